@@ -1,0 +1,12 @@
+export default {
+  roots: ['<rootDir>/test'],
+  testMatch: ['**/*.test.ts'],
+  // These need real programs and root: `npm run test:real` runs them.
+  testPathIgnorePatterns: ['<rootDir>/test/real/', '<rootDir>/test/rig/'],
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
+  setupFiles: ['<rootDir>/test/support/loopback-only.cjs'],
+  testTimeout: 120_000,
+  maxWorkers: 2,
+  workerIdleMemoryLimit: '1GB',
+};

@@ -1,0 +1,25 @@
+import { Option } from 'commander';
+
+/** For a flag that may be repeated. */
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** Flags that several commands share. `config/spec.ts` checks their values. */
+export const flags = {
+  config: () => new Option('--config <file>', 'the cluster file (default: cluster.yaml, if there is one)'),
+  limit: () => new Option('--limit <bytes>', 'most bytes in one metadata value (default: 32768)'),
+  metadataFromFile: () =>
+    new Option('--metadata-from-file <key=file,...>', 'set or replace these metadata keys').argParser(
+      collect,
+    ),
+  state: () => new Option('--state <dir|gs://...>', 'where state is kept (default: a bucket of the project)'),
+  bootTimeout: () => new Option('--boot-timeout <duration>', 'how long a new VM may take (default: 15m)'),
+  drainTimeout: () => new Option('--drain-timeout <duration>', 'how long a drain may take (default: 15m)'),
+  waive: () => new Option('--waive <check>', 'go on despite this check; may be repeated').argParser(collect),
+  yes: () => new Option('-y, --yes', 'ask no question (needed without a terminal)'),
+  json: () => new Option('--json', 'machine output on stdout'),
+};
+
+/** Text for `addHelpText('after', …)`. */
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+}

@@ -1,0 +1,97 @@
+import { systemClock } from '../core/clock.ts';
+import { KuberollError, messageOf, Refusal } from '../core/errors.ts';
+import type { Event } from '../core/events.ts';
+import type { Finding } from '../core/findings.ts';
+import type { Runtime } from '../core/runtime.ts';
+import { Progress } from './progress.ts';
+import { formatFinding } from './style.ts';
+
+export const EXIT = { done: 0, failed: 1, partial: 2, interrupted: 130 } as const;
+
+export interface HostOptions {
+  yes?: boolean;
+  json?: boolean;
+  /** With `json`, events go to stdout too, one object a line. */
+  streamsEvents?: boolean;
+}
+
+export interface Host extends Runtime {
+  /** A result, on stdout. */
+  print: (text: string) => void;
+}
+
+/** Runs a command in this process: signals, progress, questions, errors and the exit code. */
+export async function inTerminal(
+  options: HostOptions,
+  command: (host: Host) => Promise<number | void>,
+): Promise<void> {
+  const progress = new Progress(process.stderr);
+  const print = (text: string) => {
+    progress.clear();
+    process.stdout.write(`${text}\n`);
+  };
+  const emit = (event: Event) => {
+    if (options.json && options.streamsEvents) print(JSON.stringify({ time: new Date(), ...event }));
+    else progress.show(event);
+  };
+  const signal = interruption();
+  const confirm = async (question: string) => options.yes === true || ask(question, signal);
+
+  try {
+    const host = { env: process.env, cwd: process.cwd(), clock: systemClock, signal, emit, confirm, print };
+    process.exitCode = (await command(host)) ?? EXIT.done;
+  } catch (error) {
+    progress.clear();
+    const findings = signal.aborted ? [INTERRUPTED] : explain(error);
+    for (const finding of findings) process.stderr.write(`${formatFinding(process.stderr, finding)}\n`);
+    if (options.json) print(JSON.stringify({ kind: 'failure', ok: false, findings }));
+    process.exitCode = signal.aborted ? EXIT.interrupted : EXIT.failed;
+  }
+  progress.clear();
+}
+
+const INTERRUPTED: Finding = {
+  severity: 'error',
+  code: 'interrupted',
+  message: 'Interrupted.',
+  remedy: 'Run the same command again to carry on.',
+};
+
+function explain(error: unknown): Finding[] {
+  if (error instanceof Refusal) return error.findings;
+  if (error instanceof KuberollError) {
+    return [{ severity: 'error', code: error.code, message: error.message, remedy: error.remedy }];
+  }
+  // Never the whole object: a client's error can hold the request, secrets and all.
+  const message = process.env.KUBEROLL_DEBUG && error instanceof Error ? `${error.stack}` : messageOf(error);
+  const remedy = 'This is a fault in kuberoll. Set KUBEROLL_DEBUG=1 to see where, and please report it.';
+  return [{ severity: 'error', code: 'internal', message, remedy }];
+}
+
+/** The first signal asks the command to stop; a second ends the process at once. */
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(name, () => (controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort()));
+  }
+  return controller.signal;
+}
+
+async function ask(question: string, signal: AbortSignal): Promise<boolean> {
+  if (!process.stdin.isTTY) {
+    throw new KuberollError('needs-confirmation', `There is no terminal to ask: ${question}`, {
+      remedy: 'Nothing was changed. Pass --yes to go ahead.',
+    });
+  }
+  const { createInterface } = await import('node:readline/promises');
+  // Not in terminal mode, so that Ctrl-C stays a signal.
+  const lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  const closed = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
+  try {
+    return /^y(es)?$/i.test(
+      (await Promise.race([lines.question(`${question} [y/N] `, { signal }), closed])).trim(),
+    );
+  } finally {
+    lines.close();
+  }
+}

@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { packageVersion } from '../core/package.ts';
+import { artifactCommands } from './artifacts/commands.ts';
+import { clusterCommands } from './cluster/commands.ts';
+import { masterCommands } from './masters/commands.ts';
+import { metadataCommands } from './metadata/commands.ts';
+import { rollCommands } from './roll/commands.ts';
+import { sandboxCommands } from './sandbox/commands.ts';
+
+const program = new Command('kuberoll')
+  .description('Create and upgrade self-managed Kubernetes clusters on Google Compute Engine.')
+  .version(packageVersion())
+  .enablePositionalOptions()
+  .showHelpAfterError('Add --help for usage and examples.');
+
+metadataCommands(program.commandsGroup('Boot scripts (offline):'));
+rollCommands(program.commandsGroup('Upgrades:'));
+clusterCommands(program.commandsGroup('Clusters:'));
+masterCommands(program);
+artifactCommands(program);
+sandboxCommands(program.commandsGroup('Trying it out:'));
+
+// `kuberoll plan | head` closes the pipe early, which is no failure.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
+await program.parseAsync();

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { artifactKeys } from './sections/artifacts.ts';
+import { bootKeys, poolBootKeys } from './sections/boot.ts';
+import { etcdKeys } from './sections/etcd.ts';
+import {
+  infrastructureKeys,
+  masterInfrastructureKeys,
+  poolInfrastructureKeys,
+} from './sections/infrastructure.ts';
+import { machineKeys } from './sections/machine.ts';
+import { upgradeSection } from './sections/upgrade.ts';
+import { block, count, resourceName, text, zone } from './values.ts';
+
+const pool = block({
+  name: resourceName,
+  count: count.optional(),
+  /** A managed instance group, made by anything, to adopt. */
+  group: resourceName.optional(),
+  ...machineKeys,
+  ...poolBootKeys,
+  ...poolInfrastructureKeys,
+});
+
+export const configSchema = block({
+  project: text.optional(),
+  zone: zone.default('us-central1-b'),
+  /** The instance prefix. */
+  name: resourceName.default('kubernetes'),
+  version: z.string('must be a full version, such as v1.33.4').optional(),
+  limit: count.default(32_768),
+  state: text.optional(),
+  masters: block({ count: count.optional(), ...machineKeys, ...masterInfrastructureKeys }),
+  nodePools: z.array(pool).default([]),
+  vars: z.record(z.string(), z.unknown()).default({}),
+  upgrade: upgradeSection,
+  ...artifactKeys,
+  ...bootKeys,
+  ...infrastructureKeys,
+  ...etcdKeys,
+});
+
+export type Config = z.output<typeof configSchema>;
+export type PoolConfig = Config['nodePools'][number];

@@ -1,0 +1,3 @@
+export const infrastructureKeys = {};
+export const masterInfrastructureKeys = {};
+export const poolInfrastructureKeys = {};

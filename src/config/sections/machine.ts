@@ -1,0 +1,12 @@
+import { z } from 'zod';
+import { count, source, text } from '../values.ts';
+
+/** What masters and node pools have in common. An upgrade leaves alone whatever is not set. */
+export const machineKeys = {
+  machineType: text.optional(),
+  /** `NAME`, `PROJECT/NAME`, `PROJECT/family/FAMILY`, or an image's URL. */
+  image: text.optional(),
+  diskSizeGb: count.optional(),
+  diskType: text.optional(),
+  metadata: z.record(z.string(), source).default({}),
+};

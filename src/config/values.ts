@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { parseDuration } from '../core/duration.ts';
+
+// The kinds of value in cluster.yaml. Flags and variables pass through the same ones.
+
+const isAbsent = (value: unknown) => value === null || value === undefined;
+
+/** A mapping with known keys. A key left empty is a key left out, and so is the whole block. */
+export function block<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.preprocess((value) => {
+    if (isAbsent(value)) return {};
+    if (typeof value !== 'object' || Array.isArray(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).filter(([key, item]) => !isAbsent(item) || !(key in shape)),
+    );
+  }, z.strictObject(shape));
+}
+
+export const text = z.string().min(1, 'must not be empty');
+
+export const count = z.preprocess(
+  (value) => (typeof value === 'string' && /^\d+$/.test(value.trim()) ? Number(value) : value),
+  z.int('must be a whole number').min(0, 'must not be negative'),
+);
+
+export const toggle = z.preprocess(
+  (value) => (value === 'true' || value === 'false' ? value === 'true' : value),
+  z.boolean('must be true or false'),
+);
+
+const DURATION = 'must be a duration with a unit, such as 90s or 15m';
+
+/** Read as milliseconds. */
+export const duration = z
+  .string(DURATION)
+  .transform(parseDuration)
+  .pipe(z.number(DURATION).positive(DURATION));
+
+export const resourceName = z
+  .string()
+  .regex(
+    /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/,
+    'must be 1-63 lowercase letters, digits or inner hyphens, a letter first',
+  );
+
+export const zone = z.string().regex(/^[a-z]+-[a-z]+\d+-[a-z\d]+$/, 'must be a zone, such as us-central1-b');
+
+/** A value given in place, or `{ file: PATH }` with the path taken from the cluster file's folder. */
+export const source = z.union([z.string(), z.strictObject({ file: text })], 'must be text or { file: PATH }');
+
+export type Source = z.output<typeof source>;

@@ -1,0 +1,59 @@
+import { errorsIn, type Finding } from './findings.ts';
+
+export interface ErrorDetails {
+  /** What the user can do about it, as a full sentence. */
+  remedy?: string;
+  /** Trying the same thing again may succeed. */
+  transient?: boolean;
+}
+
+/** A failure in words, with a stable code. It never holds a client's own error, which may quote secrets. */
+export class KuberollError extends Error {
+  override readonly name: string = 'KuberollError';
+  readonly code: string;
+  readonly remedy?: string;
+  readonly transient: boolean;
+
+  constructor(code: string, message: string, { remedy, transient = false }: ErrorDetails = {}) {
+    super(message);
+    this.code = code;
+    this.remedy = remedy;
+    this.transient = transient;
+  }
+}
+
+/** Checks failed before anything was changed. */
+export class Refusal extends KuberollError {
+  override readonly name = 'Refusal';
+  readonly findings: Finding[];
+
+  constructor(findings: Finding[]) {
+    const messages = errorsIn(findings).map((finding) => finding.message);
+    super('refused', messages.join('\n'));
+    this.findings = findings;
+  }
+}
+
+export function refuseOnErrors(findings: Finding[]): void {
+  if (errorsIn(findings).length > 0) throw new Refusal(findings);
+}
+
+/** Matches our codes and Node's (`ENOENT`). */
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return typeof error === 'object' && error !== null && 'code' in error && codes.includes(String(error.code));
+}
+
+export function messageOf(error: unknown): string {
+  const hasMessage = typeof error === 'object' && error !== null && 'message' in error;
+  return String(hasMessage ? error.message : error);
+}
+
+/** The result, or `undefined` if it failed with one of `codes`. */
+export async function unless<T>(codes: string[], work: Promise<T>): Promise<T | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (hasCode(error, ...codes)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,14 @@
+export interface Finding {
+  severity: 'error' | 'warning' | 'notice';
+  /** Stable. For a check, this is also its name for `--waive`. */
+  code: string;
+  message: string;
+  remedy?: string;
+  file?: string;
+  line?: number;
+  column?: number;
+}
+
+export function errorsIn<T extends Finding>(findings: T[]): T[] {
+  return findings.filter((finding) => finding.severity === 'error');
+}
