@@ -1,0 +1,44 @@
+import type { Finding } from '../core/findings.ts';
+import { minify } from '../shell/minify.ts';
+import { pack } from '../shell/pack.ts';
+import { isPacked } from '../shell/packed-format.ts';
+import { ShellSyntaxError } from '../shell/syntax.ts';
+import { isPackable, languageOf } from './language.ts';
+import { type MetadataValue, nameOf } from './value.ts';
+
+/** The smaller forms that a value can take. */
+export interface Forms {
+  minified?: string;
+  /** Worked out at the first call, as most values never need it. */
+  packed: () => string | undefined;
+  /** A syntax error, or why the script shrank less. */
+  finding?: Finding;
+}
+
+export function formsOf(value: MetadataValue): Forms {
+  if (isPacked(value.text)) return { packed: () => undefined };
+  const { minified, finding } = languageOf(value) === 'shell' ? minifyValue(value) : {};
+  let packed: string | undefined;
+  return {
+    minified,
+    finding,
+    packed: () => (isPackable(value) ? (packed ??= pack(minified ?? value.text)) : undefined),
+  };
+}
+
+function minifyValue(value: MetadataValue): Pick<Forms, 'minified' | 'finding'> {
+  const { file } = value;
+  try {
+    const { text: minified, note } = minify(value.text);
+    if (!note) return { minified };
+    const { code, line } = note;
+    const message = `${nameOf(value, line)} ${note.message}.`;
+    return { minified, finding: { severity: 'notice', code, message, file, line } };
+  } catch (error) {
+    if (!(error instanceof ShellSyntaxError)) throw error;
+    const { code, line, column } = error;
+    const message = `${nameOf(value, line, column)} is not valid shell: ${error.message}.`;
+    const remedy = file?.endsWith('.liquid') ? 'The line is that of the rendered script.' : undefined;
+    return { finding: { severity: 'error', code, message, remedy, file, line, column } };
+  }
+}

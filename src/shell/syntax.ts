@@ -1,0 +1,117 @@
+import { type ParsedScript, type ParseError, parse, type SyntaxNode } from 'unbash';
+import { KuberollError } from '../core/errors.ts';
+import { type Position, positionAt } from '../core/position.ts';
+import { walk, wordsOf } from './tree.ts';
+
+export class ShellSyntaxError extends KuberollError implements Position {
+  override readonly name = 'ShellSyntaxError';
+  readonly line: number;
+  readonly column: number;
+
+  constructor(message: string, { line, column }: Position) {
+    super('shell-syntax', message);
+    this.line = line;
+    this.column = column;
+  }
+}
+
+export interface Script {
+  text: string;
+  tree: ParsedScript;
+  /** Where data starts that follows the script's last `exit`. The shell never reads that far. */
+  dataAt?: number;
+}
+
+/** Parses as bash does before it runs anything: backquotes and here-documents are not looked into. */
+export function parseScript(text: string): Script {
+  const tree = parse(text);
+  const dataAt = findData(text, tree);
+  const errors = errorsIn(text, tree).filter(({ pos }) => dataAt === undefined || pos < dataAt);
+  const [first] = errors.sort((a, b) => a.pos - b.pos);
+  if (!first) return { text, tree, dataAt };
+  const offset = Math.min(first.pos, text.trimEnd().length);
+  throw new ShellSyntaxError(withoutContent(first.message), positionAt(text, offset));
+}
+
+export function syntaxError(text: string): ShellSyntaxError | undefined {
+  try {
+    parseScript(text);
+    return undefined;
+  } catch (error) {
+    if (error instanceof ShellSyntaxError) return error;
+    throw error;
+  }
+}
+
+const SUBSTITUTION = /[$<>]\(/;
+const OPEN_PARENTHESIS = /[ \t]*\(/y;
+
+function errorsIn(text: string, tree: ParsedScript): ParseError[] {
+  const errors: ParseError[] = [];
+  walk(tree, (node) => {
+    switch (node.type) {
+      case 'Script':
+        errors.push(...((node as ParsedScript).errors?.slice(0, 1) ?? []));
+        return true;
+      case 'Command':
+        // The parser lets `name (` pass, though only a function's `()` may follow a name.
+        OPEN_PARENTHESIS.lastIndex = node.name?.end ?? text.length;
+        if (OPEN_PARENTHESIS.test(text)) {
+          errors.push({ message: "unexpected token '('", pos: OPEN_PARENTHESIS.lastIndex - 1 });
+        }
+        return true;
+      case 'Word':
+      case 'Assignment':
+        // Splitting a word into parts is the parser's slow path.
+        return SUBSTITUTION.test(node.text);
+      case 'CommandExpansion':
+        return !node.text.startsWith('`');
+      default:
+        return node.type !== 'HereDocBody';
+    }
+  });
+  return errors;
+}
+
+/** A stray word may be part of a secret; keywords and operators are not. */
+function withoutContent(message: string): string {
+  const token = /^unexpected token '(.*)'$/s.exec(message)?.[1];
+  const isGrammar = /^(\W{1,3}|newline|then|else|elif|fi|do|done|esac|in)$/.test(token ?? '');
+  return token === undefined || isGrammar ? message : 'unexpected word';
+}
+
+function findData(text: string, tree: ParsedScript): number | undefined {
+  const last = tree.commands.find(endsScript);
+  if (!last) return undefined;
+  let end = last.end;
+  walk(last, (node) => {
+    if (node.type === 'HereDoc') end = Math.max(end, node.closing?.end ?? node.body.end);
+    return node.type !== 'Word';
+  });
+  // The shell parses a whole line before it runs any of it.
+  for (const next of tree.commands) {
+    if (next.end > end && !text.slice(end, next.pos).includes('\n')) return undefined;
+    if (next.end > end) break;
+  }
+  const start = text.indexOf('\n', end) + 1;
+  return start > 0 && /^[ \t]*[^\s#]/m.test(text.slice(start)) ? start : undefined;
+}
+
+function endsScript(node: SyntaxNode): boolean {
+  switch (node.type) {
+    case 'Statement':
+      return !node.background && endsScript(node.command);
+    case 'Command':
+      return node.name?.text === 'exit' || (node.name?.text === 'exec' && wordsOf(node).length > 0);
+    case 'BraceGroup':
+      return endsScript(node.body);
+    case 'CompoundList':
+      return node.commands.some(endsScript);
+    case 'If':
+      return [node.then, ...node.elif.map(({ then }) => then), node.else].every(
+        (branch) => branch !== undefined && endsScript(branch),
+      );
+    default:
+      return false;
+  }
+}

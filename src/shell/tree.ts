@@ -1,0 +1,24 @@
+import { type Command, forEachChild, type SyntaxNode, type Word } from 'unbash';
+import { baseName } from './interpreter.ts';
+
+/** Visits `root` and all below it, parents first. Returning `false` skips a node's children. */
+export function walk(root: SyntaxNode, visit: (node: SyntaxNode) => boolean | void): void {
+  const step = (node: SyntaxNode) => {
+    if (visit(node) !== false) forEachChild(node, step);
+  };
+  step(root);
+}
+
+/** The program that a simple command names, without its folder. */
+export const programOf = (command: Command): string => baseName(command.name?.value ?? '');
+
+export const wordsOf = (command: Command): Word[] => command.args.filter((arg) => arg.type === 'Word');
+
+export const setOf = (names: string): ReadonlySet<string> => new Set(names.trim().split(/\s+/));
+
+/** Programs that run the rest of their arguments as a command. */
+export const WRAPPERS = setOf(`
+  builtin busybox chroot command doas env exec flock ionice nice nohup nsenter runuser setsid stdbuf sudo
+  systemd-run time timeout unshare xargs`);
+
+export const SHELLS = setOf('sh bash dash ash ksh zsh');
