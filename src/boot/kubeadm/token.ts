@@ -1,0 +1,40 @@
+import { randomInt } from 'node:crypto';
+
+/** Random, so it is no part of the digest that names a template. */
+export const JOIN_TOKEN_KEY = 'kuberoll-join-token';
+
+const ALPHABET = 'abcdefghijklmnopqrstuvwxyz0123456789';
+
+export function newJoinToken(): string {
+  const random = (length: number) =>
+    Array.from({ length }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
+  return `${random(6)}.${random(16)}`;
+}
+
+export function joinTokenSecretName(token: string): string {
+  return `bootstrap-token-${token.split('.')[0]}`;
+}
+
+/** It has no expiry, since a group may repair a VM at any time: deleting it is what revokes it. */
+export function joinTokenSecret(token: string, template: string) {
+  const [id = '', secret = ''] = token.split('.');
+  const fields = {
+    description: `Joins the VMs of instance template ${template}`,
+    'token-id': id,
+    'token-secret': secret,
+    'usage-bootstrap-authentication': 'true',
+    'usage-bootstrap-signing': 'true',
+    'auth-extra-groups': 'system:bootstrappers:kubeadm:default-node-token',
+  };
+  return {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    type: 'bootstrap.kubernetes.io/token',
+    metadata: {
+      name: joinTokenSecretName(token),
+      namespace: 'kube-system',
+      labels: { 'kuberoll.dev/template': template },
+    },
+    data: Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, btoa(value)])),
+  };
+}

@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# The parts that the whole cluster shares. They follow the masters only once all of those agree.
+
+# Straight to this master's own API server, whatever the balancer thinks of it.
+kube() {
+  kubectl --kubeconfig /etc/kubernetes/super-admin.conf --server "https://$ADDRESS:443" --cache-dir "$WORK/kubectl" \
+    --request-timeout 30s --namespace kube-system "$@"
+}
+
+apply() {
+  kube apply --server-side --force-conflicts --field-manager kuberoll -f "$1"
+}
+
+phase() {
+  kubeadm init phase "$@" --config "$KUBEADM_CONFIG"
+}
+
+# with_image NAME: a filter for a manifest with one container. kubeadm itself cannot be given a whole image name.
+with_image() {
+  sed "s|^\( *\(- \)\?\)image: .*|\1image: ${IMAGES[$1]}|"
+}
+
+converge_cluster() {
+  REVISION=$(cat - "$ATTRIBUTES"/{kubeadm,patch-coredns*,addon-*} <<<"${IMAGES[kube-proxy]} ${IMAGES[coredns]}" | sha256sum | cut -c 1-16)
+  # Each master writes before it reads, so of two that finish together at least one sees both.
+  retry 300 register "this master's Node" kube annotate --overwrite node "$NAME" "kuberoll.dev/revision=$REVISION"
+  retry 300 register "this master's Node" phase mark-control-plane
+  retry 300 cluster-parts 'the revisions of the masters' read_revisions
+  if [[ $APPLIED == "$REVISION" ]]; then return; fi
+  if [[ $APPLIED && $AGREED != "<$REVISION>" ]]; then
+    step 'leaving the cluster-wide parts until all masters agree'
+    return
+  fi
+
+  step 'applying the cluster-wide parts'
+  local addon
+  retry 300 cluster-parts "kubeadm's configuration" phase upload-config all
+  retry 300 cluster-parts 'the rules for joining' phase bootstrap-token --skip-token-print
+  retry 300 cluster-parts kube-proxy apply_kube_proxy
+  retry 300 cluster-parts CoreDNS apply_coredns
+  for addon in "$ATTRIBUTES"/addon-*; do
+    retry 300 addon "the add-on ${addon##*/addon-}" apply_addon "$addon"
+  done
+  retry 300 cluster-parts 'the record of what was applied' record_revision
+}
+
+read_revisions() {
+  APPLIED=$(kube get configmap kuberoll --ignore-not-found -o 'jsonpath={.data.revision}') &&
+    AGREED=$(kube get nodes -l node-role.kubernetes.io/control-plane \
+      -o 'jsonpath={range .items[*]}<{.metadata.annotations.kuberoll\.dev/revision}>{"\n"}{end}' | sort -u)
+}
+
+apply_kube_proxy() {
+  local generation=(get daemonset kube-proxy --ignore-not-found -o 'jsonpath={.metadata.generation}') before after
+  before=$(kube "${generation[@]}") &&
+    phase addon kube-proxy --print-manifest | with_image kube-proxy | apply - &&
+    after=$(kube "${generation[@]}") || return
+  # Its settings may have changed while its image did not.
+  [[ $before != "$after" ]] || kube rollout restart daemonset kube-proxy
+}
+
+# `kubeadm init phase addon` would overwrite an edited Corefile.
+apply_coredns() {
+  local corefile replicas
+  corefile=$(kube get configmap coredns --ignore-not-found -o name) &&
+    replicas=$(kube get deployment coredns --ignore-not-found -o 'jsonpath={.spec.replicas}') || return
+  phase addon coredns --print-manifest | with_image coredns |
+    sed "${replicas:+s/^  replicas: .*/  replicas: $replicas/}" | without_kind "${corefile:+ConfigMap}" | apply -
+}
+
+# without_kind KIND: a filter for a stream of manifests.
+without_kind() {
+  awk -v unwanted="kind: $1" '
+    function flush() { if (!drop) printf "%s", document; document = ""; drop = 0 }
+    $0 == "---" { flush() }
+    $0 == unwanted { drop = 1 }
+    { document = document $0 "\n" }
+    END { flush() }'
+}
+
+# Without a namespace of ours, so that the manifest's own apply.
+apply_addon() {
+  kube --namespace '' apply --server-side --force-conflicts --field-manager kuberoll -f "$1"
+}
+
+record_revision() {
+  kube create configmap kuberoll --from-literal "version=$KUBEROLL_VERSION" --from-literal "revision=$REVISION" \
+    --dry-run=client -o yaml | apply -
+}
