@@ -43,3 +43,7 @@ export function isPackable(value: Named): boolean {
   if (value.text.startsWith('#!')) return AGENT_KEYS.has(value.key) || SHEBANG_KEYS.has(value.key);
   return AGENT_KEYS.has(value.key) && languageOf(value) === 'shell';
 }
+
+/** YAML that the VM is known to read as one mapping. */
+export const isVmYaml = (value: Named): boolean =>
+  YAML_KEYS.has(value.key) || languageOf(value) === 'cloud-config';

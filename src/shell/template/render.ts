@@ -1,0 +1,74 @@
+import { dirname } from 'node:path';
+import { LiquidError } from 'liquidjs';
+import { messageOf, Refusal } from '../../core/errors.ts';
+import { place } from '../../core/position.ts';
+import { markingEngine, type ReadFile } from './engine.ts';
+import { fillShell } from './fill-shell.ts';
+import { fillYaml } from './fill-yaml.ts';
+import { type Fill, fillInert, type Scalar, Unsafe } from './slots.ts';
+
+export interface Template {
+  file: string;
+  text: string;
+  /** For includes. */
+  read: ReadFile;
+  /** Asked of the rendered text, as the first line may come from an include. */
+  syntaxOf: (text: string) => keyof typeof FILLS;
+}
+
+const FILLS = { shell: fillShell, yaml: fillYaml, other: fillInert } satisfies Record<string, Fill>;
+
+/** Renders Liquid so that every value stays text. Throws a `Refusal` that names file and line. */
+export function renderTemplate(template: Template, variables: Record<string, unknown>): string {
+  const values: Scalar[] = [];
+  const marked = mark(template, variables, values);
+  try {
+    return values.length === 0 ? marked : FILLS[template.syntaxOf(marked)](marked, values);
+  } catch (error) {
+    if (!(error instanceof Unsafe)) throw error;
+    // Only Liquid knows which line wrote a value, and it tells only in an error: so fail there.
+    const again: Scalar[] = [];
+    mark(template, variables, again, () => {
+      if (again.length === error.slot) throw error;
+    });
+    throw error;
+  }
+}
+
+function mark(
+  { file, text, read }: Template,
+  variables: object,
+  values: Scalar[],
+  onValue?: () => void,
+): string {
+  const liquid = markingEngine(dirname(file), read, values, onValue);
+  try {
+    return String(liquid.renderSync(liquid.parse(text, file), {}, { globals: variables }));
+  } catch (error) {
+    throw explain(error, file, Object.keys(variables));
+  }
+}
+
+function explain(error: unknown, root: string, known: string[]): Refusal {
+  const token = error instanceof LiquidError ? error.token : undefined;
+  const cause = error instanceof LiquidError ? (error.originalError ?? error) : error;
+  if (cause instanceof Refusal) return cause;
+  const [line, column] = token?.getPosition() ?? [];
+  const at = { file: token?.file ?? root, line, column };
+  const refusal = (code: string, message: string, remedy?: string) =>
+    new Refusal([{ severity: 'error', code, message: `${place(at)}: ${message}.`, remedy, ...at }]);
+
+  if (cause instanceof Unsafe) return refusal('template-unsafe', `this value ${cause.message}`, cause.remedy);
+  const message = messageOf(cause).replace(/(, file:.*)?, line:\d+, col:\d+$/s, '');
+  const unknown = /^undefined variable: (.*)/.exec(message)?.[1];
+  if (unknown) {
+    const remedy = `Set it under \`vars\` in cluster.yaml. Known: ${known.toSorted().join(', ') || 'none'}.`;
+    return refusal('template-variable', `unknown variable ${unknown}`, remedy);
+  }
+  const missing = /^ENOENT: Failed to lookup (".*?") in/.exec(message)?.[1];
+  if (missing) return refusal('template-syntax', `there is no file ${missing} to include`);
+  if (/call stack/.test(message))
+    return refusal('template-syntax', 'nested too deeply; does a file include itself?');
+  const remedy = 'Braces that are not meant for Liquid go between {% raw %} and {% endraw %}.';
+  return refusal('template-syntax', message, /\{\{|expression|expected/.test(message) ? remedy : undefined);
+}
