@@ -1,0 +1,194 @@
+import { createServer, type AddressInfo, type Server } from 'node:net';
+import { once } from 'node:events';
+import type { Acceptor } from '../network.ts';
+import { Traffic } from '../traffic.ts';
+import { Access } from './api/access.ts';
+import { Lists } from './api/list.ts';
+import { ControlPlane } from './control-plane.ts';
+import { runControllers } from './controllers/all.ts';
+import { addFillerPods } from './filler.ts';
+import { Fleet } from './fleet.ts';
+import { kubeconfigOf } from './kubeconfig.ts';
+import { Ledger } from './ledger.ts';
+import { Loop } from './loop.ts';
+import { minorOf, type Machine, type Master } from './machine.ts';
+import { applyManifests, ensureNamespace } from './manifests.ts';
+import type { KubeObject } from './model/objects.ts';
+import { Store } from './model/store.ts';
+import { createAuthority, issue, type KeyPair } from './pki.ts';
+import { DEFAULT_TIMINGS, type Timings, type World } from './world.ts';
+
+export interface ClusterOptions {
+  name: string;
+  /** The control plane's version until a master is up. */
+  version: string;
+  authority?: KeyPair;
+  etcdAuthority?: KeyPair;
+  /** Whether a cloud controller deletes the Node of a VM that is destroyed. */
+  deletesNodes?: boolean;
+  /** How long a bearer token lasts. */
+  tokenSeconds?: number;
+  /** What even an administrator may not do, such as `create pods/eviction`. */
+  forbidden?: string[];
+  timings?: Partial<Timings>;
+  traffic?: Traffic;
+}
+
+/** An accident, such as a preemption, is not held against the client in the ledger. */
+interface Cause {
+  accident?: boolean;
+}
+
+export async function createCluster(options: ClusterOptions): Promise<Cluster> {
+  const authority = options.authority ?? (await createAuthority(options.name));
+  const etcdAuthority = options.etcdAuthority ?? (await createAuthority('etcd-ca'));
+  return new Cluster(options, authority, etcdAuthority);
+}
+
+/** A simulated Kubernetes cluster, driven by the VMs that boot into it. */
+export class Cluster {
+  readonly ledger: Ledger;
+  private readonly world: World;
+  private readonly access: Access;
+  private readonly fleet: Fleet;
+  private readonly masters: ControlPlane;
+  private readonly ports: Server[] = [];
+
+  constructor(
+    private readonly options: ClusterOptions,
+    readonly authority: KeyPair,
+    readonly etcdAuthority: KeyPair,
+  ) {
+    const world: World = {
+      store: new Store(),
+      loop: new Loop(() => this.masters.etcd.ensemble.leader !== undefined),
+      timings: { ...DEFAULT_TIMINGS, ...options.timings },
+      kubelets: new Map(),
+      minor: () => minorOf(this.masters.version ?? options.version),
+    };
+    this.world = world;
+    this.ledger = new Ledger(world);
+    this.access = new Access(world.store, options);
+    this.fleet = new Fleet(world, this.ledger);
+    const { ledger, access, fleet } = this;
+    const traffic = options.traffic ?? new Traffic();
+    this.masters = new ControlPlane({
+      world,
+      ledger,
+      access,
+      fleet,
+      traffic,
+      authority,
+      etcdAuthority,
+      lists: new Lists(),
+    });
+    runControllers(world);
+    for (const name of ['default', 'kube-system', 'kube-public', 'kube-node-lease'])
+      ensureNamespace(world.store, name);
+  }
+
+  adminCertificate({ validMs }: { validMs?: number } = {}): Promise<KeyPair> {
+    return issue(this.authority, { commonName: 'admin', organization: 'system:masters', validMs });
+  }
+
+  issueToken(seconds?: number): string {
+    return this.access.issueToken(seconds);
+  }
+
+  /** Ends every token that has been issued so far. */
+  expireTokens(): void {
+    this.access.expireTokens();
+  }
+
+  async kubeconfig(entry: {
+    server: string;
+    context: string;
+    auth?: 'certificate' | 'token';
+    validMs?: number;
+  }) {
+    const credentials = entry.auth === 'token' ? this.issueToken() : await this.adminCertificate(entry);
+    return kubeconfigOf(entry.context, entry.server, this.authority.cert, credentials);
+  }
+
+  /** The kubelet keeps trying for as long as it is refused or the API is down. */
+  bootNode(machine: Machine): void {
+    this.fleet.boot(machine);
+  }
+
+  bootMaster(master: Master): Promise<void> {
+    return this.masters.boot(master);
+  }
+
+  /** The VM has lost power. Its Node stays, and looks Ready for a while. */
+  stop(vm: string, cause: Cause = {}): void {
+    this.masters.stop(vm, cause);
+    this.fleet.stop(vm, cause);
+  }
+
+  destroy(vm: string, cause: Cause = {}): void {
+    this.masters.stop(vm, cause);
+    this.fleet.destroy(vm, { ...cause, deletesNode: this.options.deletesNodes });
+  }
+
+  /** What takes connections to a port of a VM. */
+  listener(vm: string, port: number): Acceptor | undefined {
+    return this.masters.listener(vm, port);
+  }
+
+  /** Whether the VM's API server would pass a health check. */
+  isServing(vm: string): boolean {
+    return this.masters.isServing(vm);
+  }
+
+  /** Opens a loopback port that leads to any master that is serving, and returns its URL. */
+  async listen(): Promise<string> {
+    const server = createServer({ noDelay: true }, (socket) => {
+      const accept = this.listener(this.masters.serving[0]?.name ?? '', 443);
+      if (accept) accept(socket);
+      else socket.destroy();
+    });
+    this.ports.push(server);
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    return `https://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  }
+
+  apply(manifests: unknown[]): void {
+    applyManifests(this.world.store, manifests);
+  }
+
+  addFillerPods(perNode: number): void {
+    addFillerPods(this.world, perNode);
+  }
+
+  /** Skips ahead until nodes have joined, and pods are placed and ready wherever they can be. */
+  settle(): void {
+    this.world.loop.settle();
+  }
+
+  list(resource: string, namespace?: string): KubeObject[] {
+    const all = this.world.store.table(resource).all();
+    return namespace ? all.filter(({ metadata }) => metadata.namespace === namespace) : all;
+  }
+
+  /** The namespace defaults to `default`, where the resource has one. */
+  get(resource: string, name: string, namespace = 'default'): KubeObject | undefined {
+    const table = this.world.store.table(resource);
+    return table.get(name, namespace) ?? table.get(name);
+  }
+
+  patch(resource: string, name: string, mergePatch: object, namespace?: string): void {
+    const object = this.get(resource, name, namespace);
+    if (!object) throw new Error(`There are no ${resource} named ${name}.`);
+    this.world.store.table(resource).update(object, mergePatch);
+  }
+
+  remove(resource: string, name: string, namespace?: string): void {
+    this.world.store.table(resource).remove(this.get(resource, name, namespace));
+  }
+
+  async close(): Promise<void> {
+    this.world.loop.close();
+    this.masters.close();
+    await Promise.all(this.ports.splice(0).map((server) => once(server.close(), 'close')));
+  }
+}

@@ -1,0 +1,13 @@
+import type { World } from '../world.ts';
+import { runBudgets } from './budgets.ts';
+import { runDaemons } from './daemons.ts';
+import { runKubelets } from './kubelet.ts';
+import { runNodes } from './nodes.ts';
+import { runScheduler } from './scheduler.ts';
+import { runVolumes } from './volumes.ts';
+import { runWorkloads } from './workloads.ts';
+
+export function runControllers(world: World): void {
+  for (const run of [runNodes, runWorkloads, runDaemons, runScheduler, runVolumes, runKubelets, runBudgets])
+    run(world);
+}

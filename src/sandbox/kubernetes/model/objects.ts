@@ -1,0 +1,147 @@
+// The fields that the simulation acts on, in today's shape. All others are stored and served untouched.
+
+export type Labels = Record<string, string>;
+export type Quantities = Record<string, string | number>;
+
+export interface Owner {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+}
+
+export interface Metadata {
+  name: string;
+  generateName?: string;
+  namespace?: string;
+  uid: string;
+  resourceVersion: string;
+  generation?: number;
+  creationTimestamp: string;
+  deletionTimestamp?: string;
+  deletionGracePeriodSeconds?: number;
+  labels?: Labels;
+  annotations?: Labels;
+  ownerReferences?: Owner[];
+  finalizers?: string[];
+}
+
+export interface KubeObject {
+  metadata: Metadata;
+  spec?: object;
+  status?: object;
+}
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  lastTransitionTime?: string;
+}
+
+export interface Requirement {
+  key: string;
+  operator: string;
+  values?: string[];
+}
+
+export interface Selector {
+  matchLabels?: Labels;
+  matchExpressions?: Requirement[];
+}
+
+export interface NodeSelector {
+  nodeSelectorTerms: Selector[];
+}
+
+export interface Taint {
+  key: string;
+  value?: string;
+  effect: string;
+}
+
+export interface Toleration extends Partial<Taint> {
+  operator?: string;
+}
+
+export interface Node extends KubeObject {
+  spec: { unschedulable?: boolean; taints?: Taint[]; providerID?: string };
+  status: {
+    conditions?: Condition[];
+    allocatable?: Quantities;
+    volumesAttached?: { name: string; devicePath: string }[];
+  };
+}
+
+export interface PodSpec {
+  nodeName?: string;
+  containers: { name: string; image: string; resources?: { requests?: Quantities; limits?: Quantities } }[];
+  nodeSelector?: Labels;
+  tolerations?: Toleration[];
+  terminationGracePeriodSeconds?: number;
+  affinity?: {
+    nodeAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: NodeSelector };
+    podAntiAffinity?: {
+      requiredDuringSchedulingIgnoredDuringExecution?: { labelSelector?: Selector; topologyKey: string }[];
+    };
+  };
+  volumes?: {
+    name: string;
+    persistentVolumeClaim?: { claimName: string };
+    gcePersistentDisk?: { pdName: string };
+  }[];
+}
+
+export interface Pod extends KubeObject {
+  spec: PodSpec;
+  status: { phase: string; conditions?: Condition[] };
+}
+
+/** A Deployment, ReplicaSet, ReplicationController, StatefulSet, DaemonSet or Job. */
+export interface Workload extends KubeObject {
+  spec: {
+    replicas?: number;
+    parallelism?: number;
+    completions?: number;
+    selector?: Selector;
+    template: { metadata?: { labels?: Labels; annotations?: Labels }; spec: PodSpec };
+    volumeClaimTemplates?: { metadata: { name: string }; spec: object }[];
+  };
+}
+
+export interface Budget extends KubeObject {
+  spec: {
+    selector?: Selector;
+    minAvailable?: number | string;
+    maxUnavailable?: number | string;
+    unhealthyPodEvictionPolicy?: string;
+  };
+  status: {
+    observedGeneration?: number;
+    disruptionsAllowed: number;
+    currentHealthy: number;
+    desiredHealthy: number;
+    expectedPods: number;
+    disruptedPods?: Record<string, string>;
+    conditions?: Condition[];
+  };
+}
+
+export interface Claim extends KubeObject {
+  spec: { volumeName?: string; accessModes?: string[]; resources?: { requests?: Quantities } };
+}
+
+export interface Volume extends KubeObject {
+  spec: {
+    csi?: { driver: string; volumeHandle: string };
+    gcePersistentDisk?: { pdName: string };
+    nodeAffinity?: { required?: NodeSelector };
+  };
+}
+
+export interface Secret extends KubeObject {
+  type?: string;
+  data?: Labels;
+}

@@ -1,0 +1,43 @@
+import { controllerOf } from './facts.ts';
+import type { Budget, Claim, KubeObject, Node, Pod, Secret, Volume, Workload } from './objects.ts';
+import { Table } from './table.ts';
+
+/** Every object in the cluster, under one sequence of resource versions. */
+export class Store {
+  version = 0;
+  readonly tables = new Map<string, Table>();
+
+  readonly nodes = this.table<Node>('nodes');
+  readonly pods = this.table<Pod>('pods');
+  readonly budgets = this.table<Budget>('poddisruptionbudgets');
+  readonly deployments = this.table<Workload>('deployments');
+  readonly replicaSets = this.table<Workload>('replicasets');
+  readonly replicationControllers = this.table<Workload>('replicationcontrollers');
+  readonly statefulSets = this.table<Workload>('statefulsets');
+  readonly daemonSets = this.table<Workload>('daemonsets');
+  readonly jobs = this.table<Workload>('jobs');
+  readonly claims = this.table<Claim>('persistentvolumeclaims');
+  readonly volumes = this.table<Volume>('persistentvolumes');
+  readonly secrets = this.table<Secret>('secrets');
+
+  /** With `undefined`, the pods that have no node yet. */
+  readonly podsOn = this.pods.index((pod) => pod.spec.nodeName);
+  readonly podsIn = this.pods.index((pod) => pod.metadata.namespace);
+  readonly podsOf = this.pods.index((pod) => controllerOf(pod)?.uid);
+  readonly replicaSetsOf = this.replicaSets.index((set) => controllerOf(set)?.uid);
+  readonly budgetsIn = this.budgets.index((budget) => budget.metadata.namespace);
+
+  table<T extends KubeObject = KubeObject>(resource: string): Table<T> {
+    const table = this.tables.get(resource) ?? new Table(() => ++this.version);
+    this.tables.set(resource, table);
+    return table as unknown as Table<T>;
+  }
+
+  /** The workload that controls `object`, if it is still there. */
+  ownerOf(object: KubeObject): Workload | undefined {
+    const owner = controllerOf(object);
+    const table = owner && this.tables.get(`${owner.kind.toLowerCase()}s`);
+    const found = table?.get(owner?.name, object.metadata.namespace);
+    return found?.metadata.uid === owner?.uid ? (found as Workload | undefined) : undefined;
+  }
+}

@@ -1,0 +1,41 @@
+export const NEVER_READY = { 'sandbox.kuberoll.dev/ready-after': 'never' };
+export const NEVER_STOPS = { 'sandbox.kuberoll.dev/stop-after': 'never' };
+export const inPhase = (phase) => ({ 'sandbox.kuberoll.dev/phase': phase });
+
+function template(app, { annotations, requests, spec }) {
+  const containers = [{ name: 'app', image: 'app:1', resources: { requests } }];
+  return { metadata: { labels: { app }, annotations }, spec: { containers, ...spec } };
+}
+
+export function pod(name, { app = name, ...options } = {}) {
+  const { metadata, spec } = template(app, options);
+  return { apiVersion: 'v1', kind: 'Pod', metadata: { name, ...metadata }, spec };
+}
+
+function workload(kind, name, options, more) {
+  const spec = { selector: { matchLabels: { app: name } }, template: template(name, options), ...more };
+  return { apiVersion: 'apps/v1', kind, metadata: { name }, spec };
+}
+
+export const deployment = (name, replicas, options = {}) =>
+  workload('Deployment', name, options, { replicas });
+export const daemonSet = (name, options = {}) => workload('DaemonSet', name, options);
+
+export function statefulSet(name, replicas, options = {}) {
+  const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec }];
+  return workload('StatefulSet', name, options, { replicas, volumeClaimTemplates });
+}
+
+export function budget(app, rule, name = app) {
+  const spec = { selector: { matchLabels: { app } }, ...rule };
+  return { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name }, spec };
+}
+
+export function eviction(name, more = {}) {
+  return { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name }, ...more };
+}
+
+export function isReady({ status }) {
+  return status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+}
