@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import { MINUTE } from '../core/duration.ts';
+import { unless } from '../core/errors.ts';
+import type { Runtime } from '../core/runtime.ts';
+import { Pending, waitFor } from '../core/wait.ts';
+import { operationError } from './errors.ts';
+import { type Call, type Google, rootUrlOf } from './google.ts';
+import { locate, pathOf } from './paths.ts';
+import { type SdkRequest, sendThroughSdk } from './sdk.ts';
+import type { Metadata, Operation } from './types.ts';
+
+export interface Change {
+  body?: object;
+  /** Query parameters, by their names in the API. */
+  params?: object;
+  /** Give one to make the request safe to repeat from a later run. */
+  requestId?: string;
+}
+
+type Page = Record<string, unknown> & { nextPageToken?: string };
+
+/** Compute Engine, by resource path. A change returns once its operation is seen to have succeeded. */
+export class Compute {
+  constructor(
+    private readonly google: Google,
+    private readonly runtime: Runtime,
+  ) {}
+
+  get<T>(path: string): Promise<T> {
+    const location = locate(path);
+    const family = location.name?.startsWith('family/') ? location.name.slice('family/'.length) : undefined;
+    const request = family
+      ? { location: { ...location, name: undefined }, method: 'getFromFamily', params: { family } }
+      : { location, method: 'get' };
+    return this.#send({ what: `read ${pathOf(path)}` }, request);
+  }
+
+  find<T>(path: string): Promise<T | undefined> {
+    return unless(['not-found'], this.get<T>(path));
+  }
+
+  /** A method that changes nothing, such as `getSerialPortOutput`. */
+  read<T>(path: string, method: string, { params, body }: Change = {}): Promise<T> {
+    return this.#send(
+      { what: `${method} of ${pathOf(path)}` },
+      { location: locate(path), method, params, body },
+    );
+  }
+
+  /** Every page of a collection, or of a listing method whose results are in `field`. */
+  async list<T>(path: string, { filter = '', method = 'list', field = 'items' } = {}): Promise<T[]> {
+    const pages = await this.#pages(path, method, filter ? { filter } : {});
+    return pages.flatMap((page) => (page[field] ?? []) as T[]);
+  }
+
+  /** A collection across all of a project's zones and regions. */
+  async listEverywhere<T>(project: string, collection: string, filter?: string): Promise<T[]> {
+    const pages = await this.#pages(`projects/${project}/aggregated/${collection}`, 'aggregatedList', {
+      filter,
+    });
+    const scopes = pages.flatMap((page) => Object.values((page.items ?? {}) as Record<string, Page>));
+    return scopes.flatMap((scope) => (scope[collection] ?? []) as T[]);
+  }
+
+  insert<Body extends { name: string }>(collection: string, body: Body, params?: object): Promise<void> {
+    return this.#change(`create ${pathOf(collection)}/${body.name}`, collection, 'insert', { body, params });
+  }
+
+  patch(path: string, body: object): Promise<void> {
+    return this.#change(`change ${pathOf(path)}`, path, 'patch', { body });
+  }
+
+  /** Succeeds if the resource is already gone. */
+  async delete(path: string): Promise<void> {
+    await unless(['not-found'], this.#change(`delete ${pathOf(path)}`, path, 'delete', {}));
+  }
+
+  /** Any other change, such as `resize` or `setMetadata`. */
+  act(path: string, method: string, change: Change = {}): Promise<void> {
+    return this.#change(`${method} on ${pathOf(path)}`, path, method, change);
+  }
+
+  async #change(what: string, path: string, method: string, change: Change): Promise<void> {
+    // One id for every attempt: a request whose reply was lost is not carried out twice.
+    const { body, params, requestId = randomUUID() } = change;
+    const call = { what, metadata: metadataIn(body) };
+    const request = { location: locate(path), method, body, params: { ...params, requestId } };
+    const operation = await this.#finished(await this.#send<Operation>(call, request), what);
+    // DONE says only that it ended.
+    const errors = operation.error?.errors ?? [];
+    if (errors.length > 0) throw operationError(call, errors, operation.httpErrorStatusCode);
+  }
+
+  async #finished(started: Operation, what: string): Promise<Operation> {
+    if (started.status === 'DONE') return started;
+    // The server holds each `wait` for up to two minutes, or not at all.
+    const call = { what: `learn how the attempt to ${what} ended`, timeoutMs: 3 * MINUTE };
+    const wait = { what: `Compute Engine to ${what}`, timeoutMs: 30 * MINUTE, intervalMs: 500 };
+    return waitFor(this.runtime, wait, async () => {
+      const operation = await this.#send<Operation>(call, {
+        location: locate(started.selfLink),
+        method: 'wait',
+      });
+      return operation.status === 'DONE'
+        ? operation
+        : new Pending(`${operation.name} is ${operation.status}`);
+    });
+  }
+
+  async #pages(path: string, method: string, params: object): Promise<Page[]> {
+    const call = { what: `list ${pathOf(path)}` };
+    const pages: Page[] = [];
+    let pageToken: string | undefined;
+    do {
+      const page = await this.#send<Page>(call, {
+        location: locate(path),
+        method,
+        params: { ...params, pageToken },
+      });
+      pages.push(page);
+      pageToken = page.nextPageToken;
+    } while (pageToken);
+    return pages;
+  }
+
+  async #send<T>(call: Call, request: SdkRequest): Promise<T> {
+    const rootUrl = rootUrlOf('compute', this.google.env);
+    return (await this.google.call(this.runtime, call, (options) =>
+      sendThroughSdk(rootUrl, request, options),
+    )) as T;
+  }
+}
+
+/** The metadata in the body of a template, a VM or `setMetadata`. */
+function metadataIn(
+  body: { metadata?: Metadata; properties?: object; items?: unknown } = {},
+): Metadata | undefined {
+  return body.properties ? metadataIn(body.properties) : body.items ? (body as Metadata) : body.metadata;
+}

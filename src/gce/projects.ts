@@ -1,0 +1,33 @@
+import { cloudresourcemanager_v1 } from 'googleapis/build/src/apis/cloudresourcemanager/v1.js';
+import type { Runtime } from '../core/runtime.ts';
+import { type Google, rootUrlOf } from './google.ts';
+
+/** Resource Manager. */
+export class Projects {
+  readonly api: cloudresourcemanager_v1.Resource$Projects;
+
+  constructor(
+    private readonly google: Google,
+    private readonly runtime: Runtime,
+  ) {
+    const rootUrl = rootUrlOf('cloudresourcemanager', google.env);
+    this.api = new cloudresourcemanager_v1.Cloudresourcemanager({ rootUrl }).projects;
+  }
+
+  async numberOf(projectId: string): Promise<string> {
+    const project = await this.google.call(this.runtime, { what: `read project ${projectId}` }, (options) =>
+      this.api.get({ projectId }, options),
+    );
+    return String(project.projectNumber);
+  }
+
+  /** Those of `permissions` that the caller does not have on the project. */
+  async lacking(resource: string, permissions: string[]): Promise<string[]> {
+    const held = await this.google.call(
+      this.runtime,
+      { what: `test permissions on ${resource}` },
+      (options) => this.api.testIamPermissions({ resource, requestBody: { permissions } }, options),
+    );
+    return permissions.filter((permission) => !held.permissions?.includes(permission));
+  }
+}

@@ -1,0 +1,99 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { createRequire } from 'node:module';
+import type { gaxios } from 'google-auth-library';
+import { memoize } from '../core/collections.ts';
+import type { CallOptions } from './google.ts';
+import type { Location } from './paths.ts';
+
+// `@google-cloud/compute` builds each request, but it cannot be given a deadline, and its codec
+// drops fields newer than itself, which a cloned template must keep. So its transport is ours, and
+// bodies pass through in both directions as the JSON that they are.
+
+interface Exchange {
+  options: CallOptions;
+  body?: object;
+  reply?: gaxios.GaxiosResponse;
+}
+
+type Client = Record<string, ((request: object, options: object) => Promise<unknown>) | undefined>;
+
+const exchanges = new AsyncLocalStorage<Exchange>();
+
+const transport = {
+  async fetch(url: string, request: gaxios.GaxiosOptions): Promise<Response> {
+    const exchange = exchanges.getStore() as Exchange;
+    const { auth, ...options } = exchange.options;
+    const { method, headers } = request;
+    exchange.reply = await auth.request({ url, method, headers, data: exchange.body, ...options });
+    return new Response('{}');
+  },
+};
+
+const require = createRequire(import.meta.url);
+
+const clientsAt = memoize((rootUrl: string) =>
+  // By deep import: the package's index loads over a hundred clients.
+  memoize((service: string) => {
+    const file = service.replace(/\B[A-Z]/g, '_$&').toLowerCase();
+    const module = require(`@google-cloud/compute/build/src/v1/${file}_client.js`) as Record<string, unknown>;
+    const ServiceClient = module[`${service}Client`] as new (options: object) => Client;
+    const { protocol, hostname, port } = new URL(rootUrl);
+    return new ServiceClient({
+      apiEndpoint: hostname,
+      protocol: protocol.slice(0, -1),
+      port: Number(port) || (protocol === 'http:' ? 80 : 443),
+      authClient: transport,
+    });
+  }),
+);
+
+/** Services whose plain name belongs to another scope, and the prefix that this scope's takes. */
+const PREFIXED: Record<string, string[]> = {
+  Global: ['operations', 'addresses', 'forwardingRules'],
+  Zone: ['operations'],
+  Region: [
+    'operations',
+    'autoscalers',
+    'backendServices',
+    'disks',
+    'healthChecks',
+    'instanceGroupManagers',
+    'instanceGroups',
+    'instanceTemplates',
+  ],
+};
+
+function serviceOf({ zone, region, collection }: Location, method: string): string {
+  const scope = zone ? 'Zone' : region ? 'Region' : 'Global';
+  const prefix = method !== 'aggregatedList' && PREFIXED[scope]?.includes(collection) ? scope : '';
+  return prefix + collection.replace(/^./, (letter) => letter.toUpperCase());
+}
+
+export interface SdkRequest {
+  location: Location;
+  method: string;
+  params?: object;
+  body?: object;
+}
+
+export async function sendThroughSdk(
+  rootUrl: string,
+  { location, method, params, body }: SdkRequest,
+  options: CallOptions,
+): Promise<gaxios.GaxiosResponse<unknown>> {
+  const { collection, name, ...scope } = location;
+  const singular = collection.replace(/(?<=ss)es$|s$/, '');
+  const request = { ...scope, ...(name && { [singular]: name }), ...params };
+  const client = clientsAt(rootUrl)(serviceOf(location, method));
+  // The client offers aggregated lists only as iterators, which would hide the pages from us.
+  const calls = method === 'aggregatedList' ? await innerCalls(client) : client;
+  const exchange: Exchange = { options, body };
+  await exchanges.run(exchange, () => calls[method]?.(request, { autoPaginate: false, retry: null }));
+  if (!exchange.reply) throw new TypeError(`Compute's ${collection} have no ${method}`);
+  return exchange.reply;
+}
+
+async function innerCalls(client: Client): Promise<Client> {
+  await client.initialize?.({}, {});
+  return client.innerApiCalls as unknown as Client;
+}

@@ -1,0 +1,121 @@
+// The fields of Compute's resources that kuberoll reads. Replies keep all the others.
+
+export interface Resource {
+  name: string;
+  selfLink: string;
+  id?: string;
+  description?: string;
+  labels?: Record<string, string>;
+}
+
+export interface Metadata {
+  fingerprint?: string;
+  items?: { key: string; value?: string }[];
+}
+
+export interface AttachedDisk {
+  boot?: boolean;
+  autoDelete?: boolean;
+  deviceName?: string;
+  mode?: string;
+  type?: string;
+  source?: string;
+  initializeParams?: { sourceImage?: string; diskSizeGb?: string; diskType?: string };
+}
+
+export interface NetworkInterface {
+  network?: string;
+  subnetwork?: string;
+  networkIP?: string;
+  accessConfigs?: { name?: string; type?: string; natIP?: string }[];
+  aliasIpRanges?: { ipCidrRange: string; subnetworkRangeName?: string }[];
+}
+
+/** What a template and a VM have in common. */
+export interface InstanceProperties {
+  machineType: string;
+  canIpForward?: boolean;
+  disks?: AttachedDisk[];
+  metadata?: Metadata;
+  networkInterfaces?: NetworkInterface[];
+  serviceAccounts?: { email: string; scopes?: string[] }[];
+  scheduling?: {
+    preemptible?: boolean;
+    automaticRestart?: boolean;
+    onHostMaintenance?: string;
+    provisioningModel?: string;
+  };
+  tags?: { items?: string[] };
+  labels?: Record<string, string>;
+}
+
+export interface Instance extends Resource, InstanceProperties {
+  zone: string;
+  status: string;
+  deletionProtection?: boolean;
+}
+
+export interface TemplateBody {
+  name: string;
+  description?: string;
+  properties: InstanceProperties;
+}
+
+export interface InstanceTemplate extends Resource, TemplateBody {}
+
+export interface InstanceGroupManager extends Resource {
+  zone?: string;
+  region?: string;
+  targetSize?: number;
+  instanceTemplate?: string;
+  versions?: { name?: string; instanceTemplate: string }[];
+  updatePolicy?: { type?: string; instanceRedistributionType?: string };
+  distributionPolicy?: { zones?: { zone: string }[] };
+  allInstancesConfig?: { properties?: { metadata?: Record<string, string> } };
+  status?: { autoscaler?: string; isStable?: boolean; stateful?: { hasStatefulConfig?: boolean } };
+}
+
+export interface OperationError {
+  code?: string;
+  message?: string;
+}
+
+export interface ManagedInstance {
+  name?: string;
+  instance?: string;
+  instanceStatus?: string;
+  currentAction?: string;
+  version?: { instanceTemplate?: string };
+  lastAttempt?: { errors?: { errors?: OperationError[] } };
+}
+
+export interface Operation extends Resource {
+  status: 'PENDING' | 'RUNNING' | 'DONE';
+  httpErrorStatusCode?: number;
+  error?: { errors?: OperationError[] };
+}
+
+export interface Autoscaler extends Resource {
+  autoscalingPolicy?: { mode?: string };
+}
+
+export interface Image extends Resource {
+  family?: string;
+  architecture?: string;
+  deprecated?: { state?: string };
+}
+
+export interface MachineType extends Resource {
+  guestCpus: number;
+  memoryMb: number;
+}
+
+export interface Quota {
+  metric: string;
+  limit?: number;
+  usage?: number;
+}
+
+export function metadataValue(holder: { metadata?: Metadata }, key: string): string | undefined {
+  return holder.metadata?.items?.find((item) => item.key === key)?.value;
+}

@@ -1,0 +1,36 @@
+import { KuberollError } from '../core/errors.ts';
+import { tryJson } from '../core/json.ts';
+import { isTransientStatus } from '../net/contact.ts';
+
+interface Status {
+  message?: string;
+  details?: { causes?: { message?: string }[] };
+}
+
+const CODES: Record<number, string> = {
+  401: 'kube-unauthenticated',
+  403: 'kube-forbidden',
+  404: 'not-found',
+  409: 'conflict',
+  410: 'expired',
+  429: 'too-many-requests',
+};
+
+export function statusError(what: string, context: string, status: number, body: string): KuberollError {
+  const { message = 'no explanation', details } = (tryJson(body) ?? {}) as Status;
+  const causes = details?.causes?.map((cause) => cause.message) ?? [];
+  const text = [message, ...causes].join(' ').replace(/\.$/, '');
+  const remedies: Record<number, string> = {
+    401: `Renew the credentials of kubeconfig context "${context}", then run the same command again.`,
+    403: `Give the user of kubeconfig context "${context}" this permission, or choose another with --context.`,
+  };
+  return new KuberollError(
+    CODES[status] ?? 'kube-rejected',
+    `Kubernetes refused ${what}: ${text} (${status}).`,
+    {
+      remedy: remedies[status],
+      // Two budgets on one pod give a 500 that no retry can mend.
+      transient: isTransientStatus(status) && !/more than one PodDisruptionBudget/.test(message),
+    },
+  );
+}

@@ -1,0 +1,76 @@
+import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
+import { MINUTE, SECOND } from '../core/duration.ts';
+import { KuberollError } from '../core/errors.ts';
+import type { Environment } from '../core/runtime.ts';
+import { Contact } from './contact.ts';
+
+export interface Tls {
+  ca?: string | Buffer | (string | Buffer)[];
+  cert?: string | Buffer;
+  key?: string | Buffer;
+  servername?: string;
+  rejectUnauthorized?: boolean;
+}
+
+export interface HttpOptions {
+  env: Environment;
+  /** What to tell the user when the server cannot be reached. */
+  remedy: string;
+  tls?: Tls;
+  /** Used for every request, in place of the proxy variables. */
+  proxyUrl?: string;
+  followRedirects?: boolean;
+}
+
+export interface Request {
+  method?: string;
+  headers?: Record<string, string>;
+  body?: string;
+  signal: AbortSignal;
+  /** The longest silence, before the reply or within it. */
+  timeoutMs?: number;
+}
+
+export type Response = Dispatcher.ResponseData;
+
+/** HTTP with deadlines, the usual proxy variables, and our errors. It makes one attempt. */
+export class Http {
+  readonly #dispatcher: Dispatcher;
+  readonly #contact: Contact;
+
+  constructor({ env, remedy, tls, proxyUrl, followRedirects }: HttpOptions) {
+    const connect = { ...tls, timeout: 10 * SECOND };
+    // Empty text, not `undefined`, which would fall back on this process's variables.
+    const variable = (name: string) => env[name.toLowerCase()] || env[name] || '';
+    const agent = new EnvHttpProxyAgent({
+      httpProxy: proxyUrl ?? variable('HTTP_PROXY'),
+      httpsProxy: proxyUrl ?? variable('HTTPS_PROXY'),
+      noProxy: proxyUrl ? '' : variable('NO_PROXY'),
+      connect,
+      requestTls: connect,
+    });
+    this.#dispatcher = followRedirects ? agent.compose(interceptors.redirect({ maxRedirections: 5 })) : agent;
+    this.#contact = new Contact(remedy);
+  }
+
+  /** Sends a request and lets `read` take the reply, so that a broken body is a failed attempt too. */
+  async send<T>(url: string, options: Request, read: (response: Response) => Promise<T>): Promise<T> {
+    const { timeoutMs = MINUTE, ...rest } = options;
+    let response: Response | undefined;
+    try {
+      response = await request(url, {
+        ...rest,
+        dispatcher: this.#dispatcher,
+        headersTimeout: timeoutMs,
+        bodyTimeout: timeoutMs,
+      });
+      this.#contact.made();
+      return await read(response);
+    } catch (error) {
+      options.signal.throwIfAborted();
+      throw error instanceof KuberollError ? error : this.#contact.failed(new URL(url).host, error);
+    } finally {
+      response?.body.on('error', () => {}).destroy();
+    }
+  }
+}

@@ -1,0 +1,167 @@
+import { Readable } from 'node:stream';
+import { storage_v1 } from 'googleapis/build/src/apis/storage/v1.js';
+import { MINUTE } from '../core/duration.ts';
+import { hasCode, KuberollError, unless } from '../core/errors.ts';
+import type { Runtime } from '../core/runtime.ts';
+import { type Google, rootUrlOf } from '../gce/google.ts';
+import { Projects } from '../gce/projects.ts';
+import type { Store, Stored } from './store.ts';
+
+export interface BucketPlace {
+  project: string;
+  region: string;
+  bucket: string;
+  /** The cluster's folder within the bucket, with no slash at either end. */
+  folder: string;
+}
+
+// Long enough for an etcd snapshot.
+const TRANSFER_MS = 30 * MINUTE;
+const timeoutFor = (bytes: number) => (bytes > 1_000_000 ? TRANSFER_MS : undefined);
+
+/** State in Cloud Storage. */
+export class BucketStore implements Store {
+  readonly location: string;
+  readonly api: storage_v1.Storage;
+  readonly #rootUrl: string;
+
+  constructor(
+    readonly place: BucketPlace,
+    private readonly google: Google,
+    private readonly runtime: Runtime,
+  ) {
+    this.location = `gs://${place.bucket}/${place.folder}`;
+    this.#rootUrl = rootUrlOf('storage', google.env);
+    this.api = new storage_v1.Storage({ rootUrl: this.#rootUrl });
+  }
+
+  async inspect(): Promise<void> {
+    await this.#exists();
+  }
+
+  async prepare(): Promise<void> {
+    if (await this.#exists()) return;
+    const { project, region, bucket } = this.place;
+    const iamConfiguration = {
+      uniformBucketLevelAccess: { enabled: true },
+      publicAccessPrevention: 'enforced',
+    };
+    const requestBody = { name: bucket, location: region, iamConfiguration };
+    const creation = this.google.call(this.runtime, { what: `create bucket ${bucket}` }, (options) =>
+      this.api.buckets.insert({ project, requestBody }, options),
+    );
+    // Whoever was quicker must pass the same inspection.
+    if (!(await unless(['already-exists'], creation))) await this.inspect();
+  }
+
+  async read(name: string): Promise<Stored | undefined> {
+    const target = this.#object(name);
+    const call = { what: `read ${this.location}/${name}` };
+    const found = await unless(
+      ['not-found'],
+      this.google.call(this.runtime, call, (options) => this.api.objects.get(target, options)),
+    );
+    if (!found) return undefined;
+    const generation = String(found.generation);
+    const download = this.google.call(
+      this.runtime,
+      { ...call, timeoutMs: timeoutFor(Number(found.size)) },
+      (options) =>
+        this.api.objects.get(
+          { ...target, generation, alt: 'media' },
+          { ...options, responseType: 'arraybuffer' },
+        ),
+    );
+    const content = await unless(['not-found'], download);
+    // That generation was replaced between the two requests.
+    return content ? { data: Buffer.from(content as ArrayBuffer), generation } : this.read(name);
+  }
+
+  async write(name: string, data: Buffer | string, ifGenerationMatch?: string): Promise<string> {
+    const { bucket, object } = this.#object(name);
+    const bytes = Buffer.from(data);
+    const call = { what: `write ${this.location}/${name}`, timeoutMs: timeoutFor(bytes.length) };
+    try {
+      const written = await this.google.call(this.runtime, call, (options) => {
+        const media = { mimeType: 'application/octet-stream', body: Readable.from([bytes]) };
+        // Uploads take their address from the call, not from the client.
+        const upload = { ...options, rootUrl: this.#rootUrl };
+        return this.api.objects.insert({ bucket, name: object, ifGenerationMatch, media }, upload);
+      });
+      return String(written.generation);
+    } catch (error) {
+      // When a reply is lost, the retry fails its condition against our own write.
+      const current = hasCode(error, 'precondition-failed') ? await this.read(name) : undefined;
+      if (current?.data.equals(bytes)) return current.generation;
+      throw error;
+    }
+  }
+
+  async delete(name: string, ifGenerationMatch?: string): Promise<void> {
+    const deletion = this.google.call(this.runtime, { what: `delete ${this.location}/${name}` }, (options) =>
+      this.api.objects.delete({ ...this.#object(name), ifGenerationMatch }, options),
+    );
+    await unless(['not-found'], deletion);
+  }
+
+  async list(start: string): Promise<string[]> {
+    const { bucket, object: prefix } = this.#object(start);
+    const names: string[] = [];
+    let pageToken: string | undefined;
+    do {
+      const listing = this.google.call(this.runtime, { what: `list ${this.location}` }, (options) =>
+        this.api.objects.list({ bucket, prefix, pageToken }, options),
+      );
+      const page = await unless(['not-found'], listing);
+      for (const { name } of page?.items ?? []) names.push(String(name).slice(this.place.folder.length + 1));
+      pageToken = page?.nextPageToken ?? undefined;
+    } while (pageToken);
+    return names.sort();
+  }
+
+  #object(name: string) {
+    return { bucket: this.place.bucket, object: `${this.place.folder}/${name}` };
+  }
+
+  /** Bucket names are global, so anyone could have taken ours, and would then read what we store. */
+  async #exists(): Promise<boolean> {
+    const { project, bucket } = this.place;
+    const found = await unless(
+      ['not-found'],
+      this.google.call(this.runtime, { what: `read bucket ${bucket}` }, (options) =>
+        this.api.buckets.get({ bucket }, options),
+      ),
+    );
+    if (!found) return false;
+    if (String(found.projectNumber) !== (await new Projects(this.google, this.runtime).numberOf(project))) {
+      throw new KuberollError('foreign-bucket', `Bucket ${bucket} does not belong to project ${project}.`, {
+        remedy: 'Name another bucket with --state gs://BUCKET.',
+      });
+    }
+    if (found.iamConfiguration?.publicAccessPrevention !== 'enforced' && (await this.#mayBePublic(found))) {
+      throw new KuberollError('public-bucket', `Bucket ${bucket} is not private.`, {
+        remedy: `Run \`gcloud storage buckets update gs://${bucket} --public-access-prevention\`, or name another with --state.`,
+      });
+    }
+    return true;
+  }
+
+  async #mayBePublic({ iamConfiguration }: storage_v1.Schema$Bucket): Promise<boolean> {
+    const { bucket } = this.place;
+    const call = { what: `read who may use bucket ${bucket}` };
+    const policy = await this.google.call(this.runtime, call, (options) =>
+      this.api.buckets.getIamPolicy({ bucket, optionsRequestedPolicyVersion: 3 }, options),
+    );
+    // Without uniform access, new objects also take the bucket's default access list.
+    const full = iamConfiguration?.uniformBucketLevelAccess?.enabled
+      ? undefined
+      : await this.google.call(this.runtime, call, (options) =>
+          this.api.buckets.get({ bucket, projection: 'full' }, options),
+        );
+    const readers = [
+      ...(policy.bindings ?? []).flatMap((binding) => binding.members ?? []),
+      ...(full?.defaultObjectAcl ?? []).map((entry) => entry.entity),
+    ];
+    return readers.some((reader) => reader === 'allUsers' || reader === 'allAuthenticatedUsers');
+  }
+}

@@ -1,0 +1,60 @@
+import type { z } from 'zod';
+import { KuberollError } from '../core/errors.ts';
+import { tryJson } from '../core/json.ts';
+import { packageVersion } from '../core/package.ts';
+import { ABSENT, type Store } from './store.ts';
+
+/** A JSON file of the state, in a numbered format. */
+export interface DocumentKind<T> {
+  name: string;
+  format: number;
+  schema: z.ZodType<T>;
+  /** What to do about one that cannot be read. */
+  remedy: string;
+}
+
+export interface Document<T> {
+  /** Absent if the file is. */
+  content?: T;
+  generation: string;
+}
+
+export async function readDocument<T>(store: Store, kind: DocumentKind<T>): Promise<Document<T>> {
+  const stored = await store.read(kind.name);
+  if (!stored) return { generation: ABSENT };
+  const where = `${store.location}/${kind.name}`;
+  const json = tryJson(withoutBom(stored.data.toString())) as
+    { format?: unknown; writtenBy?: unknown } | undefined;
+  if (typeof json?.format === 'number' && json.format > kind.format) {
+    throw new KuberollError(
+      'newer-state',
+      `${where} has format ${json.format}; this kuberoll reads up to ${kind.format}.`,
+      {
+        remedy: `Use kuberoll ${String(json.writtenBy)} or later. The file was left as it is.`,
+      },
+    );
+  }
+  const parsed = kind.schema.safeParse(withoutNulls(json));
+  if (parsed.success) return { content: parsed.data, generation: stored.generation };
+  const cause =
+    json === undefined
+      ? 'it is not JSON'
+      : `${parsed.error.issues[0]?.path.join('.') || 'it'} is not as expected`;
+  throw new KuberollError('bad-state', `Cannot read ${where}: ${cause}.`, { remedy: kind.remedy });
+}
+
+/** Returns the new generation. */
+export function writeDocument<T>(store: Store, kind: DocumentKind<T>, content: T, ifGeneration?: string) {
+  const json = { format: kind.format, writtenBy: packageVersion(), ...content };
+  return store.write(kind.name, `${JSON.stringify(json, undefined, 2)}\n`, ifGeneration);
+}
+
+const withoutBom = (text: string) => text.replace(/^\uFEFF/, '');
+
+/** A block that is null is a block that is absent. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (typeof value !== 'object' || value === null) return value;
+  const present = Object.entries(value).filter(([, item]) => item !== null);
+  return Object.fromEntries(present.map(([key, item]) => [key, withoutNulls(item)]));
+}

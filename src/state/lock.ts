@@ -1,0 +1,143 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { z } from 'zod';
+import { inTurn } from '../core/collections.ts';
+import { SECOND } from '../core/duration.ts';
+import { hasCode, KuberollError, unless } from '../core/errors.ts';
+import type { Runtime } from '../core/runtime.ts';
+import { type DocumentKind, readDocument, writeDocument } from './document.ts';
+import type { Store } from './store.ts';
+
+const holderSchema = z.object({
+  id: z.string(),
+  user: z.string(),
+  host: z.string(),
+  pid: z.number(),
+  command: z.string(),
+  since: z.iso.datetime(),
+  expires: z.iso.datetime(),
+});
+
+export type Holder = z.output<typeof holderSchema>;
+
+export const LOCK: DocumentKind<Holder> = {
+  name: 'lock.json',
+  format: 1,
+  schema: holderSchema,
+  remedy: 'If no run is under way, remove it with `kuberoll unlock --yes`.',
+};
+
+// The lease outlasts a full round of retries, so a brief outage of Storage does not end a run.
+const LEASE_MS = 120 * SECOND;
+const RENEW_MS = 20 * SECOND;
+
+export function describeHolder({ user, host, pid, command, since }: Holder): string {
+  return `${user}@${host} (\`kuberoll ${command}\`, process ${pid}, since ${since})`;
+}
+
+/** False once its lease has run out, or its process is known to be gone. */
+export function isAlive(holder: Holder, now: number): boolean {
+  if (Date.parse(holder.expires) <= now) return false;
+  if (holder.host !== hostname()) return true;
+  try {
+    return process.kill(holder.pid, 0);
+  } catch (error) {
+    return !hasCode(error, 'ESRCH');
+  }
+}
+
+export function lockedError(holder: Holder): KuberollError {
+  return new KuberollError('locked', `The cluster is locked by ${describeHolder(holder)}.`, {
+    remedy: `Wait for that run. If it is dead, its lease ends at ${holder.expires}, or \`kuberoll unlock --yes\` breaks it now.`,
+  });
+}
+
+/** Fails if a run holds the lock. Otherwise, the generation to write over. */
+export async function expectUnlocked(store: Store, now: number): Promise<string> {
+  const { content: holder, generation } = await readDocument(store, LOCK);
+  if (holder && isAlive(holder, now)) throw lockedError(holder);
+  return generation;
+}
+
+/** A lease on a cluster's state, renewed until it is released. */
+export class Lock {
+  readonly #lost = new AbortController();
+  readonly #released = new AbortController();
+  readonly #inTurn = inTurn();
+  /** Aborts when the lock turns out to be someone else's. */
+  readonly lost = this.#lost.signal;
+
+  private constructor(
+    private readonly store: Store,
+    private readonly clock: Runtime['clock'],
+    private holder: Holder,
+    private generation: string,
+  ) {}
+
+  static async acquire(store: Store, { clock, env }: Runtime, command: string): Promise<Lock> {
+    const since = new Date(clock.now()).toISOString();
+    const user = env.USER || env.LOGNAME || 'unknown';
+    const holder = {
+      id: randomUUID(),
+      user,
+      host: hostname(),
+      pid: process.pid,
+      command,
+      since,
+      expires: since,
+    };
+    const lock = new Lock(store, clock, holder, await expectUnlocked(store, clock.now()));
+    try {
+      await lock.#renew();
+    } catch (error) {
+      // Someone was quicker. Say who.
+      if (hasCode(error, 'precondition-failed')) await expectUnlocked(store, clock.now());
+      throw error;
+    }
+    void lock.#keepRenewing();
+    return lock;
+  }
+
+  /** Nothing fences Compute's calls, so ask again before each step that cannot be undone. */
+  async assertHeld(): Promise<void> {
+    const { content } = await readDocument(this.store, LOCK);
+    if (content?.id !== this.holder.id)
+      this.#lose(content ? `${describeHolder(content)} has it now` : 'it was broken');
+    this.lost.throwIfAborted();
+  }
+
+  async release(): Promise<void> {
+    this.#released.abort();
+    if (this.lost.aborted) return;
+    await this.#inTurn(() => unless(['precondition-failed'], this.store.delete(LOCK.name, this.generation)));
+  }
+
+  #renew(): Promise<void> {
+    return this.#inTurn(async () => {
+      const holder = { ...this.holder, expires: new Date(this.clock.now() + LEASE_MS).toISOString() };
+      this.generation = await writeDocument(this.store, LOCK, holder, this.generation);
+      this.holder = holder;
+    });
+  }
+
+  async #keepRenewing(): Promise<void> {
+    const { signal } = this.#released;
+    while (!signal.aborted && !this.lost.aborted) {
+      try {
+        await this.clock.sleep(RENEW_MS, signal);
+        await this.#renew();
+      } catch (error) {
+        if (hasCode(error, 'precondition-failed')) this.#lose('someone broke it');
+        else if (Date.parse(this.holder.expires) <= this.clock.now())
+          this.#lose('its lease could not be renewed');
+      }
+    }
+  }
+
+  #lose(cause: string): void {
+    const remedy = 'Nothing more was changed. Once no other run is under way, run the same command again.';
+    this.#lost.abort(
+      new KuberollError('lock-lost', `This run lost the cluster's lock: ${cause}.`, { remedy }),
+    );
+  }
+}
