@@ -43,6 +43,10 @@ export const resourceName = z
     'must be 1-63 lowercase letters, digits or inner hyphens, a letter first',
   );
 
+export const projectId = z
+  .string()
+  .regex(/^([a-z\d.-]+:)?[a-z]([-a-z\d]*[a-z\d])?$/, 'must be a project id, such as my-project');
+
 export const zone = z.string().regex(/^[a-z]+-[a-z]+\d+-[a-z\d]+$/, 'must be a zone, such as us-central1-b');
 
 /** A value given in place, or `{ file: PATH }` with the path taken from the cluster file's folder. */

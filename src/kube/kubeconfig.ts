@@ -81,6 +81,6 @@ export async function accessFrom(config: KubeConfig): Promise<Access> {
     server: server.replace(/\/$/, ''),
     proxyUrl,
     tls: { ca, cert, key, servername, rejectUnauthorized } as Tls,
-    headers: { ...basic, ...options.headers } as Record<string, string>,
+    headers: { ...basic, ...(options.headers as object) } as Record<string, string>,
   };
 }

@@ -1,0 +1,60 @@
+import { MINUTE, SECOND } from '../core/duration.ts';
+import { KuberollError, messageOf } from '../core/errors.ts';
+import { revise, type Session } from '../plan/session.ts';
+import { Lock } from '../state/lock.ts';
+
+/** A session that holds the cluster's lock. Its signal also aborts if the lock is lost. */
+export interface Locked extends Session {
+  lock: Lock;
+}
+
+export async function confirmOrStop(session: Session, question: string): Promise<void> {
+  if (!(await session.confirm(question))) throw new KuberollError('declined', 'Nothing was changed.');
+}
+
+export async function withLock<T>(
+  session: Session,
+  command: string,
+  work: (locked: Locked) => Promise<T>,
+): Promise<T> {
+  await session.store.prepare();
+  // The lock must outlive an interrupt, to be released after it.
+  const ended = new AbortController();
+  const lock = await Lock.acquire(revise(session, { signal: ended.signal }).store, session, command);
+  const signal = AbortSignal.any([session.signal, lock.lost]);
+  try {
+    return await work({ ...revise(session, { signal }), lock });
+  } catch (error) {
+    throw lock.lost.aborted ? lock.lost.reason : error;
+  } finally {
+    const limit = session.clock.sleep(15 * SECOND, ended.signal).then(
+      () => ended.abort(),
+      () => undefined,
+    );
+    await lock
+      .release()
+      .catch((error: unknown) =>
+        warn(session, 'lock-kept', error, 'Its lease will run out, or run `kuberoll unlock`.'),
+      );
+    ended.abort();
+    await limit;
+  }
+}
+
+/** Tidies up after a failure or an interrupt, briefly, and only while the lock is still ours. It never throws. */
+export async function tidily(locked: Locked, tidy: (locked: Locked) => Promise<void>): Promise<void> {
+  if (locked.lock.lost.aborted) return;
+  const signal = AbortSignal.any([AbortSignal.timeout(2 * MINUTE), locked.lock.lost]);
+  await tidy({ ...revise(locked, { signal }), lock: locked.lock }).catch((error: unknown) =>
+    warn(
+      locked,
+      'not-tidied',
+      error,
+      'Run the same command again to carry on, or `kuberoll abort` to tidy up.',
+    ),
+  );
+}
+
+function warn({ emit }: Session, code: string, error: unknown, remedy: string): void {
+  emit({ kind: 'finding', finding: { severity: 'warning', code, message: messageOf(error), remedy } });
+}

@@ -1,0 +1,51 @@
+import { resolve } from 'node:path';
+import type { Runtime } from '../core/runtime.ts';
+
+type Where = Pick<Runtime, 'env' | 'cwd'>;
+
+/** A variable that stands for a key of cluster.yaml. */
+export interface Variable {
+  name: string;
+  /** Dotted. `pool` stands for the pool named `minion`, else the first. */
+  key: string;
+  read?: (text: string, where: Where) => unknown;
+}
+
+const gigabytes = (text: string) =>
+  text.replace(/^(\d+)TB$/i, (_, count) => String(Number(count) * 1024)).replace(/GB$/i, '');
+
+const imageIn =
+  (projectVariable: string) =>
+  (name: string, { env }: Where) =>
+    env[projectVariable] ? `${env[projectVariable]}/${name}` : name;
+
+function extraMetadata(text: string, { cwd }: Where): unknown {
+  const pairs = text.split(',').map((pair) => /^([^=]+)=(.+)$/.exec(pair) ?? [pair, pair]);
+  return Object.fromEntries(pairs.map(([, key, file]) => [key, { file: file && resolve(cwd, file) }]));
+}
+
+/** Where two variables set one key, the later wins. */
+export const VARIABLES: Variable[] = [
+  { name: 'PROJECT', key: 'project' },
+  { name: 'KUBE_GCE_ZONE', key: 'zone' },
+  { name: 'KUBE_GCE_INSTANCE_PREFIX', key: 'name' },
+  { name: 'KUBE_CONTEXT', key: 'context' },
+  { name: 'NODE_INSTANCE_PREFIX', key: 'pool.prefix' },
+  { name: 'NUM_NODES', key: 'pool.count' },
+  { name: 'NODE_SIZE', key: 'pool.machineType' },
+  { name: 'NODE_DISK_TYPE', key: 'pool.diskType' },
+  { name: 'NODE_DISK_SIZE', key: 'pool.diskSizeGb', read: gigabytes },
+  { name: 'KUBE_GCE_NODE_IMAGE', key: 'pool.image', read: imageIn('KUBE_GCE_NODE_PROJECT') },
+  { name: 'KUBE_EXTRA_METADATA', key: 'pool.metadata', read: extraMetadata },
+  { name: 'KUBE_NODE_EXTRA_METADATA', key: 'pool.metadata', read: extraMetadata },
+  { name: 'MASTER_SIZE', key: 'masters.machineType' },
+  { name: 'MASTER_ROOT_DISK_SIZE', key: 'masters.diskSizeGb', read: gigabytes },
+  { name: 'KUBE_GCE_MASTER_IMAGE', key: 'masters.image', read: imageIn('KUBE_GCE_MASTER_PROJECT') },
+  { name: 'KUBE_EXTRA_METADATA', key: 'masters.metadata', read: extraMetadata },
+  { name: 'KUBE_MASTER_EXTRA_METADATA', key: 'masters.metadata', read: extraMetadata },
+  { name: 'KUBEROLL_LIMIT', key: 'limit' },
+  { name: 'KUBEROLL_STATE', key: 'state' },
+  { name: 'KUBEROLL_WAIVE', key: 'upgrade.waive', read: (text) => text.split(',') },
+  { name: 'KUBEROLL_REGISTRY', key: 'registry' },
+  { name: 'KUBEROLL_DOWNLOADS', key: 'downloads' },
+];
