@@ -10,7 +10,7 @@ import {
 } from './sections/infrastructure.ts';
 import { machineKeys } from './sections/machine.ts';
 import { upgradeSection } from './sections/upgrade.ts';
-import { block, count, projectId, resourceName, text, zone } from './values.ts';
+import { block, count, projectId, resourceName, text, version, zone } from './values.ts';
 
 const pool = block({
   name: resourceName,
@@ -29,7 +29,7 @@ export const configSchema = block({
   zone: zone.default('us-central1-b'),
   /** The instance prefix. */
   name: resourceName.default('kubernetes'),
-  version: z.string('must be a full version, such as v1.33.4').optional(),
+  version: version.optional(),
   limit: count.refine((bytes) => bytes >= 1 && bytes <= 262_144, 'must be from 1 to 262144').default(32_768),
   state: text.optional(),
   /** The kubeconfig context, if not the current one. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { parseDuration } from '../core/duration.ts';
+import { isPublication, isVersion } from '../release/version-form.ts';
 
 // The kinds of value in cluster.yaml. Flags and variables pass through the same ones.
 
@@ -46,6 +47,10 @@ export const resourceName = z
 export const projectId = z
   .string()
   .regex(/^([a-z\d.-]+:)?[a-z]([-a-z\d]*[a-z\d])?$/, 'must be a project id, such as my-project');
+
+const VERSION = 'must be a full version with its v, such as v1.33.4, or a publication such as release/stable';
+
+export const version = z.string(VERSION).refine((value) => isVersion(value) || isPublication(value), VERSION);
 
 export const zone = z.string().regex(/^[a-z]+-[a-z]+\d+-[a-z\d]+$/, 'must be a zone, such as us-central1-b');
 

@@ -12,6 +12,8 @@ export interface Wait {
   what: string;
   timeoutMs: number;
   intervalMs?: number;
+  /** Ask more often at first, for what is cheap to ask and usually quick. */
+  eager?: boolean;
   /** The error's code at the deadline. */
   code?: string;
   remedy?: string;
@@ -20,7 +22,7 @@ export interface Wait {
 /** Polls until `probe` answers with something other than `Pending`. */
 export async function waitFor<T>(
   { clock, signal }: Pick<Runtime, 'clock' | 'signal'>,
-  { what, timeoutMs, intervalMs = SECOND, code = 'timeout', remedy }: Wait,
+  { what, timeoutMs, intervalMs = SECOND, eager, code = 'timeout', remedy }: Wait,
   probe: () => T | Pending | Promise<T | Pending>,
 ): Promise<T> {
   const deadline = clock.now() + timeoutMs;
@@ -33,6 +35,7 @@ export async function waitFor<T>(
       const message = `Waited ${formatDuration(timeoutMs)} for ${what}, but ${answer.seen}.`;
       throw new KuberollError(code, message, { remedy });
     }
-    await clock.sleep(Math.min(intervalMs, left), signal);
+    const pause = eager ? Math.min(intervalMs, 25 + (timeoutMs - left) / 4) : intervalMs;
+    await clock.sleep(Math.min(pause, left), signal);
   }
 }

@@ -15,6 +15,8 @@ export interface Access {
   proxyUrl?: string;
   tls: Tls;
   headers: Record<string, string>;
+  /** A plugin issues the credentials, and can issue more. */
+  renewable?: boolean;
 }
 
 type Where = Pick<Runtime, 'env' | 'cwd'>;
@@ -80,6 +82,7 @@ export async function accessFrom(config: KubeConfig): Promise<Access> {
     context,
     server: server.replace(/\/$/, ''),
     proxyUrl,
+    renewable: Boolean(config.getCurrentUser()?.exec ?? config.getCurrentUser()?.authProvider),
     tls: { ca, cert, key, servername, rejectUnauthorized } as Tls,
     headers: { ...basic, ...(options.headers as object) } as Record<string, string>,
   };

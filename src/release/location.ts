@@ -1,5 +1,6 @@
 import type { Environment } from '../core/runtime.ts';
-import { isCiBuild, isVersion, minorOf } from './version.ts';
+import { isCiBuild, isVersion } from './version-form.ts';
+import { minorOf } from './version.ts';
 
 const PUBLIC_SITE = 'https://dl.k8s.io';
 const PUBLIC_URL =

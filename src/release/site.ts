@@ -8,7 +8,7 @@ import type { Runtime } from '../core/runtime.ts';
 import { publicPart } from '../core/secrets.ts';
 import { isTransientStatus } from '../net/contact.ts';
 import { Http, type Response } from '../net/http.ts';
-import { isVersion } from './version.ts';
+import { isVersion } from './version-form.ts';
 
 export type Algorithm = 'sha1' | 'sha512';
 

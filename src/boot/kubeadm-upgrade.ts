@@ -1,0 +1,50 @@
+import type { Config } from '../config/schema.ts';
+import type { MetadataValue } from '../metadata/value.ts';
+import { readChecksums } from '../release/artifacts/checksums.ts';
+import { resolveArtifacts } from '../release/artifacts/resolve.ts';
+import type { Architecture, Artifact } from '../release/artifacts/types.ts';
+import type { BootChange, LiveMetadata } from './change.ts';
+import { isRenderedKey, kubeadmMetadata } from './kubeadm/metadata.ts';
+import { type BootRecord, withLiveMirrors } from './kubeadm/record.ts';
+import { JOIN_TOKEN_KEY } from './kubeadm/token.ts';
+
+export interface KubeadmUpgrade {
+  config: Config;
+  live: LiveMetadata;
+  /** The live record, with whatever the upgrade changes in it. */
+  record: BootRecord;
+  given: MetadataValue[];
+  version: string;
+  architecture: Architecture;
+  readText: (url: string) => Promise<string>;
+}
+
+export function artifactsFor({ config, record, version, architecture }: KubeadmUpgrade): Artifact[] {
+  const roles = [{ role: record.role, architecture }];
+  return resolveArtifacts(withLiveMirrors(config, record), version, {
+    roles,
+    etcdVersion: record.controlPlane?.etcdVersion,
+  });
+}
+
+/** Renders our scripts anew. The join token stays for now: a template gets its own when it is named. */
+export async function upgradeKubeadm(upgrade: KubeadmUpgrade): Promise<BootChange> {
+  const { config, live, record, given, version, architecture, readText } = upgrade;
+  const checksums = await readChecksums(artifactsFor(upgrade), readText);
+  const { role, pool } = record;
+  const input = {
+    role,
+    pool,
+    version,
+    architecture,
+    facts: record,
+    checksums,
+    joinToken: live.get(JOIN_TOKEN_KEY),
+  };
+  const rendered = kubeadmMetadata(config, input);
+  const ours = Object.entries(rendered).filter(([key]) => !given.some((value) => value.key === key));
+  return {
+    values: [...ours.map(([key, text]) => ({ key, text })), ...given],
+    dropped: [...live.keys()].filter((key) => isRenderedKey(key) && !(key in rendered)),
+  };
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { KuberollError } from '../core/errors.ts';
+import { tryJson } from '../core/json.ts';
+import type { Node } from './types.ts';
+
+// What kuberoll writes on Nodes. Each annotation is JSON with a `format`.
+
+/** On a Node still to be replaced, beside a PreferNoSchedule taint of the same key. */
+export const OUTDATED = 'kuberoll.dev/outdated';
+/** Set in the same patch as our cordon. */
+export const CORDON = 'kuberoll.dev/cordon';
+/** On a surge VM's Node, beside the cluster autoscaler's own annotation. */
+export const SPARE = 'kuberoll.dev/spare';
+
+const FORMAT = 1;
+
+const cordonSchema = z.object({
+  /** The VM's path. */
+  vm: z.string(),
+  /** The template that it is going to, or empty if it is only leaving. */
+  template: z.string(),
+  /** The boot that is being replaced. */
+  bootId: z.string(),
+  /** Of the request that replaces it, so that a rerun cannot replace it twice. */
+  requestId: z.string(),
+  wasCordoned: z.boolean(),
+});
+
+export type CordonMark = z.output<typeof cordonSchema>;
+
+export function encodeMark(content: object): string {
+  return JSON.stringify({ format: FORMAT, ...content });
+}
+
+export function readMark<T>(node: Node | undefined, key: string, schema: z.ZodType<T>): T | undefined {
+  const text = node?.metadata.annotations?.[key];
+  if (text === undefined) return undefined;
+  const json = tryJson(text) as { format?: number } | undefined;
+  const mark = schema.safeParse(json);
+  if (mark.success && json?.format === FORMAT) return mark.data;
+  const name = node?.metadata.name;
+  throw new KuberollError('bad-mark', `This kuberoll cannot read the annotation ${key} of Node ${name}.`, {
+    remedy: `If a newer kuberoll wrote it, use that one. Otherwise run \`kubectl annotate node ${name} ${key}-\`.`,
+  });
+}
+
+export const cordonMark = (node?: Node) => readMark(node, CORDON, cordonSchema);
+
+export const hasMark = (node: Node | undefined, key: string) =>
+  node?.metadata.annotations?.[key] !== undefined;
+
+export const isMarked = (node?: Node) => [OUTDATED, CORDON, SPARE].some((key) => hasMark(node, key));
+
+export function isCordonedByOperator(node?: Node): boolean {
+  return cordonMark(node)?.wasCordoned ?? node?.spec?.unschedulable === true;
+}

@@ -1,0 +1,94 @@
+import { sum } from '../core/collections.ts';
+import { tryJson } from '../core/json.ts';
+import { thousandths } from './quantity.ts';
+import type { Labels, NodeSelector, Pod, Toleration } from './types.ts';
+
+export const PODS = '/api/v1/pods';
+
+/** In thousandths, by resource name. */
+export type Resources = Record<string, number>;
+
+/** What decides where a pod may run. */
+export interface Placement {
+  nodeSelector?: Labels;
+  affinity?: NodeSelector;
+  tolerations?: Toleration[];
+}
+
+/** What draining needs to know of a pod: a small part of it. */
+export interface PodSummary {
+  /** `namespace/name`. */
+  id: string;
+  namespace: string;
+  name: string;
+  uid?: string;
+  node?: string;
+  labels?: Labels;
+  /** The kind of its controller. */
+  owner?: string;
+  /** A mirror or DaemonSet pod, which a drain leaves running. */
+  stays: boolean;
+  phase?: string;
+  terminating: boolean;
+  hasEmptyDir: boolean;
+  claims: string[];
+  requests: Resources;
+  placement: Placement;
+}
+
+export const isFinished = ({ phase }: PodSummary) => phase === 'Succeeded' || phase === 'Failed';
+
+/** Nothing would make this pod again. */
+export const isBare = (pod: PodSummary) => !pod.owner && !pod.stays && !isFinished(pod);
+
+export const losesData = (pod: PodSummary) => pod.hasEmptyDir && !pod.stays && !isFinished(pod);
+
+export function summarisePod(pod: Pod): PodSummary {
+  const { name, namespace = 'default', uid, labels, annotations, deletionTimestamp } = pod.metadata;
+  const { nodeName, nodeSelector, affinity, tolerations } = pod.spec;
+  const volumes = pod.spec.volumes ?? [];
+  const owner = ownerOf(pod);
+  return {
+    id: `${namespace}/${name}`,
+    namespace,
+    name,
+    uid,
+    node: nodeName,
+    labels,
+    owner,
+    stays: owner === 'DaemonSet' || annotations?.['kubernetes.io/config.mirror'] !== undefined,
+    phase: pod.status?.phase,
+    terminating: Boolean(deletionTimestamp),
+    hasEmptyDir: volumes.some((volume) => volume.emptyDir),
+    claims: volumes.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []),
+    requests: requestsOf(pod),
+    placement: {
+      nodeSelector,
+      tolerations,
+      affinity: affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution,
+    },
+  };
+}
+
+function ownerOf({ metadata }: Pod): string | undefined {
+  const controller = metadata.ownerReferences?.find((owner) => owner.controller);
+  // Before 1.6 most controllers signed their pods with an annotation instead.
+  const createdBy = metadata.annotations?.['kubernetes.io/created-by'];
+  if (controller || !createdBy) return controller?.kind;
+  return (tryJson(createdBy) as { reference?: { kind?: string } } | undefined)?.reference?.kind;
+}
+
+/** As the scheduler counts: containers and sidecars together, or the largest init container if that is more. */
+function requestsOf({ spec }: Pod): Resources {
+  const inits = spec.initContainers ?? [];
+  const running = [...(spec.containers ?? []), ...inits.filter((init) => init.restartPolicy === 'Always')];
+  const requests: Resources = { pods: 1000 };
+  for (const name of [...running, ...inits].flatMap(({ resources }) =>
+    Object.keys(resources?.requests ?? {}),
+  )) {
+    const amount = ({ resources }: (typeof running)[number]) =>
+      thousandths(resources?.requests?.[name] ?? '0');
+    requests[name] ??= Math.max(sum(running, amount), ...inits.map(amount));
+  }
+  return requests;
+}

@@ -1,0 +1,28 @@
+import { KuberollError } from '../core/errors.ts';
+import type { Kube } from './client.ts';
+
+/** The API versions in which this server offers evictions and disruption budgets. */
+export interface PolicyApi {
+  eviction: string;
+  budgets: string;
+}
+
+export async function discoverPolicyApi(kube: Kube): Promise<PolicyApi> {
+  const [core, apis] = await Promise.all([
+    kube.get<{ resources?: { name: string; group?: string; version?: string }[] }>('/api/v1'),
+    kube.get<{ groups?: { name: string; preferredVersion?: { groupVersion: string } }[] }>('/apis'),
+  ]);
+  const eviction = core.resources?.find(({ name }) => name === 'pods/eviction');
+  const budgets = apis.groups?.find(({ name }) => name === 'policy')?.preferredVersion?.groupVersion;
+  if (!eviction || !budgets) {
+    throw new KuberollError(
+      'no-eviction',
+      'The API server does not offer evictions, so nodes cannot be drained safely.',
+      {
+        remedy: 'Upgrade the master to 1.5 or later first, or enable its `policy` API group.',
+      },
+    );
+  }
+  // Before 1.8, discovery did not say which version a subresource takes.
+  return { eviction: eviction.version ? `${eviction.group}/${eviction.version}` : budgets, budgets };
+}
