@@ -53,6 +53,7 @@ export class Cluster {
   private readonly fleet: Fleet;
   private readonly masters: ControlPlane;
   private readonly ports: Server[] = [];
+  private isPaused = false;
 
   constructor(
     private readonly options: ClusterOptions,
@@ -61,7 +62,7 @@ export class Cluster {
   ) {
     const world: World = {
       store: new Store(),
-      loop: new Loop(() => this.masters.etcd.ensemble.leader !== undefined),
+      loop: new Loop(() => !this.isPaused && this.masters.etcd.ensemble.leader !== undefined),
       timings: { ...DEFAULT_TIMINGS, ...options.timings },
       kubelets: new Map(),
       minor: () => minorOf(this.masters.version ?? options.version),
@@ -163,6 +164,15 @@ export class Cluster {
   /** Skips ahead until nodes have joined, and pods are placed and ready wherever they can be. */
   settle(): void {
     this.world.loop.settle();
+  }
+
+  /** The API goes on answering, but nothing reacts until the returned function is called. */
+  pauseControllers(): () => void {
+    this.isPaused = true;
+    return () => {
+      this.isPaused = false;
+      this.world.loop.wake();
+    };
   }
 
   list(resource: string, namespace?: string): KubeObject[] {

@@ -8,7 +8,7 @@ import type { Draft } from '../model/table.ts';
 import { fromDialect } from './dialect.ts';
 import { existing, isDryRun, shown, type Request } from './request.ts';
 import type { Resource } from './resources.ts';
-import { conflict, Failure, notFound } from './status.ts';
+import { conflict, Failure, invalid, notFound } from './status.ts';
 import { normalised, validate } from './validation.ts';
 
 const FIRST_STATUS: Record<string, object> = {
@@ -55,7 +55,7 @@ export function create(request: Request, body: Json): Reply {
   return { status: 201, body: shown(request, isDryRun(request) ? sent : table.create(draft)) };
 }
 
-function checkIdentity({ resource }: Request, former: KubeObject, { metadata }: KubeObject): void {
+function checkIdentity({ resource, call }: Request, former: KubeObject, { metadata }: KubeObject): void {
   const { name, uid, resourceVersion } = former.metadata;
   if (metadata.name !== name)
     throw new Failure(400, 'the name of the object does not match the name on the URL');
@@ -65,8 +65,10 @@ function checkIdentity({ resource }: Request, former: KubeObject, { metadata }: 
       name,
       'the object has been modified; please apply your changes to the latest version and try again',
     );
-  if ((metadata.uid ?? uid) !== uid)
-    throw conflict(resource.name, name, 'Precondition failed: the UID differs');
+  if ((metadata.uid ?? uid) === uid) return;
+  throw call.method === 'PUT'
+    ? conflict(resource.name, name, 'Precondition failed: the UID differs')
+    : invalid(resource, name, 'metadata.uid: field is immutable');
 }
 
 /** `sent` with everything that only the server may set taken from `former`. */
