@@ -4,8 +4,8 @@ import { hasCode, messageOf, Refusal } from './errors.ts';
 
 const MIB = 1024 * 1024;
 
-/** Thirty times the most that one metadata value can hold. */
-export const MOST_INPUT_BYTES = 8 * MIB;
+/** Sixteen times the most that one metadata value can hold. */
+export const MOST_INPUT_BYTES = 4 * MIB;
 
 /** How a file differed from plain UTF-8 with LF line ends. */
 export type Quirk = 'CRLF' | 'BOM' | 'UTF-16';

@@ -41,9 +41,9 @@ export function checkFit(set: string, fittings: Fitting[]): Finding[] {
 
 const mayAlter = ({ carried, asIs }: MetadataValue) => !carried && !asIs;
 
-function fitValue(set: string, source: MetadataValue, limit: number): Fitting {
+export function fitValue(set: string, source: MetadataValue, limit: number): Fitting {
   const { key, file, text } = source;
-  const bytes = byteLength(text);
+  const bytes = source.savedBytes ?? byteLength(text);
   const entry: Entry = { set, key, file, value: text, bytes, sourceBytes: bytes, limit, form: 'as-is' };
   const fitting = { source, entry, forms: formsOf(source) };
   const { minified } = fitting.forms;

@@ -7,8 +7,12 @@ export interface MetadataValue {
   file?: string;
   /** Unchanged from a live resource: never altered, and its faults only warn, since the API has taken it. */
   carried?: boolean;
+  /** Written by kuberoll, not by the user. */
+  generated?: boolean;
   /** Measured, but not minified or packed. */
   asIs?: boolean;
+  /** With `asIs`: its size on disk, where that is not the size of `text`. */
+  savedBytes?: number;
   /** What came up while it was read. */
   findings?: Finding[];
 }
@@ -35,4 +39,14 @@ export function nameOf(
 ): string {
   const where = file ? [file, line, column].filter(Boolean).join(':') : line && `line ${line}`;
   return where ? `${key} (${where})` : key;
+}
+
+/** The metadata of one VM or template. */
+export interface MetadataSet {
+  name: string;
+  values: MetadataValue[];
+  /** What came up while it was read, beyond any one value. */
+  findings: Finding[];
+  /** The output of gcloud or Terraform that it was taken from. */
+  describedIn?: string;
 }

@@ -10,8 +10,8 @@ const READERS = setOf(`
 
 /** These take a path as a name, or run the file, which minifying does not change. */
 const NAME_USERS = setOf(`
-  . : [ basename cd chmod chown declare dirname echo export expr getopt hash ln local logger ls mktemp pgrep
-  pidof printf pushd readlink readonly realpath rm set source test touch type typeset which`);
+  . : [ basename cd chmod chown declare dirname echo export expr false getopt hash ln local logger ls mktemp pgrep
+  pidof printf pushd readlink readonly realpath rm set source test touch true type typeset which`);
 
 const MENTION = /\$\{?0|BASH_SOURCE|BASH_ARGV0|fd\/255/;
 

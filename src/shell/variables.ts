@@ -1,4 +1,5 @@
 import { parse, type SyntaxNode } from 'unbash';
+import { certainReads } from './certain-reads.ts';
 import { programOf, setOf, walk, wordsOf } from './tree.ts';
 
 /** Set by the shell or by any login. */
@@ -11,21 +12,17 @@ const AMBIENT = setOf(`
 const SETTERS = setOf('declare getopts let local mapfile read readarray readonly typeset');
 
 /**
- * Variables that a script must be given: it reads them with no default, and never sets them. One that has a
- * default anywhere is taken as optional, since `if [[ -n "${X:-}" ]]` commonly guards a bare `$X`.
+ * Variables that a script must be given: whichever way it goes, it reads them with no default, and it never
+ * sets them. What only some branch reads is left out, since most such branches are for another role.
  */
 export function requiredVariables(script: string): string[] {
-  const read = new Set<string>();
-  const settled = new Set<string>();
-  walk(parse(script), (node) => {
-    for (const name of namesSetBy(node)) settled.add(name);
-    if (node.type === 'SimpleExpansion') read.add(node.text.slice(1));
-    if (node.type !== 'ParameterExpansion' || node.operation?.type === 'Names') return;
-    const hasDefault = node.operation?.type === 'Default' && !node.operation.operator.endsWith('?');
-    (hasDefault ? settled : read).add(node.parameter);
+  const tree = parse(script);
+  const assigned = new Set<string>();
+  walk(tree, (node) => {
+    for (const name of namesSetBy(node)) assigned.add(name);
   });
   const isInput = (name: string) => /^(?!BASH_)[A-Za-z_]\w*$/.test(name) && !AMBIENT.has(name);
-  return [...read].filter((name) => isInput(name) && !settled.has(name)).sort();
+  return [...certainReads(tree)].filter((name) => isInput(name) && !assigned.has(name)).sort();
 }
 
 function namesSetBy(node: SyntaxNode): string[] {
@@ -38,8 +35,8 @@ function namesSetBy(node: SyntaxNode): string[] {
       return [node.name.value];
     case 'ArithmeticBinary':
       return node.operator === '=' && node.left.type === 'ArithmeticWord' ? [node.left.value] : [];
-    case 'TestUnary':
-      return node.operator === '-v' ? [node.operand.value] : [];
+    case 'ParameterExpansion':
+      return node.operation?.operator.endsWith('=') ? [node.parameter] : [];
     case 'Command': {
       const words = () => wordsOf(node).map((word) => word.value.replace(/=.*/s, ''));
       if (programOf(node) === 'printf') return words()[0] === '-v' ? words().slice(1, 2) : [];

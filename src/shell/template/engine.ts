@@ -65,7 +65,7 @@ function filesFrom(read: ReadFile): FS {
   let includes = 0;
   const readFileSync = (path: string) => {
     if (++includes > MOST_INCLUDES)
-      throw new Error(`more than ${MOST_INCLUDES} includes; does a file include itself?`);
+      throw new Error(`more than ${MOST_INCLUDES} includes, as when a file includes itself`);
     return read(path) ?? '';
   };
   const existsSync = (path: string) => read(path) !== undefined;

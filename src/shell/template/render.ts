@@ -41,20 +41,27 @@ function mark(
   values: Scalar[],
   onValue?: () => void,
 ): string {
-  const liquid = markingEngine(dirname(file), read, values, onValue);
+  // Not every token knows its file, but each holds that file's text.
+  const files = new Map<string | undefined, string>([[text, file]]);
+  const readAndNote: ReadFile = (path) => {
+    const included = read(path);
+    if (included !== undefined) files.set(included, path);
+    return included;
+  };
+  const liquid = markingEngine(dirname(file), readAndNote, values, onValue);
   try {
     return String(liquid.renderSync(liquid.parse(text, file), {}, { globals: variables }));
   } catch (error) {
-    throw explain(error, file, Object.keys(variables));
+    throw explain(error, (source) => files.get(source) ?? file, Object.keys(variables));
   }
 }
 
-function explain(error: unknown, root: string, known: string[]): Refusal {
+function explain(error: unknown, fileOf: (text?: string) => string, known: string[]): Refusal {
   const token = error instanceof LiquidError ? error.token : undefined;
   const cause = error instanceof LiquidError ? (error.originalError ?? error) : error;
   if (cause instanceof Refusal) return cause;
   const [line, column] = token?.getPosition() ?? [];
-  const at = { file: token?.file ?? root, line, column };
+  const at = { file: fileOf(token?.input), line, column };
   const refusal = (code: string, message: string, remedy?: string) =>
     new Refusal([{ severity: 'error', code, message: `${place(at)}: ${message}.`, remedy, ...at }]);
 
@@ -62,13 +69,12 @@ function explain(error: unknown, root: string, known: string[]): Refusal {
   const message = messageOf(cause).replace(/(, file:.*)?, line:\d+, col:\d+$/s, '');
   const unknown = /^undefined variable: (.*)/.exec(message)?.[1];
   if (unknown) {
-    const remedy = `Set it under \`vars\` in cluster.yaml. Known: ${known.toSorted().join(', ') || 'none'}.`;
+    const remedy = `If the braces are not meant for Liquid, put {% raw %} around them. Otherwise set it under \`vars\` in cluster.yaml. Known: ${known.toSorted().join(', ') || 'none'}.`;
     return refusal('template-variable', `unknown variable ${unknown}`, remedy);
   }
   const missing = /^ENOENT: Failed to lookup (".*?") in/.exec(message)?.[1];
   if (missing) return refusal('template-syntax', `there is no file ${missing} to include`);
-  if (/call stack/.test(message))
-    return refusal('template-syntax', 'nested too deeply; does a file include itself?');
+  if (/call stack/.test(message)) return refusal('template-syntax', 'it is nested too deeply');
   const remedy = 'Braces that are not meant for Liquid go between {% raw %} and {% endraw %}.';
   return refusal('template-syntax', message, /\{\{|expression|expected/.test(message) ? remedy : undefined);
 }

@@ -1,0 +1,39 @@
+import { counted, grouped } from '../../core/words.ts';
+import type { LintEntry, LintReport } from '../../lint/lint.ts';
+import { totalBytes } from '../../metadata/checks.ts';
+import { TOTAL_LIMIT } from '../../metadata/limits.ts';
+import { formatFinding, paint, table } from '../style.ts';
+
+const HEADINGS = ['KEY', 'SOURCE', 'MINIFIED', 'PACKED', 'SENT', 'LIMIT', 'HEADROOM', 'FORM'];
+const FIGURES = [1, 2, 3, 4, 5, 6];
+
+export function asText(report: LintReport): string {
+  const findings = report.findings.map((finding) => formatFinding(process.stdout, finding));
+  return [...asTables(report), ...findings, summary(report)].join('\n');
+}
+
+export function asTables({ entries }: LintReport): string[] {
+  return [...new Set(entries.map(({ set }) => set))].map((set) => {
+    const own = entries.filter((entry) => entry.set === set);
+    const rows = [HEADINGS, ...own.map(row), ...(own.length > 1 ? [totalRow(own)] : [])];
+    return `${paint(process.stdout, 'bold', set)}\n${table(rows, FIGURES).replace(/^/gm, '  ')}\n`;
+  });
+}
+
+const figure = (bytes: number | null) => (bytes === null ? '-' : grouped(bytes));
+
+function row({ key, sourceBytes, minifiedBytes, packedBytes, bytes, limit, form }: LintEntry): string[] {
+  return [key, ...[sourceBytes, minifiedBytes, packedBytes, bytes, limit, limit - bytes].map(figure), form];
+}
+
+function totalRow(entries: LintEntry[]): string[] {
+  const total = totalBytes(entries);
+  return ['(all, with keys)', '', '', '', ...[total, TOTAL_LIMIT, TOTAL_LIMIT - total].map(figure)];
+}
+
+function summary({ ok, entries, findings }: LintReport): string {
+  const count = (severity: string) =>
+    counted(findings.filter((finding) => finding.severity === severity).length, severity);
+  const text = `${counted(entries.length, 'value')} checked: ${count('error')}, ${count('warning')}.`;
+  return paint(process.stdout, ok ? 'green' : 'red', text);
+}
