@@ -24,7 +24,7 @@ async function parse(text: string, file: string): Promise<unknown[] | undefined>
   if (!isJson && !(/^(---|(- )?\w+:)(\s|$)/.test(text) && YAML_SIGN.test(text))) return undefined;
   try {
     return isJson
-      ? [JSON.parse(text)].flat()
+      ? [JSON.parse(text) as unknown].flat()
       : (await import('js-yaml')).loadAll(text, { maxAliases: 100 }).flat();
   } catch {
     // `{ "$tool" …; }` is shell.

@@ -8,8 +8,10 @@ type Named = Pick<MetadataValue, 'key' | 'text' | 'file'>;
 
 /** The guest agent runs these, with bash if they name no interpreter. */
 const AGENT_KEYS = new Set(['startup-script', 'shutdown-script']);
-/** cloud-init and kube-up's units run these if they start with `#!`. */
-const SHEBANG_KEYS = new Set(['user-data', 'configure-sh', 'k8s-user-startup-script']);
+/** Our own boot script runs these, with `bash -e` if they name no interpreter. */
+const STEP_KEYS = ['kuberoll-before', 'kuberoll-after'];
+/** These are executed if they start with `#!`: by us, by cloud-init, or by kube-up's units. */
+const SHEBANG_KEYS = new Set([...STEP_KEYS, 'user-data', 'configure-sh', 'k8s-user-startup-script']);
 const YAML_KEYS = new Set(['kube-env', 'kube-master-certs', 'kubelet-config']);
 
 const BY_EXTENSION: [RegExp, Language][] = [
@@ -34,7 +36,7 @@ export function languageOf({ key, text, file = '' }: Named): Language {
   const name = file.replace(/\.liquid$/, '');
   const named = BY_EXTENSION.find(([extension]) => extension.test(name))?.[1];
   // Under another key, only the VM knows what a file with no `#!` line is for.
-  if (AGENT_KEYS.has(key)) return named ?? 'shell';
+  if (AGENT_KEYS.has(key) || STEP_KEYS.includes(key)) return named ?? 'shell';
   return named === 'shell' ? 'text' : (named ?? 'text');
 }
 

@@ -34,9 +34,8 @@ export function certainReads(tree: SyntaxNode): Set<string> {
     return [...tested, ...reads(node.then).filter((name) => others.every((branch) => branch.includes(name)))];
   }
 
-  function reads(node: SyntaxNode | undefined): string[] {
-    switch (node?.type) {
-      case undefined:
+  function reads(node: SyntaxNode): string[] {
+    switch (node.type) {
       case 'Function':
         return [];
       case 'SimpleExpansion':
@@ -60,9 +59,9 @@ export function certainReads(tree: SyntaxNode): Set<string> {
       case 'If':
         return ofIf(node);
       case 'AndOr':
-        return reads(node.commands[0]);
+        return node.commands.slice(0, 1).flatMap(reads);
       case 'TestLogical':
-        return reads(node.operands[0]);
+        return node.operands.slice(0, 1).flatMap(reads);
       case 'Case':
         return reads(node.word);
       case 'While':
