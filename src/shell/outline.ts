@@ -2,14 +2,16 @@ import type { SyntaxNode } from 'unbash';
 import type { Script } from './syntax.ts';
 import { walk } from './tree.ts';
 
-export interface Span {
+type Kind = 'word' | 'array-end' | 'here-document';
+
+interface Span {
   pos: number;
   end: number;
 }
 
 export interface Outline {
   /** What must be copied byte for byte, in order. Between lie only keywords, operators, blanks and comments. */
-  verbatim: (Span & { kind: 'word' | 'here-document' })[];
+  verbatim: (Span & { kind: Kind })[];
   /** Each `[[ … ]]`, in order. */
   tests: Span[];
   /** The tree without its positions: equal for two texts that parse alike. */
@@ -18,7 +20,7 @@ export interface Outline {
 
 export function outline({ text, tree }: Script): Outline {
   const { verbatim, tests, shape }: Outline = { verbatim: [], tests: [], shape: [] };
-  const keep = (pos: number, end: number, kind: 'word' | 'here-document' = 'word') => {
+  const keep = (pos: number, end: number, kind: Kind = 'word') => {
     if (end > pos) verbatim.push({ pos, end, kind });
     shape.push(text.slice(pos, end));
     return false;
@@ -35,12 +37,14 @@ export function outline({ text, tree }: Script): Outline {
         return keep(node.pos, node.end);
       case 'Assignment':
         // Only an array has gaps, and only a plain one is safe to open.
-        if (!/^\w+\+?=\(/.test(node.text) || node.value.type !== 'ArrayValue')
+        if (!/^\w+\+?=\(.*\)$/s.test(node.text) || node.value.type !== 'ArrayValue') {
           return keep(node.pos, node.end);
+        }
         keep(node.pos, node.value.pos);
+        keep(node.end - 1, node.end, 'array-end');
         return true;
       case 'ArithmeticFor':
-        keep(node.pos, node.body.pos === node.pos ? node.end : headerEnd(text, node.pos, node.body.pos));
+        keep(node.pos, headerEnd(text, node.pos, node.body.pos));
         walk(node.body, visit);
         return false;
       case 'HereDoc':

@@ -1,7 +1,7 @@
 import type { Token } from './tokens.ts';
 
 /** After these the command goes on, so a line break says nothing. */
-const CONTINUES = new Set(['&&', '||', '|', '|&', ';;', ';&', ';;&']);
+const CONTINUES = new Set(['(', '&&', '||', '|', '|&', ';;', ';&', ';;&']);
 
 /**
  * Joins tokens with as little as keeps them apart. Commands stay on their own lines: `;` is no shorter than a
@@ -12,12 +12,12 @@ export function print(tokens: Token[], keepLines: boolean): string {
   let previous: Token | undefined;
   let spaced = false;
   let awaitsBody = false;
+  let continuations = 0;
 
   for (const token of tokens) {
     spaced ||= token.spaced;
     if (token.kind === 'continuation') {
-      if (keepLines) output += spaced && previous?.kind === 'word' ? ' \\\n' : '\\\n';
-      if (keepLines && previous?.kind === 'word') spaced = false;
+      if (keepLines) continuations++;
       continue;
     }
     if (token.kind === 'newline') {
@@ -30,23 +30,28 @@ export function print(tokens: Token[], keepLines: boolean): string {
       output += ' ';
     }
     if (token.kind === 'operator' && /^<<-?$/.test(token.text)) awaitsBody = true;
-    output += token.text;
+    output += '\\\n'.repeat(continuations) + token.text;
+    continuations = 0;
     previous = token;
     spaced = false;
   }
   return output;
 }
 
+/** To the shell, the parenthesis that ends an array is the end of a word. */
+const isWord = (token?: Token) => token?.kind === 'word' || token?.kind === 'array-end';
+
 function needsLineBreak(previous: Token | undefined): boolean {
   if (previous?.kind === 'operator') return !CONTINUES.has(previous.text);
-  return previous?.kind === 'word';
+  return isWord(previous);
 }
 
 /** A word that would become a file descriptor if it touched a redirection. */
 const DESCRIPTOR = /^([\d\\\n]+|\{.*\}[\\\n]*)$/s;
 
 function needsBlank(left: Token, right: Token): boolean {
-  if (left.kind === 'word') {
+  if (right.kind === 'array-end') return false;
+  if (isWord(left)) {
     // `! (` must not become an extended glob, nor `a= (` an array.
     if (right.kind === 'word' || right.text === '(') return true;
     return /^[<>]/.test(right.text) && DESCRIPTOR.test(left.text);

@@ -2,7 +2,7 @@ import type { Outline } from './outline.ts';
 
 export interface Token {
   /** A keyword counts as a word, and so does everything inside `[[ … ]]`, where every blank matters. */
-  kind: 'word' | 'operator' | 'newline' | 'continuation' | 'here-document';
+  kind: 'word' | 'array-end' | 'operator' | 'newline' | 'continuation' | 'here-document';
   text: string;
   /** A blank stood before it. */
   spaced: boolean;
