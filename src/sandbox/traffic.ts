@@ -49,7 +49,15 @@ export class Traffic {
   private cut?: { moment: Moment; left: number; happened: () => void };
   private dead = false;
 
-  constructor(private readonly record: (request: LoggedRequest) => void = () => {}) {}
+  constructor(
+    private readonly record: (request: LoggedRequest) => void = () => {},
+    private readonly onCrash: (error: unknown) => void = () => {},
+  ) {}
+
+  crash(error: unknown): void {
+    this.crashes.push(error);
+    this.onCrash(error);
+  }
 
   /** For `http.createServer` or `https.createServer`. */
   listener(api: Api): RequestListener {
@@ -118,7 +126,7 @@ export class Traffic {
     try {
       return await api.handle(call);
     } catch (error) {
-      this.crashes.push(error);
+      this.crash(error);
       return api.refuse(500, undefined, `The sandbox failed: ${messageOf(error)}`);
     }
   }
@@ -135,7 +143,7 @@ export class Traffic {
     try {
       for (const { hook } of due) await hook(call);
     } catch (error) {
-      this.crashes.push(error);
+      this.crash(error);
     }
   }
 

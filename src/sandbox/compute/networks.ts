@@ -1,0 +1,172 @@
+import { mergePatch, unlessEmpty } from '../google/api.ts';
+import { badRequest, invalid, required } from '../google/errors.ts';
+import { scopeOf } from './links.ts';
+import { formatAddress, overlap, parseRange, rangeOf } from './ranges.ts';
+import { checkFingerprint, checkName, inUse } from './rules.ts';
+import type { Collection, Request } from './state.ts';
+import { newFingerprint, type Store } from './store.ts';
+import type { Given, Network, Route, Router, Subnetwork } from './types.ts';
+
+const AUTOMATIC = rangeOf('10.128.0.0/9');
+
+const subnetworksOf = (store: Store, link: string) =>
+  store.all('subnetworks').filter(({ network }) => network === link);
+
+const isAutomatic = (network: Network, subnetwork: Subnetwork) =>
+  network.autoCreateSubnetworks === true && subnetwork.name === network.name;
+
+const rangesOf = ({ ipCidrRange = '', secondaryIpRanges = [] }: Partial<Subnetwork>) => [
+  ipCidrRange,
+  ...secondaryIpRanges.map((secondary) => secondary.ipCidrRange),
+];
+
+function checkRanges(store: Store, network: Network, given: Given<Subnetwork>): void {
+  const others = subnetworksOf(store, network.selfLink).filter(({ selfLink }) => selfLink !== given.selfLink);
+  const taken = others.flatMap(rangesOf).map(rangeOf);
+  for (const [index, text] of rangesOf(given).entries()) {
+    const field =
+      index === 0 ? 'resource.ipCidrRange' : `resource.secondaryIpRanges[${index - 1}].ipCidrRange`;
+    const range = parseRange(text);
+    if (!range || range.end - range.first < 8)
+      throw invalid(field, text, 'Must be a CIDR range of /29 or larger.');
+    if (taken.some((other) => overlap(other, range)))
+      throw invalid(field, text, 'It conflicts with an existing range.');
+    if (
+      network.autoCreateSubnetworks &&
+      overlap(range, AUTOMATIC) &&
+      !(index === 0 && given.name === network.name)
+    ) {
+      throw invalid(
+        field,
+        text,
+        'Extended subnetworks in auto subnet mode networks cannot overlap with 10.128.0.0/9.',
+      );
+    }
+    taken.push(range);
+  }
+  for (const { rangeName } of given.secondaryIpRanges ?? [])
+    checkName(rangeName, 'resource.secondaryIpRanges.rangeName');
+}
+
+function addSubnetwork(store: Store, region: string, given: Given<Subnetwork>): void {
+  const network = store.follow('networks', given.network, 'resource.network');
+  const { ipCidrRange } = given;
+  if (network.IPv4Range) throw badRequest('A legacy network cannot have subnetworks.');
+  if (!ipCidrRange) throw required('resource.ipCidrRange');
+  checkRanges(store, network, { ...given, selfLink: undefined });
+  store.add('subnetworks', region, {
+    privateIpGoogleAccess: false,
+    ...given,
+    ipCidrRange,
+    network: network.selfLink,
+    gatewayAddress: formatAddress(rangeOf(ipCidrRange).first + 1),
+    fingerprint: newFingerprint(),
+  });
+}
+
+export const networks = {
+  view: ({ store }, network) => ({
+    ...network,
+    subnetworks: unlessEmpty(subnetworksOf(store, network.selfLink).map(({ selfLink }) => selfLink)),
+  }),
+  insert({ compute: { store, seeding }, scope, body }) {
+    // Leaving the mode out asks for a legacy network.
+    if (body.autoCreateSubnetworks === undefined && !seeding) {
+      throw badRequest(
+        'Creation of legacy mode networks is deprecated. Set autoCreateSubnetworks to true or false.',
+      );
+    }
+    const { selfLink: network, name, id } = store.add('networks', scope, { mtu: 1460, ...body });
+    const internet = { destRange: '0.0.0.0/0', nextHopGateway: `${scope}/gateways/default-internet-gateway` };
+    store.add('routes', scope, {
+      name: `default-route-${id.slice(-16)}`,
+      network,
+      priority: 1000,
+      ...internet,
+    });
+    if (!body.autoCreateSubnetworks) return;
+    for (const [index, region] of store.all('regions').entries()) {
+      addSubnetwork(store, region.selfLink, { name, network, ipCidrRange: `10.${128 + 4 * index}.0.0/20` });
+    }
+  },
+  remove({ store }, { selfLink }) {
+    for (const subnetwork of subnetworksOf(store, selfLink)) store.remove('subnetworks', subnetwork.selfLink);
+    for (const route of store.all('routes'))
+      if (route.network === selfLink) store.remove('routes', route.selfLink);
+    store.remove('networks', selfLink);
+  },
+} satisfies Collection<Network>;
+
+export const subnetworks = {
+  insert: ({ compute, scope, body }) => addSubnetwork(compute.store, scope, body),
+  remove({ store }, subnetwork) {
+    if (isAutomatic(store.need('networks', subnetwork.network), subnetwork)) {
+      throw inUse(subnetwork.selfLink, subnetwork.network);
+    }
+    store.remove('subnetworks', subnetwork.selfLink);
+  },
+  uses: (subnetwork, { store }) =>
+    isAutomatic(store.need('networks', subnetwork.network), subnetwork) ? [] : [subnetwork.network],
+  changes: {
+    Patch({ compute: { store }, body }: Request<Partial<Subnetwork>>, subnetwork) {
+      checkFingerprint(body.fingerprint, subnetwork.fingerprint);
+      const { network, ipCidrRange } = subnetwork;
+      const next = { ...mergePatch(subnetwork, body), network, ipCidrRange, fingerprint: newFingerprint() };
+      checkRanges(store, store.need('networks', network), next);
+      Object.assign(subnetwork, next);
+    },
+    SetPrivateIpGoogleAccess({ body }: Request<Partial<Subnetwork>>, subnetwork) {
+      subnetwork.privateIpGoogleAccess = body.privateIpGoogleAccess ?? false;
+      subnetwork.fingerprint = newFingerprint();
+    },
+  },
+} satisfies Collection<Subnetwork>;
+
+export const routes = {
+  insert({ compute: { store }, scope, body }) {
+    const network = store.follow('networks', body.network, 'resource.network').selfLink;
+    const { destRange = '', priority = 1000 } = body;
+    if (!parseRange(destRange))
+      throw invalid('resource.destRange', destRange, 'Must be a CIDR address range.');
+    if (Object.keys(body).filter((key) => key.startsWith('nextHop')).length !== 1) {
+      throw badRequest('A route has exactly one next hop.');
+    }
+    store.add('routes', scope, { ...body, network, destRange, priority });
+  },
+  uses: ({ name, network }) => (name.startsWith('default-route-') ? [] : [network]),
+} satisfies Collection<Route>;
+
+function checkedNats(store: Store, region: string, nats: Router['nats']): Router['nats'] {
+  return unlessEmpty(nats)?.map((nat, index) => {
+    const at = `resource.nats[${index}]`;
+    checkName(nat.name, `${at}.name`);
+    if (!nat.natIpAllocateOption) throw required(`${at}.natIpAllocateOption`);
+    if (!nat.sourceSubnetworkIpRangesToNat) throw required(`${at}.sourceSubnetworkIpRangesToNat`);
+    if ((nat.sourceSubnetworkIpRangesToNat === 'LIST_OF_SUBNETWORKS') !== Boolean(nat.subnetworks?.length)) {
+      throw invalid(`${at}.subnetworks`, '', 'Must be given with LIST_OF_SUBNETWORKS, and only then.');
+    }
+    const listed = nat.subnetworks?.map((entry) => {
+      const name = store.follow('subnetworks', entry.name, `${at}.subnetworks.name`).selfLink;
+      if (scopeOf(name) !== region)
+        throw invalid(`${at}.subnetworks.name`, name, "Must be in the router's region.");
+      return { ...entry, name };
+    });
+    return { ...nat, subnetworks: listed };
+  });
+}
+
+export const routers: Collection<Router> = {
+  insert({ compute: { store }, scope, body }) {
+    const network = store.follow('networks', body.network, 'resource.network').selfLink;
+    store.add('routers', scope, { ...body, network, nats: checkedNats(store, scope, body.nats) });
+  },
+  uses: ({ network, nats = [] }) => [
+    network,
+    ...nats.flatMap((nat) => nat.subnetworks?.map(({ name }) => name)),
+  ],
+  changes: {
+    Patch({ compute, scope, body }: Request<Partial<Router>>, router) {
+      if (body.nats !== undefined) router.nats = checkedNats(compute.store, scope, body.nats);
+    },
+  },
+};

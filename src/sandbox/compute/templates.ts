@@ -1,0 +1,77 @@
+import { invalid, required } from '../google/errors.ts';
+import { findImage } from './catalog.ts';
+import { checkMayActAs } from './instances.ts';
+import { checkMetadata, checkProperties, storedMetadata } from './rules.ts';
+import type { Collection, Request } from './state.ts';
+import type { Store } from './store.ts';
+import type { AttachedDisk, Given, NetworkInterface, Template } from './types.ts';
+
+const AT = 'resource.properties';
+
+function checkBareName(value: string | undefined, field: string): void {
+  if (value?.includes('/')) throw invalid(field, value, 'A template takes a name here, not a URL.');
+}
+
+function storedDisk(store: Store, disk: AttachedDisk, index: number) {
+  const at = `${AT}.disks[${index}]`;
+  const params = disk.initializeParams;
+  checkBareName(disk.source, `${at}.source`);
+  checkBareName(params?.diskType, `${at}.initializeParams.diskType`);
+  // A family is kept as it was given, and so names another image whenever a new one is published.
+  if (params?.sourceImage)
+    findImage(store, store.link('images', params.sourceImage, `${at}.initializeParams.sourceImage`));
+  const defaults = { type: 'PERSISTENT', mode: 'READ_WRITE', deviceName: `persistent-disk-${index}` };
+  return { ...defaults, ...disk, kind: 'compute#attachedDisk', index };
+}
+
+function storedInterface(store: Store, nic: NetworkInterface, index: number) {
+  const at = `${AT}.networkInterfaces[${index}]`;
+  const subnetwork = nic.subnetwork
+    ? store.follow('subnetworks', nic.subnetwork, `${at}.subnetwork`)
+    : undefined;
+  const network = store.follow(
+    'networks',
+    nic.network ?? subnetwork?.network ?? 'global/networks/default',
+    `${at}.network`,
+  );
+  return {
+    ...nic,
+    kind: 'compute#networkInterface',
+    name: `nic${index}`,
+    network: network.selfLink,
+    subnetwork: subnetwork?.selfLink,
+    accessConfigs: nic.accessConfigs?.map((config) => ({
+      kind: 'compute#accessConfig',
+      name: 'external-nat',
+      type: 'ONE_TO_ONE_NAT',
+      networkTier: 'PREMIUM',
+      ...config,
+    })),
+  };
+}
+
+function insert(request: Request<Given<Template>>): void {
+  const { compute, scope, body } = request;
+  const { store, settings } = compute;
+  const { properties } = body;
+  if (!properties) throw required(AT);
+  if (!compute.seeding) checkMetadata(properties.metadata ?? {}, settings.metadataLimit, `${AT}.metadata`);
+  checkProperties(properties, AT);
+  checkBareName(properties.machineType, `${AT}.machineType`);
+  checkMayActAs(request, properties);
+  store.add('instanceTemplates', scope, {
+    description: '',
+    ...body,
+    // What is read back is never quite what was sent.
+    properties: {
+      ...properties,
+      disks: properties.disks?.map((disk, index) => storedDisk(store, disk, index)),
+      networkInterfaces: properties.networkInterfaces?.map((nic, index) =>
+        storedInterface(store, nic, index),
+      ),
+      metadata: storedMetadata(properties.metadata),
+    },
+  });
+}
+
+export const instanceTemplates = { insert } satisfies Collection<Template>;

@@ -1,0 +1,71 @@
+import { assemble, open } from './assemble.ts';
+import { asExports, environmentOf } from './environment.ts';
+import { Folder } from './folder.ts';
+import type { Machines } from './machines.ts';
+import { scenarioSchema } from './scenario.ts';
+import { readManifests } from './seed/manifests.ts';
+import { seedScenario } from './seed/scenario.ts';
+import { startServers } from './servers.ts';
+import { SimulatedMachines } from './simulated/machines.ts';
+import { Traffic } from './traffic.ts';
+import type { Urls, World } from './world.ts';
+
+export interface SandboxOptions {
+  /** Default: a temporary folder. */
+  dir?: string;
+  /** The folder that the scenario's paths start from. */
+  baseDir?: string;
+  /** What runs the VMs, in place of the simulation. */
+  machines?: (world: World) => Machines | Promise<Machines>;
+  /** Told of a fault in the sandbox itself. */
+  onCrash?: (error: unknown) => void;
+}
+
+export interface Sandbox {
+  dir: string;
+  env: Record<string, string>;
+  urls: Urls;
+  boots: { time: string; vm: string }[];
+  world: World;
+  close: () => Promise<void>;
+}
+
+/** Serves a project on loopback. Resolves once the scenario is set up. */
+export async function openSandbox(given: unknown, options: SandboxOptions = {}): Promise<Sandbox> {
+  const scenario = scenarioSchema.parse(given);
+  const manifests = await readManifests(scenario, options.baseDir ?? '.');
+  const folder = new Folder(options.dir);
+  const boots: Sandbox['boots'] = [];
+  const traffic = new Traffic((request) => {
+    if (world.isOpen) folder.append('requests.jsonl', request);
+  }, options.onCrash);
+  const onBoot = ({ name }: { name: string }) => {
+    if (!world.isOpen) return;
+    const boot = { time: new Date().toISOString(), vm: name };
+    boots.push(boot);
+    folder.append('boots.jsonl', boot);
+  };
+  const world: World = assemble(scenario, { traffic, onBoot, machines: () => machines });
+  const stopServers = await startServers(world);
+  let machines: Machines = new SimulatedMachines(world);
+
+  async function close(): Promise<void> {
+    world.isOpen = false;
+    world.compute.timers.close();
+    await Promise.all([stopServers(), machines.close()]);
+    folder.close();
+  }
+
+  const env = environmentOf(world, folder.path);
+  try {
+    if (options.machines) machines = await options.machines(world);
+    await seedScenario(world, { dir: folder.path, env, manifests });
+    if (traffic.crashes.length > 0) throw traffic.crashes[0];
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  open(world);
+  folder.announce(asExports(env));
+  return { dir: folder.path, env, urls: world.urls, boots, world, close };
+}
