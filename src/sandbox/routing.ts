@@ -30,6 +30,9 @@ export function route(world: World, address: string, port: number): Acceptor | u
     (one) => one.address === address && (one.ports.length === 0 || one.ports.includes(port)),
   );
   if (balancer) {
+    // A backend with real VMs does its own health checks, and so its own balancing.
+    const own = network.find(address, port);
+    if (own) return own;
     const healthy = balancer.backends.filter((backend) => isHealthy(world, backend, port));
     const backend = healthy[Math.floor(Math.random() * healthy.length)];
     return backend && (balancer.internal ? network.find(backend.internalIp, port) : fromOutside(backend));

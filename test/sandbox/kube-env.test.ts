@@ -47,7 +47,7 @@ async function bootWith(box, metadata) {
 
 test('a 2016 cluster has its master and nodes Ready, and no version in the URLs of its nodes', async () => {
   const box = await startSandbox({ cluster: { madeBy: 'kube-up-2016', masterVersion: 'v1.5.0' } });
-  expect(Object.values(versions(box)).sort()).toEqual(['v1.4.6', 'v1.4.6', 'v1.4.6', 'v1.5.0']);
+  expect(Object.values(versions(box))).toEqual(['v1.5.0', 'v1.4.6', 'v1.4.6', 'v1.4.6']);
   const metadata = box.metadata(box.get('instanceTemplates', 'kubernetes-minion-template'));
   expect(Object.keys(metadata)).toEqual(['kube-env', 'cluster-name', 'startup-script']);
   expect(metadata['kube-env']).not.toContain('1.4.6');
