@@ -20,6 +20,11 @@ with_image() {
   sed "s|^\( *\(- \)\?\)image: .*|\1image: ${IMAGES[$1]}|"
 }
 
+# addon_manifests NAME. kubeadm mixes log lines into them, and leaves out a line end after the first `---`.
+addon_manifests() {
+  phase addon "$1" --print-manifest | sed '/^\[/d; s/^---\(.\)/---\n\1/' | with_image "$1"
+}
+
 converge_cluster() {
   REVISION=$(cat - "$ATTRIBUTES"/{kubeadm,patch-coredns*,addon-*} <<<"${IMAGES[kube-proxy]} ${IMAGES[coredns]}" | sha256sum | cut -c 1-16)
   # Each master writes before it reads, so of two that finish together at least one sees both.
@@ -53,19 +58,19 @@ read_revisions() {
 apply_kube_proxy() {
   local generation=(get daemonset kube-proxy --ignore-not-found -o 'jsonpath={.metadata.generation}') before after
   before=$(kube "${generation[@]}") &&
-    phase addon kube-proxy --print-manifest | with_image kube-proxy | apply - &&
+    addon_manifests kube-proxy | apply - &&
     after=$(kube "${generation[@]}") || return
   # Its settings may have changed while its image did not.
   [[ $before != "$after" ]] || kube rollout restart daemonset kube-proxy
 }
 
-# `kubeadm init phase addon` would overwrite an edited Corefile.
+# Left to itself, kubeadm would overwrite an edited Corefile.
 apply_coredns() {
   local corefile replicas
   corefile=$(kube get configmap coredns --ignore-not-found -o name) &&
     replicas=$(kube get deployment coredns --ignore-not-found -o 'jsonpath={.spec.replicas}') || return
-  phase addon coredns --print-manifest | with_image coredns |
-    sed "${replicas:+s/^  replicas: .*/  replicas: $replicas/}" | without_kind "${corefile:+ConfigMap}" | apply -
+  addon_manifests coredns | sed "${replicas:+s/^  replicas: .*/  replicas: $replicas/}" |
+    without_kind "${corefile:+ConfigMap}" | apply -
 }
 
 # without_kind KIND: a filter for a stream of manifests.

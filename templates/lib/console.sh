@@ -18,8 +18,19 @@ step() {
   say step "$1"
 }
 
+# Whoever reads the console may have no other way into this VM.
+show_logs() {
+  local log
+  systemctl is-active -q kubelet || return 0
+  journalctl -q -o cat -n 5 -u kubelet | cut -c 1-300
+  for log in /var/log/pods/kube-system_{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}-*/*/*.log; do
+    tail -v -n 3 "$log" | cut -c 1-300
+  done
+}
+
 # fail CODE SENTENCE
 fail() {
+  show_logs >&2 || true
   say failed "$1: $2"
   touch "$WORK/failed"
   exit 1

@@ -18,7 +18,7 @@ prepare_etcd() {
     return
   fi
   set_data_aside "unused-$(date +%s)"
-  if ! healthy_peer >/dev/null; then
+  if ! healthy_peer &>/dev/null; then
     claim founder
     if [[ $CLAIMED == true ]]; then
       HOW=founded
@@ -37,7 +37,7 @@ has_data() {
 # Only a peer with a quorum behind it is believed.
 was_removed() {
   local peer members
-  peer=$(healthy_peer) && members=$(etcd_at "$peer" member list) && [[ $members && $members != *" $PEER_URL,"* ]]
+  peer=$(healthy_peer 2>/dev/null) && members=$(etcd_at "$peer" member list) && [[ $members && $members != *" $PEER_URL,"* ]]
 }
 
 # set_data_aside SUFFIX. Nothing here ever deletes etcd's data.

@@ -106,6 +106,8 @@ EOF
   fi
 }
 
+export CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=true
+
 images() {
   ctr --namespace k8s.io images "$@"
 }

@@ -2,6 +2,7 @@ import { createHash, X509Certificate } from 'node:crypto';
 import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
 import { KuberollError } from '../../core/errors.ts';
+import { tryJson } from '../../core/json.ts';
 import type { Environment } from '../../core/runtime.ts';
 
 export const RECORD_KEY = 'kuberoll-boot';
@@ -60,7 +61,7 @@ export type BootRecord = z.output<typeof recordSchema>;
 export function readBootRecord(metadata: Record<string, string | undefined>): BootRecord | undefined {
   const text = metadata[RECORD_KEY];
   if (text === undefined) return undefined;
-  const data = parseJson(text);
+  const data = tryJson(text);
   const record = recordSchema.safeParse(data);
   if (record.success) return record.data;
 
@@ -76,14 +77,6 @@ export function readBootRecord(metadata: Record<string, string | undefined>): Bo
   throw new KuberollError('bad-boot-record', `The metadata key ${RECORD_KEY} is not as kuberoll wrote it.`, {
     remedy: 'Copy its value back from an earlier instance template of this cluster.',
   });
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** A mirror that the cluster uses stays in use unless the config names another. */

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { Liquid } from 'liquidjs';
 import { packagePath } from '../../core/package.ts';
 import type { Checksums } from '../../release/artifacts/checksums.ts';
 import type { Artifact, Role } from '../../release/artifacts/types.ts';
+import { renderTemplate } from '../../shell/template/render.ts';
 import type { BootRecord } from './record.ts';
 
+const HEAD = 'values.sh.liquid';
 const COMMON = ['lib/console.sh', 'lib/google.sh', 'lib/software.sh', 'lib/network.sh', 'lib/machine.sh'];
 
 const PARTS: Record<Role, string[]> = {
@@ -16,12 +17,10 @@ const read = (name: string) => readFileSync(packagePath('templates', name), 'utf
 
 /** A rendered head of quoted values, then plain bash that no template engine has seen. */
 export function startupScript(record: BootRecord, artifacts: Artifact[], checksums: Checksums): string {
-  const outputEscape = (value: unknown) => `'${String(value).replaceAll("'", String.raw`'\''`)}'`;
-  const liquid = new Liquid({ strictVariables: true, outputEscape });
-  const head = liquid.parseAndRenderSync(
-    read('values.sh.liquid'),
+  const head = renderTemplate(
+    { file: HEAD, text: read(HEAD), read: () => undefined, syntaxOf: () => 'shell' },
     valuesFor(record, artifacts, checksums),
-  ) as string;
+  );
   return [head, ...PARTS[record.role].map(read)].join('\n');
 }
 

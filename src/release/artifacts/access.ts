@@ -1,9 +1,9 @@
 import { X509Certificate } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { Registry } from '../../config/sections/artifacts.ts';
-import { KuberollError, messageOf } from '../../core/errors.ts';
+import { KuberollError } from '../../core/errors.ts';
 import type { Environment } from '../../core/runtime.ts';
+import { decodeText, readBytes } from '../../core/text.ts';
 
 export interface RegistryAccess {
   /** PEM. Trusted for the file mirror too. */
@@ -20,13 +20,13 @@ export async function readRegistryAccess(
 ): Promise<RegistryAccess> {
   const { ca, username, password } = registry ?? {};
   return {
-    ca: ca === undefined ? undefined : certificatesIn(await textOf('ca', ca, dir, env)),
+    ca: ca === undefined ? undefined : certificatesIn(textOf('ca', ca, dir, env)),
     username,
-    password: password === undefined ? undefined : await textOf('password', password, dir, env),
+    password: password === undefined ? undefined : textOf('password', password, dir, env),
   };
 }
 
-async function textOf(key: string, value: NonNullable<Registry['password']>, dir: string, env: Environment) {
+function textOf(key: string, value: NonNullable<Registry['password']>, dir: string, env: Environment) {
   if (typeof value === 'string') return value;
   if ('env' in value) {
     const text = env[value.env];
@@ -34,12 +34,8 @@ async function textOf(key: string, value: NonNullable<Registry['password']>, dir
     throw unreadable(key, `the variable ${value.env} is not set`, `Export ${value.env}.`);
   }
   const path = resolve(dir, value.file);
-  const bytes = await readFile(path).catch((error: unknown) => {
-    throw unreadable(key, messageOf(error), "Mend the path, which is taken from the cluster file's folder.");
-  });
-  // Editors add a byte order mark and a last line end; PowerShell writes UTF-16.
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes).replaceAll('\r\n', '\n').replace(/\n+$/, '');
+  const shownAs = `registry.${key} (${value.file})`;
+  const text = decodeText(readBytes(path, shownAs), shownAs).text.replace(/\n+$/, '');
   if (text === '') throw unreadable(key, `${path} is empty`, 'Fill the file, or leave the key out.');
   return text;
 }
