@@ -54,7 +54,9 @@ export class Balancers {
 
   private async keepChecking(): Promise<void> {
     while (this.open) {
-      const addresses = new Set(this.current.flatMap(({ backends }) => backends.map(({ internalIp }) => internalIp)));
+      const addresses = new Set(
+        this.current.flatMap(({ backends }) => backends.map(({ internalIp }) => internalIp)),
+      );
       await Promise.all([...addresses].map((address) => this.check(address)));
       await sleep(1000, undefined, { ref: false });
     }

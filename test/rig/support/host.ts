@@ -11,9 +11,12 @@ const here = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 /** Waits for this machine's one rig, and clears away what a killed one left. */
 export async function takeHost() {
   const cache = (await execute('bash', here('../install.sh'))).trim();
-  const lock = startTied(['flock', '--no-fork', join(dirname(cache), 'rig.lock'), 'sh', '-c', 'echo; exec cat'], {
-    stdio: ['pipe', 'pipe', 'inherit'],
-  });
+  const lock = startTied(
+    ['flock', '--no-fork', join(dirname(cache), 'rig.lock'), 'sh', '-c', 'echo; exec cat'],
+    {
+      stdio: ['pipe', 'pipe', 'inherit'],
+    },
+  );
   await once(lock.stdout!, 'data');
 
   const dir = join(tmpdir(), 'kuberoll-rig');

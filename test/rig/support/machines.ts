@@ -43,7 +43,8 @@ export class NamespaceMachines implements Machines {
     this.running.set(machine.name, vm);
 
     const addresses = [machine.internalIp, machine.externalIp].filter((address) => address !== undefined);
-    const serve = (address: string) => PORTS.map((port) => network.serve(address, port, vpc.to(machine.internalIp, port)));
+    const serve = (address: string) =>
+      PORTS.map((port) => network.serve(address, port, vpc.to(machine.internalIp, port)));
     this.withdraw.set(machine.name, addresses.flatMap(serve));
   }
 
@@ -64,7 +65,8 @@ export class NamespaceMachines implements Machines {
 
   async createDisk({ id, sourceSnapshotId }: Volume): Promise<void> {
     const dir = this.diskDir(id);
-    if (sourceSnapshotId) return void (await execute('cp', '-a', this.diskDir(`snapshot-${sourceSnapshotId}`), dir));
+    if (sourceSnapshotId)
+      return void (await execute('cp', '-a', this.diskDir(`snapshot-${sourceSnapshotId}`), dir));
     mkdirSync(join(dir, 'files'), { recursive: true });
     writeFileSync(join(dir, 'device'), '');
     truncateSync(join(dir, 'device'), 32 << 20);

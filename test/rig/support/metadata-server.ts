@@ -14,7 +14,8 @@ export function metadataServer(machine: Machine, forwardedIps: () => string[]): 
 function entriesOf(machine: Machine, forwardedIps: string[]): Map<string, string | undefined> {
   const lines = (items: string[]) => items.map((item) => `${item}\n`).join('');
   const account = machine.serviceAccount;
-  const token = account && JSON.stringify({ access_token: account.token, expires_in: 3599, token_type: 'Bearer' });
+  const token =
+    account && JSON.stringify({ access_token: account.token, expires_in: 3599, token_type: 'Bearer' });
   return new Map([
     ['project/project-id', machine.project],
     ['instance/name', machine.name],

@@ -88,12 +88,25 @@ export class Mirror {
   }
 
   private async issueCertificate() {
-    const [ca, caKey, certificate, key] = ['ca.crt', 'ca.key', 'tls.crt', 'tls.key'].map((name) => join(this.dir, name));
+    const [ca, caKey, certificate, key] = ['ca.crt', 'ca.key', 'tls.crt', 'tls.key'].map((name) =>
+      join(this.dir, name),
+    );
     const request = 'req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256'.split(' ');
     await execute('openssl', ...request, '-subj', '/CN=Rig CA', '-out', ca, '-keyout', caKey);
     const extensions = ['-addext', `subjectAltName=IP:${GATEWAY}`, '-addext', 'basicConstraints=CA:FALSE'];
     const signer = ['-CA', ca, '-CAkey', caKey];
-    await execute('openssl', ...request, '-subj', '/CN=mirror', '-out', certificate, '-keyout', key, ...extensions, ...signer);
+    await execute(
+      'openssl',
+      ...request,
+      '-subj',
+      '/CN=mirror',
+      '-out',
+      certificate,
+      '-keyout',
+      key,
+      ...extensions,
+      ...signer,
+    );
     return { certificate, key };
   }
 }

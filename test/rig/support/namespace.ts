@@ -59,7 +59,10 @@ export class Namespace {
   private track(socket: Socket): Socket {
     const close = () => socket.destroy();
     this.closers.add(close);
-    return socket.setNoDelay().on('error', close).on('close', () => this.closers.delete(close));
+    return socket
+      .setNoDelay()
+      .on('error', close)
+      .on('close', () => this.closers.delete(close));
   }
 
   private ask<T>(verb: string, host: string, port: number): Promise<T> {

@@ -9,7 +9,10 @@ export async function execute(command: string, ...args: string[]): Promise<strin
 
 /** A process that the kernel ends with ours, however ours ends. */
 export function startTied(command: string[], options: SpawnOptions): ChildProcess {
-  return spawn('setpriv', ['--pdeathsig', 'KILL', ...command], { env: { PATH: process.env.PATH }, ...options });
+  return spawn('setpriv', ['--pdeathsig', 'KILL', ...command], {
+    env: { PATH: process.env.PATH },
+    ...options,
+  });
 }
 
 export async function ended(child: ChildProcess): Promise<void> {

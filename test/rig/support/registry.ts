@@ -1,6 +1,15 @@
 import type { ChildProcess } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { closeSync, mkdirSync, openSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execute, kill, startTied } from './programs.ts';
@@ -14,7 +23,8 @@ const OCI = 'application/vnd.oci.image';
 /** Stand-ins for the published images: the real programs, on busybox. */
 function recipeFor(name: string, tag: string): { layers: string[]; entrypoint?: string[] } {
   if (name === 'app') return { layers: ['base'] };
-  if (name === 'pause') return { layers: ['base'], entrypoint: ['sh', '-c', 'trap exit TERM; sleep 9999999 & wait'] };
+  if (name === 'pause')
+    return { layers: ['base'], entrypoint: ['sh', '-c', 'trap exit TERM; sleep 9999999 & wait'] };
   if (name === 'etcd') return { layers: ['base', 'etcd'] };
   if (name === 'coredns') return { layers: ['base', 'coredns', 'wrappers'], entrypoint: ['coredns'] };
   if (name === 'kube-proxy') return { layers: ['base', 'iptables', `${name}-${tag}`, 'wrappers'] };
@@ -33,7 +43,12 @@ export class Registry {
   async start(vpc: Vpc, tls: { certificate: string; key: string }): Promise<void> {
     mkdirSync(this.dir);
     await execute('tar', '-C', WRAPPERS, '-cf', join(this.dir, 'wrappers.tar'), '.');
-    const bcrypt = await execute('perl', '-e', 'print crypt(shift, q($2y$04$) . "." x 22)', REGISTRY.password);
+    const bcrypt = await execute(
+      'perl',
+      '-e',
+      'print crypt(shift, q($2y$04$) . "." x 22)',
+      REGISTRY.password,
+    );
     const htpasswd = { realm: 'rig', path: this.write('htpasswd', `${REGISTRY.username}:${bcrypt}\n`) };
     const config = {
       version: '0.1',
@@ -43,7 +58,11 @@ export class Registry {
       auth: { htpasswd },
     };
     const log = openSync(join(this.dir, 'access.log'), 'a');
-    const command = [join(this.cache, 'docker-registry'), 'serve', this.write('config.yml', JSON.stringify(config))];
+    const command = [
+      join(this.cache, 'docker-registry'),
+      'serve',
+      this.write('config.yml', JSON.stringify(config)),
+    ];
     this.process = startTied([...vpc.namespace.enter, ...command], { stdio: ['ignore', log, 'ignore'] });
     closeSync(log);
   }
@@ -57,13 +76,18 @@ export class Registry {
       architecture: 'amd64',
       os: 'linux',
       // The label keeps apart images that would otherwise be the same.
-      config: { Entrypoint: recipe.entrypoint, Env: ['PATH=/usr/local/bin:/usr/sbin:/bin'], Labels: { reference } },
+      config: {
+        Entrypoint: recipe.entrypoint,
+        Env: ['PATH=/usr/local/bin:/usr/sbin:/bin'],
+        Labels: { reference },
+      },
       rootfs: { type: 'layers', diff_ids: layers.map(({ digest }) => digest) },
     });
     const mediaType = `${OCI}.manifest.v1+json`;
     const manifest = this.document(mediaType, { schemaVersion: 2, mediaType, config, layers });
 
-    const link = (path: string, digest: string) => this.write(`${repository}/${path.replace(':', '/')}/link`, digest);
+    const link = (path: string, digest: string) =>
+      this.write(`${repository}/${path.replace(':', '/')}/link`, digest);
     for (const { digest } of [config, ...layers]) link(`_layers/${digest}`, digest);
     link(`_manifests/revisions/${manifest.digest}`, manifest.digest);
     link(`_manifests/tags/${tag}/current`, manifest.digest);

@@ -50,7 +50,18 @@ export class Vm {
   /** Runs a script as root in the VM. */
   shell(script: string): Promise<string> {
     const environment = ['PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin', 'HOME=/root'];
-    return execute('nsenter', '--all', '--target', String(this.init), 'env', '-i', ...environment, 'bash', '-ec', script);
+    return execute(
+      'nsenter',
+      '--all',
+      '--target',
+      String(this.init),
+      'env',
+      '-i',
+      ...environment,
+      'bash',
+      '-ec',
+      script,
+    );
   }
 
   /** A power cut: nothing is told beforehand. */
@@ -59,7 +70,8 @@ export class Vm {
     await this.unplug();
     const parent = this.process!;
     // Process 1 ends last of its namespace, and its parent after it.
-    if (this.init && parent.exitCode === null && parent.signalCode === null) process.kill(this.init, 'SIGKILL');
+    if (this.init && parent.exitCode === null && parent.signalCode === null)
+      process.kill(this.init, 'SIGKILL');
     else await kill(parent);
     await ended(parent);
     await this.network.close();
@@ -82,11 +94,14 @@ export class Vm {
     // A full name, as on Ubuntu's images. The kernel takes 64 characters.
     const hostname = `${name}.${zone}.c.${project}.internal`.slice(0, 64).replace(/[-.]+$/, '');
     const serial = openSync(join(this.dir, 'serial'), 'a');
-    this.process = startTied([...this.network.enter, 'bash', POWER_ON, this.dir, this.cgroup, image, boot, hostname, ...data], {
-      env: { PATH: process.env.PATH, RIG_ADDRESS: internalIp, RIG_GATEWAY: GATEWAY },
-      stdio: ['ignore', serial, serial],
-      detached: true,
-    });
+    this.process = startTied(
+      [...this.network.enter, 'bash', POWER_ON, this.dir, this.cgroup, image, boot, hostname, ...data],
+      {
+        env: { PATH: process.env.PATH, RIG_ADDRESS: internalIp, RIG_GATEWAY: GATEWAY },
+        stdio: ['ignore', serial, serial],
+        detached: true,
+      },
+    );
     closeSync(serial);
   }
 }
