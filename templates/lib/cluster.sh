@@ -56,7 +56,7 @@ read_revisions() {
 }
 
 apply_kube_proxy() {
-  local generation=(get daemonset kube-proxy --ignore-not-found -o 'jsonpath={.metadata.generation}') before after
+  local before after generation=(get daemonset kube-proxy --ignore-not-found -o 'jsonpath={.metadata.generation}')
   before=$(kube "${generation[@]}") &&
     addon_manifests kube-proxy | apply - &&
     after=$(kube "${generation[@]}") || return

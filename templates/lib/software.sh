@@ -12,7 +12,7 @@ fetch_mirror_access() {
 
 # in_parallel FUNCTION ITEM…
 in_parallel() {
-  local function=$1 item job jobs=() status=0
+  local function=$1 item job status=0 jobs=()
   shift
   for item; do
     "$function" "$item" &

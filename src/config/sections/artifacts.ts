@@ -39,7 +39,7 @@ const registry = z
     // As with Docker, a registry on loopback is taken to have no certificate.
     insecure:
       insecure ??
-      (host.startsWith('http://') || (!access.ca && /^(localhost|127\.[\d.]+)(:|\/|$)/.test(host))),
+      (host.startsWith('http://') || (!access.ca && /^(localhost|127(\.\d+){3})(:|\/|$)/.test(host))),
     ...access,
   }));
 
