@@ -108,7 +108,7 @@ build() {
   micromamba create -q -y -p "$work/coredns" --override-channels -c conda-forge coredns=1.8.4 &
   local coredns=$!
   make_root
-  unpack_packages bookworm runc containernetworking-plugins docker-registry busybox-static \
+  unpack_packages bookworm runc containernetworking-plugins docker-registry busybox \
     iptables libxtables12 libmnl0 libnftnl11
   # Debian 13's run on Debian 12, whose own are older than Kubernetes supports.
   unpack_packages trixie containerd etcd-server etcd-client

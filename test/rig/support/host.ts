@@ -10,6 +10,7 @@ const here = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 
 /** Waits for this machine's one rig, and clears away what a killed one left. */
 export async function takeHost() {
+  await execute('bash', here('../../real/install.sh'));
   const cache = (await execute('bash', here('../install.sh'))).trim();
   const lock = startTied(
     ['flock', '--no-fork', join(dirname(cache), 'rig.lock'), 'sh', '-c', 'echo; exec cat'],
@@ -26,11 +27,13 @@ export async function takeHost() {
   };
   clear();
   mkdirSync(dir, { mode: 0o700 });
+  // A copy, since an overlay breaks if its layers change under it, as a work tree does.
+  await execute('cp', '-r', here('../image'), join(dir, 'image'));
 
   return {
     cache,
     dir,
-    image: `${here('../image')}:${join(cache, 'root')}`,
+    image: `${join(dir, 'image')}:${join(cache, 'root')}`,
     async release() {
       try {
         clear();

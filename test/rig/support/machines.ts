@@ -16,7 +16,7 @@ export interface Site {
   image: string;
   vpc: Vpc;
   network: Network;
-  loopbackPorts: () => number[];
+  loopbackPorts: number[];
 }
 
 /** The Compute emulator's backend, with VMs that really boot. */
@@ -36,16 +36,14 @@ export class NamespaceMachines implements Machines {
       dir: this.vmDir(machine),
       image,
       vpc,
-      loopbackPorts: this.site.loopbackPorts(),
+      loopbackPorts: this.site.loopbackPorts,
       diskDir: (id) => this.diskDir(id),
       forwardedIps: () => this.balancers.addressesOf(machine),
     });
     this.running.set(machine.name, vm);
 
-    const addresses = [machine.internalIp, machine.externalIp].filter((address) => address !== undefined);
-    const serve = (address: string) =>
-      PORTS.map((port) => network.serve(address, port, vpc.to(machine.internalIp, port)));
-    this.withdraw.set(machine.name, addresses.flatMap(serve));
+    const serve = (port: number) => network.serve(machine.internalIp, port, vpc.to(machine.internalIp, port));
+    this.withdraw.set(machine.name, PORTS.map(serve));
   }
 
   async powerOff({ name }: Pick<Machine, 'name'>): Promise<void> {
@@ -65,8 +63,10 @@ export class NamespaceMachines implements Machines {
 
   async createDisk({ id, sourceSnapshotId }: Volume): Promise<void> {
     const dir = this.diskDir(id);
-    if (sourceSnapshotId)
-      return void (await execute('cp', '-a', this.diskDir(`snapshot-${sourceSnapshotId}`), dir));
+    if (sourceSnapshotId) {
+      await execute('cp', '-a', this.diskDir(`snapshot-${sourceSnapshotId}`), dir);
+      return;
+    }
     mkdirSync(join(dir, 'files'), { recursive: true });
     writeFileSync(join(dir, 'device'), '');
     truncateSync(join(dir, 'device'), 32 << 20);

@@ -125,13 +125,13 @@ export class Registry {
     return this.blob(mediaType, Buffer.from(JSON.stringify(content)));
   }
 
-  private blob(mediaType: string, bytes: Buffer) {
+  private blob(mediaType: string, bytes: Uint8Array) {
     const hash = createHash('sha256').update(bytes).digest('hex');
     this.write(blobPath(hash), bytes);
     return { mediaType, digest: `sha256:${hash}`, size: bytes.length };
   }
 
-  private write(name: string, content: string | Buffer, flag = 'w'): string {
+  private write(name: string, content: string | Uint8Array, flag = 'w'): string {
     const path = join(this.dir, name);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, content, { flag });
