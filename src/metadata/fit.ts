@@ -64,7 +64,8 @@ function reform(entry: Entry, form: Entry['form'], value: string): void {
 function checkValue({ source, forms, entry }: Fitting): Finding[] {
   const findings = [...(source.findings ?? [])];
   // Why a script shrank less is no news where it is not shrunk.
-  if (forms.finding && (mayAlter(source) || forms.finding.severity === 'error')) findings.push(forms.finding);
+  if (forms.finding && (mayAlter(source) || forms.finding.severity !== 'notice'))
+    findings.push(forms.finding);
   findings.push(...checkSize(entry, source, forms));
   return source.carried ? findings.map(softened) : findings;
 }

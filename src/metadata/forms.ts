@@ -33,12 +33,19 @@ function minifyValue(value: MetadataValue): Pick<Forms, 'minified' | 'finding'> 
     if (!note) return { minified };
     const { code, line } = note;
     const message = `${nameOf(value, line)} ${note.message}.`;
-    return { minified, finding: { severity: 'notice', code, message, file, line } };
+    const severity = code === 'unclosed-here-document' ? 'warning' : 'notice';
+    return { minified, finding: { severity, code, message, file, line } };
   } catch (error) {
     if (!(error instanceof ShellSyntaxError)) throw error;
     const { code, line, column } = error;
     const message = `${nameOf(value, line, column)} is not valid shell: ${error.message}.`;
-    const remedy = file?.endsWith('.liquid') ? 'The line is that of the rendered script.' : undefined;
+    const remedy = hintForSyntax(value);
     return { finding: { severity: 'error', code, message, remedy, file, line, column } };
   }
+}
+
+function hintForSyntax({ text, file }: MetadataValue): string | undefined {
+  if (text.includes('\r\n'))
+    return 'Some of its lines end in CRLF and some in LF. Save it with LF throughout.';
+  return file?.endsWith('.liquid') ? 'The line is that of the rendered script.' : undefined;
 }

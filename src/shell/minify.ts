@@ -5,10 +5,19 @@ import { findSelfRead } from './self-reading.ts';
 import { parseScript, type Script, ShellSyntaxError } from './syntax.ts';
 import { tokenize } from './tokens.ts';
 
+/** Each completes "The script …". */
+const NOTES = {
+  'kept-data': 'carries data after its last command, so it is kept whole',
+  'kept-text': 'may read its own text, so it is kept whole',
+  'kept-lines': 'uses its own line numbers, so every line keeps its number',
+  'kept-unverified': 'did not parse the same once minified, so it is kept whole',
+  'unclosed-here-document': 'opens a here-document that never ends, so all that follows is data',
+};
+
 export interface Minified {
   text: string;
-  /** Why the script shrank less than it might have. `message` completes "The script …". */
-  note?: { code: string; message: string; line?: number };
+  /** Why the script shrank less than it might have. */
+  note?: { code: keyof typeof NOTES; message: string; line?: number };
 }
 
 /**
@@ -17,32 +26,21 @@ export interface Minified {
  */
 export function minify(text: string): Minified {
   const script = parseScript(text);
-  const noted = (result: string, code: string, message: string, offset?: number): Minified => ({
-    text: result,
-    note: { code, message, line: offset === undefined ? undefined : positionAt(text, offset).line },
-  });
+  const noted = (result: string, code: keyof typeof NOTES, offset?: number): Minified => {
+    const line = offset === undefined ? undefined : positionAt(text, offset).line;
+    return { text: result, note: { code, message: NOTES[code], line } };
+  };
 
-  if (script.dataAt !== undefined) {
-    return noted(
-      text,
-      'kept-data',
-      'carries data after its last command, so it is kept whole',
-      script.dataAt,
-    );
-  }
+  if (script.dataAt !== undefined) return noted(text, 'kept-data', script.dataAt);
   const selfRead = findSelfRead(script);
-  if (selfRead !== undefined) {
-    return noted(text, 'kept-text', 'may read its own text, so it is kept whole', selfRead);
-  }
+  if (selfRead !== undefined) return noted(text, 'kept-text', selfRead);
 
   const before = outline(script);
   const lineUse = findLineNumberUse(text, before);
   const result = compact(script, before, lineUse !== undefined);
-  if (!parsesAs(result, before)) {
-    return noted(text, 'kept-unverified', 'did not parse the same once minified, so it is kept whole');
-  }
-  if (lineUse === undefined) return { text: result };
-  return noted(result, 'kept-lines', 'uses its own line numbers, so every line keeps its number', lineUse);
+  if (!parsesAs(result, before)) return noted(text, 'kept-unverified');
+  if (before.unclosedAt !== undefined) return noted(result, 'unclosed-here-document', before.unclosedAt);
+  return lineUse === undefined ? { text: result } : noted(result, 'kept-lines', lineUse);
 }
 
 function compact({ text, tree }: Script, parts: Outline, keepLines: boolean): string {

@@ -16,10 +16,13 @@ export interface Outline {
   tests: Span[];
   /** The tree without its positions: equal for two texts that parse alike. */
   shape: string[];
+  /** A here-document with no last line, which takes in the rest of the script. */
+  unclosedAt?: number;
 }
 
 export function outline({ text, tree }: Script): Outline {
   const { verbatim, tests, shape }: Outline = { verbatim: [], tests: [], shape: [] };
+  let unclosedAt: number | undefined;
   const keep = (pos: number, end: number, kind: Kind = 'word') => {
     if (end > pos) verbatim.push({ pos, end, kind });
     shape.push(text.slice(pos, end));
@@ -48,6 +51,7 @@ export function outline({ text, tree }: Script): Outline {
         walk(node.body, visit);
         return false;
       case 'HereDoc':
+        if (!node.closing) unclosedAt ??= node.pos;
         keep(node.body.pos, node.closing ? lineEnd(text, node.closing.end) : node.body.end, 'here-document');
         return true;
       case 'HereDocBody':
@@ -61,7 +65,7 @@ export function outline({ text, tree }: Script): Outline {
   };
   walk(tree, visit);
   verbatim.sort((a, b) => a.pos - b.pos);
-  return { verbatim, tests, shape };
+  return { verbatim, tests, shape, unclosedAt };
 }
 
 const lineEnd = (text: string, from: number) => (text[from] === '\n' ? from + 1 : from);

@@ -26,9 +26,11 @@ export function print(tokens: Token[], keepLines: boolean): string {
         continue;
       }
       awaitsBody = false;
-    } else if (spaced && previous && needsBlank(previous, token)) {
-      output += ' ';
     }
+    // A backslash that touched a word would become part of it.
+    const isApart =
+      continuations > 0 || (previous && token.kind !== 'newline' && needsBlank(previous, token));
+    if (spaced && isApart) output += ' ';
     if (token.kind === 'operator' && /^<<-?$/.test(token.text)) awaitsBody = true;
     output += '\\\n'.repeat(continuations) + token.text;
     continuations = 0;

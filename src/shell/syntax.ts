@@ -1,6 +1,7 @@
 import { type ParsedScript, type ParseError, parse, type SyntaxNode } from 'unbash';
 import { KuberollError } from '../core/errors.ts';
 import { type Position, positionAt } from '../core/position.ts';
+import { overlookedError } from './overlooked.ts';
 import { walk, wordsOf } from './tree.ts';
 
 export class ShellSyntaxError extends KuberollError implements Position {
@@ -44,21 +45,15 @@ export function syntaxError(text: string): ShellSyntaxError | undefined {
 }
 
 const SUBSTITUTION = /[$<>]\(/;
-const OPEN_PARENTHESIS = /[ \t]*\(/y;
 
 function errorsIn(text: string, tree: ParsedScript): ParseError[] {
   const errors: ParseError[] = [];
   walk(tree, (node) => {
+    const overlooked = overlookedError(node, text);
+    if (overlooked) errors.push(overlooked);
     switch (node.type) {
       case 'Script':
         errors.push(...((node as ParsedScript).errors?.slice(0, 1) ?? []));
-        return true;
-      case 'Command':
-        // The parser lets `name (` pass, though only a function's `()` may follow a name.
-        OPEN_PARENTHESIS.lastIndex = node.name?.end ?? text.length;
-        if (OPEN_PARENTHESIS.test(text)) {
-          errors.push({ message: "unexpected token '('", pos: OPEN_PARENTHESIS.lastIndex - 1 });
-        }
         return true;
       case 'Word':
       case 'Assignment':
