@@ -1,18 +1,58 @@
-import { chmodSync, rmSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
-rmSync('dist', { recursive: true, force: true });
+/** Loaded from node_modules one file at a time, these would take longer than `lint` takes to do its work. */
+const BUNDLED = ['commander', 'pako', 'unbash', 'zod'];
 
-// Split at each `import()`, so that a command loads only what it uses.
-await build({
-  entryPoints: { kuberoll: 'src/cli/main.ts' },
+const manifest = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+
+const common = {
   outdir: 'dist',
   bundle: true,
+  // Split at each `import()`, so that a command loads only what it uses.
   splitting: true,
-  packages: 'external',
   format: 'esm',
   platform: 'node',
   target: 'node20',
   logLevel: 'warning',
-});
-chmodSync('dist/kuberoll.js', 0o755);
+};
+
+async function buildCommand() {
+  await build({
+    ...common,
+    entryPoints: { kuberoll: 'src/cli/main.ts' },
+    chunkNames: 'cli/[name]-[hash]',
+    external: Object.keys(manifest('.').dependencies).filter((name) => !BUNDLED.includes(name)),
+    // commander is CommonJS, and requires Node's own modules.
+    banner: { js: 'const require = (name) => process.getBuiltinModule(name);' },
+  });
+  chmodSync('dist/kuberoll.js', 0o755);
+  writeFileSync('dist/THIRD-PARTY-LICENSES.txt', BUNDLED.map(licenceOf).join('\n\n'));
+}
+
+function licenceOf(name) {
+  const folder = `node_modules/${name}`;
+  const { version, license } = manifest(folder);
+  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+  return `${name} ${version} (${license})\n\n${readFileSync(`${folder}/${file}`, 'utf8')}`;
+}
+
+/** Built apart from the command, since every chunk that they shared would be one more file at start-up. */
+async function buildLibrary() {
+  await build({
+    ...common,
+    entryPoints: ['src/index.ts'],
+    chunkNames: 'library/[name]-[hash]',
+    packages: 'external',
+  });
+  const declarations =
+    '--noEmit false --declaration --emitDeclarationOnly --noCheck --rootDir src --outDir dist/types';
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...declarations.split(' ')], {
+    stdio: 'inherit',
+  });
+}
+
+rmSync('dist', { recursive: true, force: true });
+await buildCommand();
+if (existsSync('src/index.ts')) await buildLibrary();
