@@ -24,6 +24,17 @@ function extraMetadata(text: string, { cwd }: Where): unknown {
   return Object.fromEntries(pairs.map(([, key, file]) => [key, { file: file && resolve(cwd, file) }]));
 }
 
+const list = (text: string) => text.split(',').map((item) => item.trim());
+
+/** The originals take any other text, `True` and `1` included, for false. */
+const isTrue = (text: string) => text === 'true';
+
+function labels(text: string): unknown {
+  return Object.fromEntries(
+    list(text).map((pair) => [pair.replace(/=.*/, ''), pair.replace(/^[^=]*=?/, '')]),
+  );
+}
+
 /** Where two variables set one key, the later wins. */
 export const VARIABLES: Variable[] = [
   { name: 'PROJECT', key: 'project' },
@@ -43,6 +54,23 @@ export const VARIABLES: Variable[] = [
   { name: 'KUBE_GCE_MASTER_IMAGE', key: 'masters.image', read: imageIn('KUBE_GCE_MASTER_PROJECT') },
   { name: 'KUBE_EXTRA_METADATA', key: 'masters.metadata', read: extraMetadata },
   { name: 'KUBE_MASTER_EXTRA_METADATA', key: 'masters.metadata', read: extraMetadata },
+  { name: 'MASTER_DISK_SIZE', key: 'masters.dataDiskSizeGb', read: gigabytes },
+  { name: 'PREEMPTIBLE_MASTER', key: 'masters.preemptible', read: isTrue },
+  { name: 'PREEMPTIBLE_NODE', key: 'pool.preemptible', read: isTrue },
+  { name: 'MAX_INSTANCES_PER_MIG', key: 'pool.maxPerGroup', read: (text) => text.replace(/^-\d+$/, '0') },
+  { name: 'NODE_LOCAL_SSDS', key: 'pool.localSsds' },
+  { name: 'NODE_SCOPES', key: 'pool.scopes', read: list },
+  { name: 'KUBE_GCE_NODE_SERVICE_ACCOUNT', key: 'pool.serviceAccount' },
+  { name: 'NODE_LABELS', key: 'pool.nodeLabels', read: labels },
+  { name: 'KUBE_NODE_LABELS', key: 'pool.nodeLabels', read: labels },
+  { name: 'KUBE_GCE_NETWORK', key: 'network.name' },
+  { name: 'NETWORK_PROJECT', key: 'network.project' },
+  { name: 'NODE_IP_RANGE', key: 'network.nodeRange' },
+  { name: 'CLUSTER_IP_RANGE', key: 'network.podRange' },
+  { name: 'SERVICE_CLUSTER_IP_RANGE', key: 'network.serviceRange' },
+  { name: 'KUBE_DNS_DOMAIN', key: 'network.dnsDomain' },
+  { name: 'KUBE_GCE_PRIVATE_CLUSTER', key: 'network.private', read: isTrue },
+  { name: 'KUBEROLL_MASTERS', key: 'masters.count' },
   { name: 'KUBEROLL_LIMIT', key: 'limit' },
   { name: 'KUBEROLL_STATE', key: 'state' },
   { name: 'KUBEROLL_WAIVE', key: 'upgrade.waive', read: (text) => text.split(',') },
