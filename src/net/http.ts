@@ -1,8 +1,10 @@
+import type { Duplex } from 'node:stream';
 import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
 import { MINUTE, SECOND } from '../core/duration.ts';
 import { KuberollError } from '../core/errors.ts';
 import type { Environment } from '../core/runtime.ts';
 import { Contact } from './contact.ts';
+import { type Dial, tunnelAgent, upgradeThrough } from './tunnel.ts';
 
 export interface Tls {
   ca?: string | Buffer | (string | Buffer)[];
@@ -20,6 +22,8 @@ export interface HttpOptions {
   /** Used for every request, in place of the proxy variables. */
   proxyUrl?: string;
   followRedirects?: boolean;
+  /** Makes each connection, in place of the network. */
+  dial?: Dial;
 }
 
 export interface Request {
@@ -38,17 +42,19 @@ export class Http {
   readonly #dispatcher: Dispatcher;
   readonly #contact: Contact;
 
-  constructor({ env, remedy, tls, proxyUrl, followRedirects }: HttpOptions) {
+  constructor({ env, remedy, tls, proxyUrl, followRedirects, dial }: HttpOptions) {
     const connect = { ...tls, timeout: 10 * SECOND };
     // Empty text, not `undefined`, which would fall back on this process's variables.
     const variable = (name: string) => env[name.toLowerCase()] || env[name] || '';
-    const agent = new EnvHttpProxyAgent({
-      httpProxy: proxyUrl ?? variable('HTTP_PROXY'),
-      httpsProxy: proxyUrl ?? variable('HTTPS_PROXY'),
-      noProxy: proxyUrl ? '' : variable('NO_PROXY'),
-      connect,
-      requestTls: connect,
-    });
+    const agent = dial
+      ? tunnelAgent(dial, connect)
+      : new EnvHttpProxyAgent({
+          httpProxy: proxyUrl ?? variable('HTTP_PROXY'),
+          httpsProxy: proxyUrl ?? variable('HTTPS_PROXY'),
+          noProxy: proxyUrl ? '' : variable('NO_PROXY'),
+          connect,
+          requestTls: connect,
+        });
     this.#dispatcher = followRedirects ? agent.compose(interceptors.redirect({ maxRedirections: 5 })) : agent;
     this.#contact = new Contact(remedy);
   }
@@ -72,5 +78,12 @@ export class Http {
     } finally {
       response?.body.on('error', () => {}).destroy();
     }
+  }
+
+  /** Asks to switch to WebSocket. The connection, or the status with which the server declined. */
+  upgrade(url: string, headers: Record<string, string>, timeoutMs: number): Promise<Duplex | number> {
+    return upgradeThrough(this.#dispatcher, new URL(url), headers, timeoutMs).catch((error: unknown) => {
+      throw this.#contact.failed(new URL(url).host, error);
+    });
   }
 }

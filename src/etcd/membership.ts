@@ -1,0 +1,69 @@
+import { SECOND } from '../core/duration.ts';
+import { hasCode, KuberollError, messageOf } from '../core/errors.ts';
+import type { Runtime } from '../core/runtime.ts';
+import { Pending, waitFor } from '../core/wait.ts';
+import type { Etcd } from './etcd.ts';
+import { heirOf, objectionToRemoving } from './quorum.ts';
+import { type EtcdView, hexId, type Member } from './view.ts';
+
+// Long enough for an election, and for the five seconds in which etcd distrusts a new connection.
+const SETTLE = { timeoutMs: 30 * SECOND, intervalMs: SECOND, eager: true };
+
+/** A failure to hear from etcd, as something to wait out. */
+export function asPending(error: unknown): Pending {
+  if (!hasCode(error, 'etcd-unreachable', 'unreachable', 'etcd-refused', 'no-member')) throw error;
+  return new Pending(messageOf(error).replace(/^No /, 'no ').replace(/\.$/, ''));
+}
+
+const find = ({ members }: EtcdView, id: string) => members.find((member) => member.id === id);
+
+/** Has `member`, which leads, hand over. Whether it did is for the next look to tell. */
+export async function handOver(
+  { emit }: Runtime,
+  etcd: Etcd,
+  view: EtcdView,
+  member: Member,
+  preferred?: string[],
+): Promise<Pending> {
+  const heir = heirOf(view, member, preferred);
+  if (!heir) return new Pending(`no member can lead in place of ${member.name}`);
+  emit({ kind: 'step', subject: member.name, message: `handing ${etcd.name}'s leadership to ${heir.name}` });
+  await etcd.gatewayOf(member).handLeadershipTo(heir.id);
+  return new Pending(`${member.name} still leads`);
+}
+
+export interface Removal {
+  id: string;
+  clusterId: string;
+  /** Runs just before the request that cannot be undone. */
+  lastCheck: () => Promise<void>;
+}
+
+/** Returns only once another member's list is seen to lack the id. An id that is already gone is done. */
+export async function removeMember(runtime: Runtime, etcd: Etcd, removal: Removal): Promise<void> {
+  const { id, clusterId, lastCheck } = removal;
+  const what = `member ${hexId(id)} to leave ${etcd.name}`;
+  const remedy = 'The VM was kept. See `kuberoll etcd members`, then run the same command again.';
+  let accepted = false;
+
+  async function advance(): Promise<Pending | undefined> {
+    const view = await etcd.observe();
+    if (view.clusterId !== clusterId) {
+      throw new KuberollError('etcd-changed', `This is not the ${etcd.name} that the removal began in.`, {
+        remedy: 'The VM was kept. Run `kuberoll abort`, then the same command again.',
+      });
+    }
+    const member = find(view, id);
+    if (!member) return view.members.some(({ isLeader }) => isLeader) ? undefined : new Pending('none leads');
+    if (accepted) return new Pending('it is still listed, though etcd accepted its removal');
+    const objection = objectionToRemoving(view, member);
+    if (objection) return new Pending(objection);
+    if (member.isLeader) return handOver(runtime, etcd, view, member);
+    await lastCheck();
+    await etcd.gatewayOf(heirOf(view, member) ?? member).remove(id);
+    accepted = true;
+    return new Pending('it has not been seen to go');
+  }
+
+  await waitFor(runtime, { ...SETTLE, what, code: 'member-kept', remedy }, () => advance().catch(asPending));
+}
