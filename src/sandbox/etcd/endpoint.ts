@@ -1,15 +1,17 @@
-import { createServer, type Server, type ServerOptions } from 'node:https';
+import { createServer, type Server } from 'node:http';
+import { createServer as createTlsServer, type ServerOptions } from 'node:https';
 import type { Duplex } from 'node:stream';
 import type { Api } from '../http.ts';
 import type { Traffic } from '../traffic.ts';
 
-/** An HTTPS server on a simulated VM. It has no port of its own: it is handed its connections. */
+/** A server on a simulated VM. It has no port of its own: it is handed its connections. */
 export class Endpoint {
   readonly server: Server;
   private readonly open = new Set<Duplex>();
 
-  constructor(traffic: Traffic, api: Api, tls: ServerOptions) {
-    this.server = createServer({ ...tls, requestCert: true, keepAliveTimeout: 0 }, traffic.listener(api));
+  constructor(traffic: Traffic, api: Api, tls?: ServerOptions) {
+    this.server = tls ? createTlsServer({ ...tls, requestCert: true }) : createServer();
+    this.server.on('request', traffic.listener(api)).keepAliveTimeout = 0;
   }
 
   accept(socket: Duplex): void {

@@ -24,7 +24,17 @@ export class EtcdError extends Error {
   }
 }
 
-export const GRPC = { unknown: 2, invalidArgument: 3, notFound: 5, failedPrecondition: 9, unavailable: 14 };
+export const GRPC = {
+  unknown: 2,
+  invalidArgument: 3,
+  notFound: 5,
+  failedPrecondition: 9,
+  unimplemented: 12,
+  unavailable: 14,
+};
+
+/** How far behind a stalled member is at once: more than any client should put down to ordinary lag. */
+const STALL_ENTRIES = 10_000;
 
 const newId = () => String(randomBytes(8).readBigUInt64BE() | (1n << 60n));
 const quorumOf = (voters: number) => Math.floor(voters / 2) + 1;
@@ -35,6 +45,8 @@ export class Ensemble {
   readonly members: Member[] = [];
   leader?: Member;
   term = 1;
+  /** Lies for the gateway to tell, to see whether its client checks. */
+  readonly faults = new Set<'ignores-removal' | 'empty-list' | 'bad-snapshot'>();
   private entries = 0;
 
   constructor(
@@ -53,7 +65,8 @@ export class Ensemble {
 
   /** Whether a read through this member would succeed. */
   serves(member: Member | undefined): boolean {
-    return Boolean(member?.isRunning && !member.isLearner && this.leader && this.members.includes(member));
+    const isVoting = member?.isRunning === true && this.voters.includes(member);
+    return isVoting && member.stuckAt === undefined && this.leader !== undefined;
   }
 
   /** A member of the initial cluster, which needs nobody's consent. */
@@ -103,13 +116,30 @@ export class Ensemble {
     this.setRunning(member, false);
   }
 
-  moveLeader(asked: Member, id: string): void {
+  /** False if the target is in no state to take over. */
+  moveLeader(asked: Member, id: string): boolean {
     if (asked !== this.leader) throw new EtcdError(GRPC.failedPrecondition, 'not leader');
     const target = this.voters.find((voter) => voter.id === id);
     if (!target) throw new EtcdError(GRPC.failedPrecondition, 'bad leader transferee');
-    if (!target.isRunning)
-      throw new EtcdError(GRPC.unavailable, 'request timed out, leader transfer took too long');
+    if (!target.isRunning || target.stuckAt !== undefined) return false;
     if (target !== asked) this.crown(target);
+    return true;
+  }
+
+  demandLeader(): void {
+    if (!this.leader) throw new EtcdError(GRPC.unavailable, 'request timed out');
+  }
+
+  /** The member stops applying the log, even across a restart, until the returned function is called. */
+  stall(name: string): () => void {
+    const member = this.members.find((each) => each.name === name);
+    if (!member) throw new Error(`etcd has no member named ${name}.`);
+    member.stuckAt = this.index;
+    this.entries += STALL_ENTRIES;
+    return () => {
+      member.stuckAt = undefined;
+      this.elect();
+    };
   }
 
   private checkRemoval(target: Member): void {
@@ -122,7 +152,7 @@ export class Ensemble {
 
   /** The member that a change is about. A change is a write, so it needs a leader. */
   private committed(id: string): Member {
-    if (!this.leader) throw new EtcdError(GRPC.unavailable, 'request timed out');
+    this.demandLeader();
     const member = this.members.find((each) => each.id === id);
     if (!member) throw new EtcdError(GRPC.notFound, 'member not found');
     return member;
@@ -131,7 +161,7 @@ export class Ensemble {
   private elect(): void {
     const running = this.voters.filter((voter) => voter.isRunning);
     if (running.length < quorumOf(this.voters.length)) this.leader = undefined;
-    else if (!this.leader?.isRunning) this.crown(running[0]);
+    else if (!this.leader?.isRunning) this.crown(running.find((voter) => voter.stuckAt === undefined));
     this.changed();
   }
 

@@ -1,5 +1,7 @@
 import { createServer, type AddressInfo, type Server } from 'node:net';
 import { once } from 'node:events';
+import type { Ensemble } from '../etcd/ensemble.ts';
+import type { Host } from '../etcd/host.ts';
 import type { Acceptor } from '../network.ts';
 import { Traffic } from '../traffic.ts';
 import { Access } from './api/access.ts';
@@ -62,7 +64,7 @@ export class Cluster {
   ) {
     const world: World = {
       store: new Store(),
-      loop: new Loop(() => !this.isPaused && this.masters.etcd.ensemble.leader !== undefined),
+      loop: new Loop(() => !this.isPaused && this.etcd.leader !== undefined),
       timings: { ...DEFAULT_TIMINGS, ...options.timings },
       kubelets: new Map(),
       minor: () => minorOf(this.masters.version ?? options.version),
@@ -86,6 +88,14 @@ export class Cluster {
     runControllers(world);
     for (const name of ['default', 'kube-system', 'kube-public', 'kube-node-lease'])
       ensureNamespace(world.store, name);
+  }
+
+  get etcd(): Ensemble {
+    return this.masters.etcd.ensemble;
+  }
+
+  etcdCertificate(): Promise<KeyPair> {
+    return issue(this.etcdAuthority, { commonName: 'client' });
   }
 
   adminCertificate({ validMs }: { validMs?: number } = {}): Promise<KeyPair> {
@@ -117,7 +127,17 @@ export class Cluster {
   }
 
   bootMaster(master: Master): Promise<void> {
-    return this.masters.boot(master);
+    return this.masters.bootMaster(master);
+  }
+
+  /** A member of the cluster's etcd on a VM that Kubernetes does not list. */
+  bootEtcd(host: Host): Promise<void> {
+    return this.masters.bootEtcd(host);
+  }
+
+  /** A data disk has been snapshotted, or made from a snapshot. */
+  copyDisk(from: string, to: string): void {
+    this.masters.etcd.copyDisk(from, to);
   }
 
   /** The VM has lost power. Its Node stays, and looks Ready for a while. */
@@ -141,10 +161,10 @@ export class Cluster {
     return this.masters.isServing(vm);
   }
 
-  /** Opens a loopback port that leads to any master that is serving, and returns its URL. */
-  async listen(): Promise<string> {
+  /** Opens a loopback port that leads to a VM's, by default to any API server that is serving. Returns its URL. */
+  async listen(vm?: string, port = 443): Promise<string> {
     const server = createServer({ noDelay: true }, (socket) => {
-      const accept = this.listener(this.masters.serving[0]?.name ?? '', 443);
+      const accept = this.listener(vm ?? this.masters.anyServing() ?? '', port);
       if (accept) accept(socket);
       else socket.destroy();
     });

@@ -1,9 +1,11 @@
 import { Endpoint } from '../etcd/endpoint.ts';
-import { EtcdError } from '../etcd/ensemble.ts';
+import { DEFAULT_VERSION, type Host, type Outcome } from '../etcd/host.ts';
 import { Hosts } from '../etcd/hosts.ts';
 import type { Acceptor } from '../network.ts';
 import type { Traffic } from '../traffic.ts';
 import { kubernetesApi, type Backend } from './api/api.ts';
+import { portForwarder } from './api/port-forward.ts';
+import { announceRevision, reportComponents } from './cluster-wide.ts';
 import type { Fleet } from './fleet.ts';
 import { minorOf, type Master } from './machine.ts';
 import { issue, type KeyPair } from './pki.ts';
@@ -15,72 +17,59 @@ export interface Surroundings extends Backend {
   etcdAuthority: KeyPair;
 }
 
-interface Boot {
-  master: Master & { etcdVersion: string };
-  api?: Endpoint;
-}
-
 const API_PORTS = [443, 6443];
+const ETCD_PORT = 2379;
+const ETCD3_SINCE = 6;
+const LOCAL_NAMES = ['localhost', '127.0.0.1'];
+const SERVICE_NAMES = ['kubernetes', 'kubernetes.default', 'kubernetes.default.svc'];
 
-/** The masters that have power: each has an API server, which works while its own etcd member does. */
+/** The masters and etcd hosts that have power. A master's API server works while its own etcd member does. */
 export class ControlPlane {
   readonly etcd: Hosts;
-  /** That of the master that booted last. */
+  /** That of the master that came up last. */
   version?: string;
-  private readonly boots = new Map<string, Boot>();
+  private readonly boots = new Map<string, { api?: Endpoint }>();
 
   constructor(private readonly around: Surroundings) {
     const { store, loop } = around.world;
-    this.etcd = new Hosts(
-      () => store.version,
-      () => loop.soon('components', () => this.reportComponents()),
-    );
-  }
-
-  get serving(): Master[] {
-    return [...this.boots.values()].map(({ master }) => master).filter(({ name }) => this.isServing(name));
+    this.etcd = new Hosts(around.traffic, {
+      revision: () => store.version,
+      dump: () => store.dump(),
+      load: (contents) => store.load(contents),
+      membersChanged: () => loop.soon('components', () => reportComponents(store)),
+    });
   }
 
   isServing(vm: string): boolean {
-    return this.etcd.ensemble.serves(this.etcd.memberOn(vm));
+    return this.boots.get(vm)?.api !== undefined && this.etcd.ensemble.serves(this.etcd.memberOn(vm));
   }
 
-  async boot(given: Master): Promise<void> {
-    const { authority, traffic, fleet } = this.around;
-    const master = {
-      ...given,
-      etcdVersion: given.etcdVersion ?? (minorOf(given.version) < 6 ? '2.2.1' : '3.5.21'),
-    };
-    const boot: Boot = { master };
-    this.stop(master.name, { accident: true });
-    this.boots.set(master.name, boot);
+  anyServing(): string | undefined {
+    return [...this.boots.keys()].find((vm) => this.isServing(vm));
+  }
 
-    const addresses = [
-      master.name,
-      master.address,
-      master.externalAddress ?? [],
-      'localhost',
-      '127.0.0.1',
-    ].flat();
-    const names = [
-      ...addresses,
-      ...(master.names ?? []),
-      'kubernetes',
-      'kubernetes.default',
-      'kubernetes.default.svc',
-    ];
-    const pair = await issue(authority, { commonName: 'kube-apiserver', names });
-    if (this.boots.get(master.name) !== boot) return;
-    const api = kubernetesApi(this.around, master.version, () => this.isServing(master.name));
-    boot.api = new Endpoint(traffic, api, { ...pair, ca: authority.cert, rejectUnauthorized: false });
-    try {
-      this.etcd.start(master);
-    } catch (error) {
-      if (!(error instanceof EtcdError)) throw error;
-      return master.log?.(error.message);
-    }
-    this.version = master.version;
-    if (master.registers !== false) fleet.boot(master, true);
+  async bootMaster(given: Master): Promise<void> {
+    const etcdVersion =
+      given.etcdVersion ?? (minorOf(given.version) < ETCD3_SINCE ? '2.2.1' : DEFAULT_VERSION);
+    const master = { ...given, etcdVersion, isKubeUp: given.boot === 'kube-env' };
+    const onOutcome = (outcome: Outcome) => {
+      if ('how' in outcome) this.welcome(master);
+      given.onOutcome?.(outcome);
+    };
+    await this.bootEtcd({ ...master, onOutcome }, this.apiServerOf(master));
+  }
+
+  async bootEtcd(host: Host, apiServer?: Promise<Endpoint>): Promise<void> {
+    const { etcdAuthority } = this.around;
+    const boot = {};
+    this.stop(host.name, { accident: true });
+    this.boots.set(host.name, boot);
+    const subject = { commonName: host.name, names: [host.name, host.address, ...LOCAL_NAMES] };
+    const [pair, api] = await Promise.all([issue(etcdAuthority, subject), apiServer]);
+    // It may have lost power again while its certificates were being made.
+    if (this.boots.get(host.name) !== boot) return;
+    this.boots.set(host.name, { api });
+    this.etcd.start(host, { ...pair, ca: etcdAuthority.cert });
   }
 
   stop(vm: string, { accident = false }): void {
@@ -93,8 +82,10 @@ export class ControlPlane {
     if (hadQuorum && !leader && voters.length > 1 && !accident) this.around.ledger.recordQuorumLoss(vm);
   }
 
-  listener(vm: string, port: number): Acceptor | undefined {
+  /** `isLocal` for a connection from the VM itself, as through a port-forward. */
+  listener(vm: string, port: number, isLocal = false): Acceptor | undefined {
     const api = this.boots.get(vm)?.api;
+    if (port === ETCD_PORT) return this.etcd.listener(vm, isLocal);
     if (!api || !API_PORTS.includes(port)) return undefined;
     return (socket) => (this.etcd.memberOn(vm) ? api.accept(socket) : socket.destroy());
   }
@@ -103,9 +94,30 @@ export class ControlPlane {
     for (const vm of this.boots.keys()) this.stop(vm, { accident: true });
   }
 
-  private reportComponents(): void {
-    const conditions = [{ type: 'Healthy', status: 'True', message: 'ok' }];
-    for (const name of ['controller-manager', 'etcd-0', 'scheduler'])
-      this.around.world.store.table('componentstatuses').upsert({ metadata: { name }, conditions });
+  private async apiServerOf({
+    name,
+    address,
+    externalAddress,
+    names = [],
+    version,
+  }: Master): Promise<Endpoint> {
+    const { authority, traffic } = this.around;
+    const all = [name, address, externalAddress ?? [], names, LOCAL_NAMES, SERVICE_NAMES].flat();
+    const pair = await issue(authority, { commonName: 'kube-apiserver', names: all });
+    const hasEtcd = () => this.isServing(name);
+    const tls = { ...pair, ca: authority.cert, rejectUnauthorized: false };
+    const endpoint = new Endpoint(traffic, kubernetesApi(this.around, version, hasEtcd), tls);
+    endpoint.server.on(
+      'upgrade',
+      portForwarder(this.around, traffic, (vm, port) => this.listener(vm, port, true), hasEtcd),
+    );
+    return endpoint;
+  }
+
+  private welcome(master: Master): void {
+    this.version = master.version;
+    if (master.registers === false) return;
+    this.around.fleet.boot(master, true);
+    if (master.boot === 'kubeadm') announceRevision(this.around.world, master);
   }
 }

@@ -1,3 +1,4 @@
+import type { Host } from '../etcd/host.ts';
 import type { Taint } from './model/objects.ts';
 
 /** A VM as its kubelet sees it. */
@@ -23,16 +24,13 @@ export interface Machine {
   log?: (line: string) => void;
 }
 
-export interface Master extends Machine {
+export interface Master extends Machine, Host {
   /** Names and addresses for the API server's certificate, beside the VM's own. */
   names?: string[];
-  /** The etcd member's identity lives on this disk. */
-  dataDisk: string;
-  etcdVersion?: string;
   /** Whether it has a Node. */
   registers?: boolean;
-  /** Whether it may start etcd on an empty disk when there is no cluster to join. */
-  mayFound?: boolean;
+  /** Stands for the cluster-wide settings that a kubeadm master booted with. */
+  revision?: string;
 }
 
 export const nodeNameOf = (machine: Machine): string => machine.nodeName ?? machine.name;

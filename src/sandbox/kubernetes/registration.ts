@@ -6,7 +6,7 @@ import type { Labels, Node } from './model/objects.ts';
 import type { Store } from './model/store.ts';
 import type { Kubelet } from './world.ts';
 
-const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
+export const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 const STABLE_LABELS_SINCE = 17;
 
 /** The labels that a kubelet keeps up to date. It sets others only on a Node that it creates. */

@@ -2,6 +2,8 @@ import { controllerOf } from './facts.ts';
 import type { Budget, Claim, KubeObject, Node, Pod, Secret, Volume, Workload } from './objects.ts';
 import { Table } from './table.ts';
 
+type Dump = Record<string, KubeObject[]>;
+
 /** Every object in the cluster, under one sequence of resource versions. */
 export class Store {
   version = 0;
@@ -31,6 +33,20 @@ export class Store {
     const table = this.tables.get(resource) ?? new Table(() => ++this.version);
     this.tables.set(resource, table);
     return table as unknown as Table<T>;
+  }
+
+  dump(): Dump {
+    return Object.fromEntries([...this.tables].map(([resource, table]) => [resource, table.all()]));
+  }
+
+  /** Goes back to a dump. Versions keep rising, as after a restore that bumps etcd's revision. */
+  load(dump: unknown): void {
+    for (const [resource, table] of this.tables) {
+      const objects = (dump as Dump)[resource] ?? [];
+      const kept = new Set(objects.map(({ metadata }) => metadata.uid));
+      for (const object of table.all()) if (!kept.has(object.metadata.uid)) table.remove(object);
+      for (const object of objects) table.put(object);
+    }
   }
 
   /** The workload that controls `object`, if it is still there. */

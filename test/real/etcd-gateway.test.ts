@@ -1,0 +1,4 @@
+import { gatewayCases } from '../sandbox/etcd/cases.ts';
+import { startEtcd } from './support/etcd.ts';
+
+gatewayCases(startEtcd);
