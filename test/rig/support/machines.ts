@@ -25,6 +25,7 @@ export class NamespaceMachines implements Machines {
   readonly running = new Map<string, Vm>();
   private readonly withdraw = new Map<string, (() => void)[]>();
   private readonly balancers: Balancers;
+  private closing?: Promise<unknown>;
 
   constructor(private readonly site: Site) {
     this.balancers = new Balancers(site.vpc, site.network);
@@ -88,9 +89,11 @@ export class NamespaceMachines implements Machines {
     return this.balancers.update(balancers);
   }
 
+  /** A second call waits for the first. */
   async close(): Promise<void> {
     this.balancers.close();
-    await Promise.all([...this.running.keys()].map((name) => this.powerOff({ name })));
+    this.closing ??= Promise.all([...this.running.keys()].map((name) => this.powerOff({ name })));
+    await this.closing;
   }
 
   /** Holds `device`, which the guest sees as the disk, and `files`, which it sees once that is mounted. */

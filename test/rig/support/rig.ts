@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { configSchema } from '../../../src/config/schema.ts';
 import { resolveArtifacts, type Scope } from '../../../src/release/artifacts/resolve.ts';
 import { toLoopback } from '../../../src/sandbox/network.ts';
-import { openSandbox } from '../../../src/sandbox/sandbox.ts';
 import type { World } from '../../../src/sandbox/world.ts';
 import { KUBEROLL, run, scratch } from '../../support/cli.ts';
+import { startSandbox } from '../../support/sandbox.ts';
 import { APP, APP_IMAGE } from './app.ts';
 import { takeHost } from './host.ts';
 import { NamespaceMachines } from './machines.ts';
@@ -28,7 +28,7 @@ export async function openRig(settings: object = {}) {
     machines = new NamespaceMachines({ ...host, vpc, network, loopbackPorts: [portOf(urls.storage)] });
     return machines;
   };
-  const box = await openSandbox({}, { dir: join(host.dir, 'sandbox'), machines: backend });
+  const box = await startSandbox({}, { dir: join(host.dir, 'sandbox'), machines: backend });
   await mirror.start(vpc, box.world.network);
 
   // The variables would win over the file, and lead to the sandbox's own mirrors.
@@ -89,11 +89,14 @@ export async function openRig(settings: object = {}) {
     },
 
     async close(): Promise<void> {
-      await box.close();
-      await machines.close();
-      await mirror.registry.stop();
-      await vpc.namespace.close();
-      await host.release();
+      try {
+        await box.close();
+      } finally {
+        await machines.close();
+        await mirror.registry.stop();
+        await vpc.namespace.close();
+        await host.release();
+      }
     },
   };
   return rig;
