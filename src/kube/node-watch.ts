@@ -27,6 +27,12 @@ export class NodeWatch {
     return this.#index;
   }
 
+  /** With every change made before this call, our own too, which a watch may not have brought yet. */
+  async current(): Promise<NodeIndex> {
+    await this.#list();
+    return this.nodes;
+  }
+
   async #list(): Promise<void> {
     const { items, resourceVersion } = await this.kube.scan(NODES, slimNode);
     this.#index.reset(items);

@@ -46,7 +46,12 @@ export class BucketStore implements Store {
       uniformBucketLevelAccess: { enabled: true },
       publicAccessPrevention: 'enforced',
     };
-    const requestBody = { name: bucket, location: region, iamConfiguration };
+    const requestBody = {
+      name: bucket,
+      location: region,
+      labels: { 'made-by': 'kuberoll' },
+      iamConfiguration,
+    };
     const creation = this.google.call(this.runtime, { what: `create bucket ${bucket}` }, (options) =>
       this.api.buckets.insert({ project, requestBody }, options),
     );

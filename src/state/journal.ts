@@ -16,6 +16,7 @@ export const groupRecordSchema = z.object({
   /** The settings that we changed, as they were. */
   restore: z
     .object({
+      template: z.string().optional(),
       updateType: z.string().optional(),
       redistribution: z.string().optional(),
       autoscalerMode: z.string().optional(),

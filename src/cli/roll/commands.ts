@@ -1,3 +1,90 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { collect, examples, flags } from '../flags.ts';
+import type { RollFlags } from './options.ts';
 
-export function rollCommands(_program: Command): void {}
+const pool = () => new Option('--pool <name>', 'only this pool or group; may be repeated').argParser(collect);
+const context = () => new Option('--context <name>', 'the kubeconfig context (default: the current one)');
+
+function withOptions(command: Command, ...options: Option[][]): Command {
+  return options.flat().reduce((built, option) => built.addOption(option), command);
+}
+
+const cluster = () => [flags.config(), context(), flags.state(), flags.json()];
+
+const pace = () => [
+  new Option('--max-surge <n>', 'extra VMs at once, as a count or a percentage (default: 1)'),
+  new Option('--max-unavailable <n>', 'nodes out at once, as a count or a percentage (default: 0)'),
+  flags.drainTimeout(),
+  flags.bootTimeout(),
+  new Option('--on-blocked <stop|defer>', 'what a drain that cannot finish does to the run (default: stop)'),
+  flags.waive(),
+];
+
+const change = () => [
+  new Option('-N, --nodes', 'only the nodes'),
+  new Option('-P, --templates', "only make the nodes' templates"),
+  pool(),
+  flags.metadataFromFile(),
+  flags.limit(),
+  new Option('--refresh-image', "move to the newest image of the image's family"),
+  new Option('--to-group-template', 'roll onto the template that each group already names'),
+];
+
+const VERSION = 'such as v1.34.3 or release/stable (default: that of cluster.yaml, else no change)';
+
+export function rollCommands(program: Command): void {
+  withOptions(program.command('plan'), change(), pace(), cluster())
+    .description('show what an upgrade would do, and all that would stop it')
+    .argument('[version]', VERSION)
+    .addHelpText('after', examples('kuberoll plan v1.34.3', 'kuberoll plan -N --refresh-image --json'))
+    .action(async (version: string | undefined, given: RollFlags) =>
+      (await import('./plan.ts')).planCommand(version, given),
+    );
+
+  withOptions(program.command('upgrade'), change(), pace(), cluster(), [flags.yes()])
+    .description('plan, check, confirm and apply; run again, it resumes')
+    .argument('[version]', VERSION)
+    .addHelpText(
+      'after',
+      examples(
+        'kuberoll upgrade v1.34.3',
+        'kuberoll upgrade -N v1.34.3 --max-surge 25% --on-blocked defer --yes',
+        'kuberoll upgrade -N --metadata-from-file startup-script=boot.sh',
+        'kuberoll upgrade -N --pool batch --to-group-template',
+      ),
+    )
+    .action(async (version: string | undefined, given: RollFlags) =>
+      (await import('./upgrade.ts')).upgradeCommand(version, given),
+    );
+
+  withOptions(program.command('rollback'), [pool()], pace(), cluster(), [flags.yes()])
+    .description('undo the last upgrade, finished or not')
+    .addHelpText('after', examples('kuberoll rollback', 'kuberoll rollback --max-unavailable 2 --yes'))
+    .action(async (given: RollFlags) => (await import('./undo.ts')).undoCommand('rollback', given));
+
+  withOptions(program.command('abort'), [pool(), flags.drainTimeout(), flags.waive()], cluster(), [
+    flags.yes(),
+  ])
+    .description('leave a stopped upgrade tidy where it stands')
+    .addHelpText('after', examples('kuberoll abort --yes'))
+    .action(async (given: RollFlags) => (await import('./undo.ts')).undoCommand('abort', given));
+
+  withOptions(program.command('unlock'), [flags.config(), flags.state(), flags.json()])
+    .description("free a dead run's lock")
+    .option('-y, --yes', 'break the lock even if its lease has not run out')
+    .addHelpText('after', examples('kuberoll unlock', 'kuberoll unlock --yes'))
+    .action(async (given: RollFlags) => (await import('./unlock.ts')).unlockCommand(given));
+
+  withOptions(program.command('status'), cluster())
+    .description('show each master and node')
+    .addHelpText('after', examples('kuberoll status', "kuberoll status --json | jq '.nodes[].version'"))
+    .action(async (given: RollFlags) => (await import('./status.ts')).statusCommand(given));
+
+  // What cluster/gce/upgrade.sh starts. It has the original's own grammar.
+  program
+    .command('upgrade.sh', { hidden: true })
+    .helpOption(false)
+    .allowUnknownOption()
+    .argument('[args...]')
+    .action(async (args: string[]) => (await import('./upgrade-sh.ts')).upgradeScript(args));
+}

@@ -1,0 +1,112 @@
+import pMap from 'p-map';
+import { hasCode, KuberollError } from '../../core/errors.ts';
+import { Pending, waitFor } from '../../core/wait.ts';
+import { counted, listed } from '../../core/words.ts';
+import type { Kube } from '../../kube/client.ts';
+import { NODES } from '../../kube/nodes.ts';
+import { isBare, losesData, PODS, type PodSummary, summarisePod } from '../../kube/pods.ts';
+import { discoverPolicyApi } from '../../kube/policy.ts';
+import { isReady, type Node, type PersistentVolume } from '../../kube/types.ts';
+import type { Session } from '../../plan/session.ts';
+
+/** The code of every error after which the node is unharmed and could be left for later. */
+export const BLOCKED = 'blocked';
+
+const REMEDY =
+  'The VM was kept. Mend the cause and run again, raise --drain-timeout, or go past it with --on-blocked defer.';
+const EVICTIONS_AT_ONCE = 16;
+
+/** Empties a cordoned Node as `kubectl drain` does, then waits for its volumes to detach. */
+export async function drain(session: Session, node: string): Promise<void> {
+  const { kube, spec } = session;
+  const first = await podsOn(kube, node);
+  const leaving = first.filter((pod) => !pod.stays);
+  refuseUnwaivedLoss(leaving, node, spec.upgrade.waive);
+  if (leaving.length > 0)
+    session.emit({ kind: 'step', subject: node, message: `evicting ${counted(leaving.length, 'pod')}` });
+
+  const evict =
+    leaving.length > 0 ? evictor(kube, (await discoverPolicyApi(kube)).eviction, node) : undefined;
+  const keptVolumes = await volumeHandles(
+    kube,
+    first.filter((pod) => pod.stays),
+  );
+  const wait = {
+    what: `${node} to drain`,
+    timeoutMs: spec.upgrade.drainTimeout,
+    eager: true,
+    code: BLOCKED,
+    remedy: REMEDY,
+  };
+  let left = leaving;
+  await waitFor(session, wait, async () => {
+    const staying = left.filter((pod) => !pod.terminating);
+    const refusals = evict ? await pMap(staying, evict, { concurrency: EVICTIONS_AT_ONCE }) : [];
+    if (left.length > 0)
+      left = (await podsOn(kube, node)).filter(({ uid }) => leaving.some((pod) => pod.uid === uid));
+    const refusal = refusals.find(Boolean);
+    if (refusal) return new Pending(refusal);
+
+    const current = await kube.find<Node>(`${NODES}/${node}`);
+    // A dead kubelet stops no pod and unmounts nothing. Deleting its VM does both.
+    if (!isReady(current)) return;
+    if (left.length > 0) return new Pending(`${listed(left.map((pod) => pod.id))} did not stop`);
+    const attached =
+      current?.status?.volumesAttached?.filter(
+        ({ name }) => !keptVolumes.some((handle) => name.endsWith(handle)),
+      ) ?? [];
+    return attached.length > 0
+      ? new Pending(`${listed(attached.map(({ name }) => name))} did not detach`)
+      : undefined;
+  });
+}
+
+async function podsOn(kube: Kube, node: string): Promise<PodSummary[]> {
+  return (await kube.scan(PODS, summarisePod, { fieldSelector: `spec.nodeName=${node}` })).items;
+}
+
+/** The plan checked for these, but they may have come since. */
+function refuseUnwaivedLoss(pods: PodSummary[], node: string, waived: string[]): void {
+  const losses = [
+    { check: 'bare-pods', loses: isBare, why: 'has no controller to make it again' },
+    { check: 'empty-dir', loses: losesData, why: 'has data in an emptyDir volume' },
+  ];
+  for (const { check, loses, why } of losses) {
+    const pod = waived.includes(check) ? undefined : pods.find(loses);
+    const remedy = `The VM was kept. Let the pod finish and run again, or pass --waive ${check}.`;
+    if (pod) throw new KuberollError(BLOCKED, `Cannot drain ${node}: pod ${pod.id} ${why}.`, { remedy });
+  }
+}
+
+/** One try at evicting a pod. The answer is why it must be tried again, if it must. */
+function evictor(kube: Kube, apiVersion: string, node: string) {
+  return async ({ id, name, namespace }: PodSummary): Promise<string | undefined> => {
+    const eviction = { apiVersion, kind: 'Eviction', metadata: { name, namespace } };
+    try {
+      await kube.once('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
+    } catch (error) {
+      if (hasCode(error, 'not-found')) return undefined;
+      if (!(error instanceof KuberollError) || hasCode(error, 'kube-unauthenticated')) throw error;
+      const cause = error.message.replace(/^Kubernetes refused \S+ \S+ /, '').replace(/\.$/, '');
+      const refusal = `pod ${id} could not be evicted: ${cause}`;
+      if (error.transient || hasCode(error, 'conflict') || /being terminated/.test(cause)) return refusal;
+      throw hasCode(error, 'kube-forbidden')
+        ? error
+        : new KuberollError(BLOCKED, `Cannot drain ${node}: ${refusal}.`, { remedy: REMEDY });
+    }
+    return undefined;
+  };
+}
+
+/** The disks of pods that stay, which will not detach. */
+async function volumeHandles(kube: Kube, pods: PodSummary[]): Promise<string[]> {
+  const paths = pods.flatMap(({ namespace, claims }) =>
+    claims.map((claim) => `/api/v1/namespaces/${namespace}/persistentvolumeclaims/${claim}`),
+  );
+  const handles = paths.map(async (path) => {
+    const name = (await kube.find<{ spec: { volumeName?: string } }>(path))?.spec.volumeName;
+    const volume = name ? await kube.find<PersistentVolume>(`/api/v1/persistentvolumes/${name}`) : undefined;
+    return volume?.spec.csi?.volumeHandle ?? volume?.spec.gcePersistentDisk?.pdName ?? [];
+  });
+  return (await Promise.all(handles)).flat();
+}

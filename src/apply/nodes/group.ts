@@ -1,0 +1,166 @@
+import { inTurn, once } from '../../core/collections.ts';
+import { Pending, waitFor } from '../../core/wait.ts';
+import { counted } from '../../core/words.ts';
+import type { Member } from '../../gce/groups.ts';
+import type { InstanceGroupManager } from '../../gce/types.ts';
+import { cordonMark, isCordonedByOperator } from '../../kube/marks.ts';
+import { isReady, type Node } from '../../kube/types.ts';
+import { hasVersion } from '../../plan/nodes/standing.ts';
+import type { GroupPlan, Target } from '../../plan/nodes/types.ts';
+import type { GroupRecord } from '../../state/journal.ts';
+import type { Roll } from './roll.ts';
+import { Roster } from './roster.ts';
+import { markOutdated } from './scheduling.ts';
+import { pointAt, suspendResizing } from './settings.ts';
+import type { Lane } from './window.ts';
+
+/** One group in mid-roll: its place in the window, and the requests that change it. */
+export class GroupRoll implements Lane {
+  readonly name: string;
+  readonly path: string;
+  readonly target: Target;
+  readonly record: GroupRecord;
+  readonly roster: Roster;
+  readonly template: string;
+  readonly canSurge: boolean;
+  readonly queue: string[] = [];
+  readonly arriving: string[] = [];
+  spares: number;
+  busy = 0;
+  retiring = 0;
+  /** The VMs that are being worked on. */
+  readonly active = new Set<string>();
+  /** The VMs that the limits are about. One that an autoscaler adds is not unavailable while it boots. */
+  readonly counted = new Set<string>();
+  /** Surge VMs of this run that have not joined yet. */
+  readonly newSpares = new Set<string>();
+  /** VMs that this run has deleted. */
+  readonly deleted = new Set<string>();
+
+  /** Not before its turn, so that a canary which fails elsewhere leaves this group as it was. */
+  readonly point = once(() => pointAt(this.roll.session.compute, this.path, this.template));
+  readonly #resizing = inTurn();
+
+  constructor(
+    readonly roll: Roll,
+    { group, target, record, noSurge }: GroupPlan,
+  ) {
+    this.name = group.name;
+    this.path = group.path;
+    this.target = target;
+    this.template = target.path;
+    this.record = record;
+    this.canSurge = !noSurge;
+    this.spares = record.surge?.spares ?? 0;
+    this.roster = new Roster(roll.session, group.path);
+  }
+
+  nodeOf(vm: string): Node | undefined {
+    return this.roll.watch.nodes.of(this.roster.get(vm)?.path ?? vm);
+  }
+
+  /** Made from the target, and Ready at its version. */
+  hasJoined(vm: string): boolean {
+    const node = this.nodeOf(vm);
+    return this.roster.get(vm)?.template === this.template && isReady(node) && hasVersion(node, this.target);
+  }
+
+  down(): string[] {
+    const isOut = (node?: Node) => !isReady(node) || cordonMark(node) !== undefined;
+    return [...this.counted].filter(
+      (vm) => !this.active.has(vm) && this.roster.get(vm) && isOut(this.nodeOf(vm)),
+    );
+  }
+
+  isIdle(vm: string): boolean {
+    const node = this.nodeOf(vm);
+    return !isReady(node) || cordonMark(node) !== undefined || isCordonedByOperator(node);
+  }
+
+  isLeaving(vm: string): boolean {
+    return cordonMark(this.nodeOf(vm))?.template === '';
+  }
+
+  /** From waiting to being worked on. */
+  take(vm: string): void {
+    for (const list of [this.queue, this.arriving]) if (list.includes(vm)) list.splice(list.indexOf(vm), 1);
+    this.active.add(vm);
+  }
+
+  save(): Promise<void> {
+    return this.roll.journal.save(this.roll.session.store);
+  }
+
+  async recreate({ name, path }: Member, requestId?: string): Promise<void> {
+    const { compute, lock, emit } = this.roll.session;
+    await lock.assertHeld();
+    emit({ kind: 'step', subject: name, message: 'recreating' });
+    await compute.act(this.path, 'recreateInstances', { body: { instances: [path] }, requestId });
+    this.roster.forgetFailure(name);
+  }
+
+  /** Adds to the size as it is now, so that what an autoscaler did meanwhile stands. Answers with the new VMs. */
+  grow(count: number): Promise<string[]> {
+    const { session } = this.roll;
+    return this.#resizing(async () => {
+      await suspendResizing(session.compute, this.path, this.record.restore);
+      const [{ targetSize = 0 }] = await Promise.all([
+        session.compute.get<InstanceGroupManager>(this.path),
+        this.roster.refresh(),
+      ]);
+      const before = new Set(this.roster.members().map(({ name }) => name));
+      await this.#owe(targetSize, count);
+      await session.lock.assertHeld();
+      session.emit({ kind: 'step', subject: this.name, message: `adding ${counted(count, 'surge VM')}` });
+      await session.compute.act(this.path, 'resize', { params: { size: targetSize + count } });
+      await this.roster.refresh();
+      return waitFor(
+        session,
+        { what: `${this.name} to grow`, timeoutMs: session.spec.upgrade.bootTimeout, intervalMs: 100 },
+        () => {
+          const added = this.roster
+            .follow()
+            .members()
+            .map(({ name }) => name)
+            .filter((name) => !before.has(name));
+          return added.length < count ? new Pending('it lists no new member') : added.slice(0, count);
+        },
+      );
+    });
+  }
+
+  /** Deletes a VM and takes one off the size, which pays for a spare. */
+  shrink({ name, path }: Member, requestId?: string): Promise<void> {
+    const { compute, lock, emit } = this.roll.session;
+    return this.#resizing(async () => {
+      await suspendResizing(compute, this.path, this.record.restore);
+      await lock.assertHeld();
+      emit({ kind: 'step', subject: name, message: 'deleting' });
+      await compute.act(this.path, 'deleteInstances', { body: { instances: [path] }, requestId });
+      this.deleted.add(name);
+      await this.#pay();
+    });
+  }
+
+  /** Whatever removed one of our surge VMs has paid for it. */
+  async forgiveSpare(): Promise<void> {
+    this.spares--;
+    await this.#resizing(() => this.#pay());
+  }
+
+  async #pay(): Promise<void> {
+    const { size = 0, spares = 1 } = this.record.surge ?? {};
+    this.record.surge = spares > 1 ? { size, spares: spares - 1 } : undefined;
+    // Until the last, the group's size shows how many are left.
+    if (spares === 1) await this.save();
+  }
+
+  /** Records the debt before making it: in the journal, and on the Node that will be the last to go. */
+  async #owe(targetSize: number, count: number): Promise<void> {
+    const owed = this.record.surge?.spares ?? 0;
+    this.record.surge = { size: targetSize - owed, spares: owed + count };
+    await this.save();
+    const last = this.nodeOf(this.queue.at(-1) ?? '');
+    if (last) await markOutdated(this.roll.session.kube, last.metadata.name, this.record);
+  }
+}

@@ -1,0 +1,75 @@
+import { setAutoscalerMode, setTemplate, templateOf } from '../../gce/groups.ts';
+import type { Autoscaler, InstanceGroupManager } from '../../gce/types.ts';
+import type { Compute } from '../../gce/compute.ts';
+import type { Group } from '../../plan/observe/groups.ts';
+import type { GroupRecord } from '../../state/journal.ts';
+
+// A group's own automation knows nothing of draining, so a roll suspends it. Each function here
+// looks before it acts, and the journal has the old values before any is changed.
+
+type Restore = GroupRecord['restore'];
+
+/** The settings that a roll may change, as they are now. What an earlier run recorded is older, and wins. */
+export function settingsToRestore(
+  { manager, autoscaler }: Group,
+  target: string,
+  surges: boolean,
+  earlier: Restore,
+): Restore {
+  const mode = autoscaler && (autoscaler.autoscalingPolicy?.mode ?? 'ON');
+  return {
+    ...(templateOf(manager) !== target && { template: templateOf(manager) }),
+    ...(manager.updatePolicy?.type === 'PROACTIVE' && { updateType: 'PROACTIVE' }),
+    ...(surges &&
+      manager.region &&
+      manager.updatePolicy?.instanceRedistributionType !== 'NONE' && { redistribution: 'PROACTIVE' }),
+    ...(surges && mode && mode !== 'OFF' && { autoscalerMode: mode }),
+    ...earlier,
+  };
+}
+
+export async function pointAt(compute: Compute, group: string, template: string): Promise<void> {
+  const manager = await compute.get<InstanceGroupManager>(group);
+  // First, and on its own: a PROACTIVE group would answer the new template by replacing every VM undrained.
+  if (manager.updatePolicy?.type !== 'OPPORTUNISTIC' && manager.updatePolicy?.type)
+    await setUpdateType(compute, group, 'OPPORTUNISTIC');
+  if (templateOf(manager) !== template) await setTemplate(compute, manager, template);
+}
+
+/** Redistribution would delete a VM to even out the zones, and an autoscaler forbids a resize. */
+export function suspendResizing(
+  compute: Compute,
+  group: string,
+  { redistribution, autoscalerMode }: Restore,
+): Promise<void> {
+  return setResizing(compute, group, redistribution && 'NONE', autoscalerMode && 'OFF');
+}
+
+export function resumeResizing(
+  compute: Compute,
+  group: string,
+  { redistribution, autoscalerMode }: Restore,
+): Promise<void> {
+  return setResizing(compute, group, redistribution, autoscalerMode);
+}
+
+async function setResizing(
+  compute: Compute,
+  group: string,
+  redistribution?: string,
+  mode?: string,
+): Promise<void> {
+  if (!redistribution && !mode) return;
+  const { updatePolicy, status } = await compute.get<InstanceGroupManager>(group);
+  if (redistribution && redistribution !== (updatePolicy?.instanceRedistributionType ?? 'PROACTIVE')) {
+    await compute.patch(group, { updatePolicy: { instanceRedistributionType: redistribution } });
+  }
+  const autoscaler =
+    mode && status?.autoscaler ? await compute.find<Autoscaler>(status.autoscaler) : undefined;
+  if (mode && autoscaler && mode !== (autoscaler.autoscalingPolicy?.mode ?? 'ON'))
+    await setAutoscalerMode(compute, autoscaler.selfLink, mode);
+}
+
+export function setUpdateType(compute: Compute, group: string, type: string): Promise<void> {
+  return compute.patch(group, { updatePolicy: { type } });
+}

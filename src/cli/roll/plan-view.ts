@@ -1,0 +1,69 @@
+import { counted, grouped, listed } from '../../core/words.ts';
+import type { Plan } from '../../plan/plan.ts';
+import type { NodesSummary, TemplateSummary } from '../../plan/summary.ts';
+import type { Difference } from '../../plan/templates/difference.ts';
+import { fold, paint, table } from '../style.ts';
+
+type Stream = NodeJS.WriteStream;
+
+const indent = (text: string) => text.replace(/^(?=.)/gm, '  ');
+
+export function formatPlan(stream: Stream, { cluster, project, version, templates, nodes }: Plan): string {
+  const title = `Cluster ${cluster} in project ${project}${version ? `, to ${version}` : ''}`;
+  const parts = [
+    paint(stream, 'bold', title),
+    ...templates.map((template) => formatTemplate(stream, template)),
+  ];
+  if (nodes?.groups.length) parts.push(formatNodes(stream, nodes));
+  return `${parts.join('\n\n')}\n`;
+}
+
+function formatTemplate(
+  stream: Stream,
+  { name, from, exists, differences, metadata }: TemplateSummary,
+): string {
+  const title = `Template ${paint(stream, 'bold', name)}`;
+  if (name === from) return `${title}: no change`;
+  const changed = metadata.filter(({ key }) => differences.some(({ what }) => what.split(' ')[0] === key));
+  const sizes = changed.map(({ key, sourceBytes, bytes, limit, form }) => [
+    key,
+    ...[sourceBytes, bytes, limit, limit - bytes].map(grouped),
+    form,
+  ]);
+  return [
+    `${title} (${exists ? 'exists' : 'new'})`,
+    indent(paint(stream, 'dim', `in place of ${from}`)),
+    ...differences.map((difference) => indent(formatDifference(stream, difference))),
+    ...(sizes.length > 0
+      ? ['', indent(table([['KEY', 'SOURCE', 'SENT', 'LIMIT', 'HEADROOM', 'FORM'], ...sizes], [1, 2, 3, 4]))]
+      : []),
+  ].join('\n');
+}
+
+const shortened = (value = '') => value.replace(/^([\da-f]{12})[\da-f]{28,}$/, '$1…') || '(empty)';
+
+function formatDifference(stream: Stream, { what, from, to }: Difference): string {
+  if (from === undefined) return `${paint(stream, 'green', '+')} ${what}: ${shortened(to)}`;
+  if (to === undefined) return `${paint(stream, 'red', '-')} ${what}`;
+  const [before, after] = [shortened(from), shortened(to)];
+  const change =
+    (what + before + after).length < 68
+      ? ` ${before} → ${after}`
+      : `\n    ${paint(stream, 'dim', before)}\n  → ${after}`;
+  return `${paint(stream, 'yellow', '~')} ${what}:${change}`;
+}
+
+function formatNodes(stream: Stream, { groups, maxSurge, maxUnavailable }: NodesSummary): string {
+  const lines = groups.map(({ name, size, replace, spares }) => {
+    const order =
+      replace.length > 0
+        ? `replace ${grouped(replace.length)} of ${counted(size, 'node')}: ${listed(replace, 6)}`
+        : 'no node to replace';
+    const owed = spares > 0 ? `; ${counted(spares, 'surge VM')} to give back` : '';
+    return fold(stream, `  ${name}: ${order}${owed}`, '    ');
+  });
+  return [
+    `Nodes, with a surge of at most ${maxSurge} and at most ${maxUnavailable} unavailable`,
+    ...lines,
+  ].join('\n');
+}

@@ -1,0 +1,56 @@
+import type { RollResult, RunOptions } from '../../apply/result.ts';
+import { formatDuration } from '../../core/duration.ts';
+import { counted, listed } from '../../core/words.ts';
+import { EXIT, type Host, type HostOptions, inTerminal } from '../host.ts';
+import { fold } from '../style.ts';
+import { formatPlan } from './plan-view.ts';
+
+type Action = 'upgrade' | 'rollback' | 'abort';
+
+const NOTHING_TO_DO: Record<Action, string> = {
+  upgrade: 'Nothing to do: everything is up to date.',
+  rollback: 'Nothing to do: the last upgrade has already been rolled back.',
+  abort: 'Nothing to do: no upgrade is under way.',
+};
+
+/** Runs a roll in the terminal: its plan, its events, and a closing summary. */
+export function reportRoll(
+  action: Action,
+  flags: HostOptions,
+  run: (host: Host, options: RunOptions) => Promise<RollResult>,
+): Promise<void> {
+  return inTerminal({ ...flags, streamsEvents: true }, async (host) => {
+    const result = await run(host, {
+      onPlan(plan) {
+        if (flags.json) host.print(JSON.stringify({ kind: 'plan', ...plan }));
+        else process.stderr.write(`${formatPlan(process.stderr, plan)}\n`);
+      },
+    });
+    const { plan, ...rest } = result;
+    host.print(
+      flags.json
+        ? JSON.stringify({ kind: 'result', ok: true, ...rest })
+        : fold(process.stdout, summary(action, result)),
+    );
+    return result.status === 'done' ? EXIT.done : EXIT.partial;
+  });
+}
+
+function summary(action: Action, { status, changed, plan, nodes, elapsedMs }: RollResult): string {
+  // Programs written for the original upgrade.sh read this line.
+  const lines =
+    action === 'upgrade' ? plan.templates.map(({ name }) => `Instance template name: ${name}`) : [];
+  if (!plan.nodes) return lines.join('\n');
+  const { replaced, gone, deferred, down } = nodes;
+  const did = action === 'abort' ? 'the upgrade is stopped' : `${counted(replaced.length, 'node')} replaced`;
+  lines.push(
+    changed
+      ? `${status === 'done' ? 'Done' : 'Done in part'}: ${did}, in ${formatDuration(elapsedMs)}.`
+      : NOTHING_TO_DO[action],
+  );
+  if (gone.length > 0) lines.push(`Removed by something else meanwhile: ${listed(gone)}.`);
+  for (const { name, reason } of deferred) lines.push(`Deferred: ${name}. ${reason}`);
+  if (deferred.length > 0) lines.push('Run the same command again once they can be drained.');
+  if (down.length > 0) lines.push(`Not Ready: ${listed(down, 20)}.`);
+  return lines.join('\n');
+}

@@ -1,0 +1,52 @@
+import type { Spec } from '../../config/spec.ts';
+import type { KuberollError } from '../../core/errors.ts';
+import type { Finding } from '../../core/findings.ts';
+import type { PodSummary } from '../../kube/pods.ts';
+import type { Node } from '../../kube/types.ts';
+import type { GroupPlan, NodePlan } from '../nodes/types.ts';
+import type { ClusterView } from '../observe/cluster.ts';
+import type { Expiry } from '../observe/expiries.ts';
+import type { ProjectView } from '../observe/project.ts';
+import type { Workloads } from '../observe/workloads.ts';
+
+/** A Node that the roll will drain. */
+export interface Drained {
+  plan: GroupPlan;
+  node: Node;
+  /** Those that will be evicted from it. */
+  pods: PodSummary[];
+}
+
+/** Everything that the checks may look at. */
+export interface Facts extends Pick<NodePlan, 'kind' | 'groups' | 'limits'> {
+  spec: Spec;
+  now: number;
+  cluster: ClusterView;
+  /** The oldest API server, as it will be when the nodes are rolled. */
+  masterVersion: string;
+  workloads: Workloads;
+  drained: Drained[];
+  project: ProjectView;
+  lackedPermissions: string[] | KuberollError;
+  expiries: Expiry[];
+}
+
+export type Check = (facts: Facts) => Finding[];
+
+export const error = (code: string, message: string, remedy: string): Finding => ({
+  severity: 'error',
+  code,
+  message,
+  remedy,
+});
+
+export const warning = (code: string, message: string, remedy: string): Finding => ({
+  severity: 'warning',
+  code,
+  message,
+  remedy,
+});
+
+/** A run that mends a failed one must not be refused over the damage. */
+export const isMending = ({ kind, groups }: Facts) =>
+  kind !== 'upgrade' || groups.some((plan) => plan.resumed);

@@ -1,0 +1,32 @@
+import type { Finding } from '../../core/findings.ts';
+import { checkExpiry, checkPermissions } from './access.ts';
+import { checkBudgets } from './budgets.ts';
+import { checkCapacity } from './capacity.ts';
+import { checkBarePods, checkEmptyDir, checkLocalVolumes } from './data.ts';
+import type { Facts } from './facts.ts';
+import { checkAutoscaler, checkGrowth, checkMachineTypes, checkOverrides } from './groups.ts';
+import { checkMasterHealth, checkNodeHealth } from './health.ts';
+import { checkDowngrade, checkSkew, checkVersionCarried } from './versions.ts';
+
+const CHECKS = [
+  checkSkew,
+  checkDowngrade,
+  checkVersionCarried,
+  checkMasterHealth,
+  checkNodeHealth,
+  checkBudgets,
+  checkBarePods,
+  checkEmptyDir,
+  checkLocalVolumes,
+  checkCapacity,
+  checkOverrides,
+  checkMachineTypes,
+  checkGrowth,
+  checkAutoscaler,
+  checkPermissions,
+  checkExpiry,
+];
+
+export function checkNodeRoll(facts: Facts): Finding[] {
+  return CHECKS.flatMap((check) => check(facts));
+}

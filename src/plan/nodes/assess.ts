@@ -1,0 +1,80 @@
+import { sum, unique } from '../../core/collections.ts';
+import { isFinished } from '../../kube/pods.ts';
+import { isReady, kubeletVersion } from '../../kube/types.ts';
+import { compareVersions } from '../../release/version.ts';
+import { permissionsFor } from '../checks/access.ts';
+import type { Drained } from '../checks/facts.ts';
+import { checkNodeRoll } from '../checks/index.ts';
+import { type ClusterView, isMasterNode } from '../observe/cluster.ts';
+import { observeExpiries } from '../observe/expiries.ts';
+import { observePermissions, observeProject } from '../observe/project.ts';
+import { observeWorkloads, type Workloads } from '../observe/workloads.ts';
+import type { Session } from '../session.ts';
+import { resolveLimits } from './limits.ts';
+import { fitSurge } from './surge.ts';
+import type { GroupPlan, NodePlan } from './types.ts';
+
+type Outline = Omit<NodePlan, 'downElsewhere' | 'limits' | 'findings'>;
+
+/** Observes what the checks need, settles the limits, and runs the checks. `masterVersion` is the masters' target, if they go first. */
+export async function assess(
+  session: Session,
+  outline: Outline,
+  cluster: ClusterView,
+  masterVersion?: string,
+): Promise<NodePlan> {
+  const { spec, kube, clock } = session;
+  const size = sum(outline.groups, ({ group, record }) => group.members.length - (record.surge?.spares ?? 0));
+  const wanted = resolveLimits(spec.upgrade, size);
+  const targets = unique(outline.groups.map(({ target }) => target));
+  const idle = outline.aims.filter((aim) => !outline.groups.some(({ group }) => group === aim.group));
+  const downElsewhere = idle
+    .flatMap(({ group }) => group.members)
+    .filter(({ path }) => !isReady(cluster.nodes.of(path)))
+    .map(({ name }) => name);
+  if (targets.length === 0) return { ...outline, downElsewhere, limits: wanted, findings: [] };
+
+  const [workloads, project, lackedPermissions, expiries] = await Promise.all([
+    observeWorkloads(kube),
+    observeProject(session, outline.groups),
+    observePermissions(session, permissionsFor(outline.groups, wanted)),
+    observeExpiries(kube, cluster.access, targets),
+  ]);
+  const { groups, limits, findings: ofSurge } = fitSurge(outline.groups, wanted, project, spec.upgrade.waive);
+  const ofChecks = checkNodeRoll({
+    kind: outline.kind,
+    groups,
+    limits,
+    spec,
+    now: clock.now(),
+    cluster,
+    masterVersion: masterVersion ?? oldestMaster(cluster, spec.name),
+    workloads,
+    drained: groups.flatMap((plan) => drainedOf(plan, cluster, workloads)),
+    project,
+    lackedPermissions,
+    expiries,
+  });
+  return {
+    ...outline,
+    groups,
+    downElsewhere,
+    limits,
+    findings: [...targets.flatMap(({ findings }) => findings), ...ofChecks, ...ofSurge],
+  };
+}
+
+/** Behind a load balancer, the server that answered may not be the oldest. */
+function oldestMaster({ version, nodes }: ClusterView, cluster: string): string {
+  const masters = nodes.all().filter((node) => isMasterNode(node, cluster));
+  const others = masters.length > 1 ? masters.flatMap((node) => kubeletVersion(node) ?? []) : [];
+  return others.reduce((oldest, other) => (compareVersions(other, oldest) < 0 ? other : oldest), version);
+}
+
+function drainedOf(plan: GroupPlan, { nodes }: ClusterView, { podsOn }: Workloads): Drained[] {
+  return plan.outdated.flatMap(({ path }) => {
+    const node = nodes.of(path);
+    const pods = podsOn.get(node?.metadata.name)?.filter((pod) => !pod.stays && !isFinished(pod)) ?? [];
+    return node ? { plan, node, pods } : [];
+  });
+}

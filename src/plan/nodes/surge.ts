@@ -1,0 +1,90 @@
+import type { Finding } from '../../core/findings.ts';
+import { counted } from '../../core/words.ts';
+import { nameOf } from '../../gce/paths.ts';
+import type { InstanceProperties, MachineType } from '../../gce/types.ts';
+import { machineOf, type ProjectView } from '../observe/project.ts';
+import type { GroupPlan, Limits } from './types.ts';
+
+/** How much of each quota one VM takes. */
+export function quotaUse(
+  properties: InstanceProperties,
+  machine: MachineType | undefined,
+  { quotas }: ProjectView,
+): Record<string, number> {
+  const { scheduling, disks = [], networkInterfaces = [], machineType } = properties;
+  const isSpot = scheduling?.preemptible === true || scheduling?.provisioningModel === 'SPOT';
+  const family = nameOf(machineType).split('-')[0]?.toUpperCase();
+  // N1 and E2 count as plain CPUS, and so do spot VMs in a project with no quota for them.
+  const ownMetric = family !== 'E2' && quotas.has(`${family}_CPUS`) ? `${family}_CPUS` : 'CPUS';
+  const cpus = machine?.guestCpus ?? 0;
+  const use: Record<string, number> = {
+    INSTANCES: 1,
+    CPUS_ALL_REGIONS: cpus,
+    [isSpot && quotas.get('PREEMPTIBLE_CPUS')?.limit ? 'PREEMPTIBLE_CPUS' : ownMetric]: cpus,
+    IN_USE_ADDRESSES: networkInterfaces.filter((nic) => nic.accessConfigs?.length).length,
+  };
+  for (const { initializeParams: { diskType = 'pd-standard', diskSizeGb = '0' } = {} } of disks) {
+    const metric = /pd-(ssd|balanced)$/.test(diskType)
+      ? 'SSD_TOTAL_GB'
+      : diskType.endsWith('pd-standard') && 'DISKS_TOTAL_GB';
+    if (metric) use[metric] = (use[metric] ?? 0) + Number(diskSizeGb);
+  }
+  return use;
+}
+
+export function quotaLeft({ quotas }: ProjectView, metric: string): number {
+  const { limit = -1, usage = 0 } = quotas.get(metric) ?? {};
+  return limit < 0 ? Infinity : Math.max(0, limit - usage);
+}
+
+/** How many surge VMs of a group the tightest quota has room for, counting those it has. */
+function roomFor({ group, target, record }: GroupPlan, project: ProjectView) {
+  const { properties } = target.body;
+  const use = Object.entries(quotaUse(properties, machineOf(project, group, properties), project));
+  const rooms = use
+    .filter(([, each]) => each > 0)
+    .map(([metric, each]) => ({ metric, count: Math.floor(quotaLeft(project, metric) / each) }));
+  const tightest = rooms.reduce((a, b) => (b.count < a.count ? b : a));
+  return { ...tightest, count: tightest.count + (record.surge?.spares ?? 0) };
+}
+
+/** Cuts the surge down to what each group and the quota allow. */
+export function fitSurge(plans: GroupPlan[], wanted: Limits, project: ProjectView, waived: string[]) {
+  const findings: Finding[] = [];
+  let { maxSurge } = wanted;
+  const stuck = (code: string, message: string, remedy: string) =>
+    findings.push({ severity: wanted.maxUnavailable === 0 ? 'error' : 'warning', code, message, remedy });
+
+  const groups = plans.map((plan) => {
+    const { name, manager } = plan.group;
+    if (wanted.maxSurge === 0 || plan.outdated.length === 0) return plan;
+    if (manager.status?.stateful?.hasStatefulConfig) {
+      stuck(
+        'stateful-group',
+        `${name} is stateful, so it cannot surge: deleting a VM would lose its state.`,
+        'It is replaced in place, which needs --max-unavailable 1 or more.',
+      );
+      return { ...plan, noSurge: 'it is stateful' };
+    }
+    const { metric, count } = roomFor(plan, project);
+    if (count >= Math.min(wanted.maxSurge, plan.outdated.length) || waived.includes('quota')) return plan;
+    if (count === 0) {
+      stuck(
+        'quota',
+        `The ${metric} quota has no room for a surge VM in ${name}.`,
+        'Ask for more quota, or replace in place with --max-unavailable 1 or more.',
+      );
+      return { ...plan, noSurge: `the ${metric} quota is used up` };
+    }
+    maxSurge = Math.min(maxSurge, count);
+    const message = `The ${metric} quota has room for ${counted(count, 'surge VM')} in ${name}, not ${wanted.maxSurge}, so the surge is ${count}.`;
+    findings.push({
+      severity: 'warning',
+      code: 'quota',
+      message,
+      remedy: 'With more quota the roll would be quicker.',
+    });
+    return plan;
+  });
+  return { groups, limits: { ...wanted, maxSurge }, findings };
+}
