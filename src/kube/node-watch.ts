@@ -1,7 +1,8 @@
 import { SECOND } from '../core/duration.ts';
 import { hasCode, KuberollError } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
-import type { Kube } from './client.ts';
+import { Kube } from './client.ts';
+import type { Connection } from './connection.ts';
 import { NodeIndex } from './node-index.ts';
 import { NODES, slimNode } from './nodes.ts';
 import type { Node } from './types.ts';
@@ -9,15 +10,17 @@ import type { Node } from './types.ts';
 /** Every Node, kept current by one watch until the runtime's signal aborts. */
 export class NodeWatch {
   readonly #index = new NodeIndex();
-  #resourceVersion = '';
+  #following?: AbortController;
   #failure?: { error: unknown };
 
-  private constructor(private readonly kube: Kube) {}
+  private constructor(
+    private readonly connection: Connection,
+    private readonly runtime: Runtime,
+  ) {}
 
-  static async start(kube: Kube, runtime: Runtime): Promise<NodeWatch> {
-    const watch = new NodeWatch(kube);
-    await watch.#list();
-    watch.#follow(runtime).catch((error: unknown) => (watch.#failure = { error }));
+  static async start(connection: Connection, runtime: Runtime): Promise<NodeWatch> {
+    const watch = new NodeWatch(connection, runtime);
+    await watch.catchUp();
     return watch;
   }
 
@@ -27,31 +30,37 @@ export class NodeWatch {
     return this.#index;
   }
 
-  /** With every change made before this call, our own too, which a watch may not have brought yet. */
-  async current(): Promise<NodeIndex> {
-    await this.#list();
-    return this.nodes;
+  /** Starts again from a list, which has every change so far. A watch may lag behind even our own. */
+  async catchUp(): Promise<void> {
+    this.#following?.abort();
+    this.#following = new AbortController();
+    const replaced = this.#following.signal;
+    const signal = AbortSignal.any([this.runtime.signal, replaced]);
+    const kube = new Kube(this.connection, { ...this.runtime, signal });
+    this.#follow(kube, await this.#list(kube), signal).catch((error: unknown) => {
+      if (!replaced.aborted) this.#failure = { error };
+    });
   }
 
-  async #list(): Promise<void> {
-    const { items, resourceVersion } = await this.kube.scan(NODES, slimNode);
+  async #list(kube: Kube): Promise<string> {
+    const { items, resourceVersion } = await kube.scan(NODES, slimNode);
     this.#index.reset(items);
-    this.#resourceVersion = resourceVersion;
+    return resourceVersion;
   }
 
-  async #follow({ clock, signal }: Runtime): Promise<void> {
+  async #follow(kube: Kube, resourceVersion: string, signal: AbortSignal): Promise<void> {
     for (;;) {
       try {
-        await this.kube.watch<Node>(NODES, this.#resourceVersion, ({ type, object }) => {
-          this.#resourceVersion = object.metadata.resourceVersion ?? this.#resourceVersion;
+        await kube.watch<Node>(NODES, resourceVersion, ({ type, object }) => {
+          resourceVersion = object.metadata.resourceVersion ?? resourceVersion;
           if (type === 'DELETED') this.#index.remove(object);
           else this.#index.put(slimNode(object));
         });
       } catch (error) {
         if (!hasCode(error, 'expired') && !(error instanceof KuberollError && error.transient)) throw error;
-        await this.#list();
+        resourceVersion = await this.#list(kube);
       }
-      await clock.sleep(SECOND / 4, signal);
+      await this.runtime.clock.sleep(SECOND / 4, signal);
     }
   }
 }

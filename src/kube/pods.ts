@@ -1,7 +1,7 @@
 import { sum } from '../core/collections.ts';
 import { tryJson } from '../core/json.ts';
 import { thousandths } from './quantity.ts';
-import type { Labels, NodeSelector, Pod, Toleration } from './types.ts';
+import { isReady, type Labels, type NodeSelector, type Pod, type Toleration } from './types.ts';
 
 export const PODS = '/api/v1/pods';
 
@@ -29,6 +29,7 @@ export interface PodSummary {
   /** A mirror or DaemonSet pod, which a drain leaves running. */
   stays: boolean;
   phase?: string;
+  ready: boolean;
   terminating: boolean;
   hasEmptyDir: boolean;
   claims: string[];
@@ -58,6 +59,7 @@ export function summarisePod(pod: Pod): PodSummary {
     owner,
     stays: owner === 'DaemonSet' || annotations?.['kubernetes.io/config.mirror'] !== undefined,
     phase: pod.status?.phase,
+    ready: isReady(pod),
     terminating: Boolean(deletionTimestamp),
     hasEmptyDir: volumes.some((volume) => volume.emptyDir),
     claims: volumes.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []),

@@ -12,6 +12,7 @@ const WAIVABLE = [
   'disruption-budget',
   'downgrade',
   'empty-dir',
+  'etcd-access',
   'expiry',
   'health',
   'local-volumes',

@@ -65,7 +65,7 @@ export class Lock {
   readonly #released = new AbortController();
   readonly #inTurn = inTurn();
   /** Aborts when the lock turns out to be someone else's. */
-  readonly lost = this.#lost.signal;
+  readonly lost: AbortSignal = this.#lost.signal;
 
   private constructor(
     private readonly store: Store,

@@ -74,7 +74,7 @@ export async function takeStock(group: GroupRoll): Promise<boolean> {
   const { roster, roll, record, target } = group;
   const isSettled = (vm: string) => roll.outcome.deferred.some(({ name }) => name === vm);
   const members = roster.members().filter(({ name }) => !isSettled(name));
-  const { outdated, arriving } = standingOf(members, await roll.watch.current(), target, record.failed);
+  const { outdated, arriving } = standingOf(members, roll.watch.nodes, target, record.failed);
   group.queue.push(...outdated.map(({ name }) => name));
   group.arriving.push(...arriving.map(({ name }) => name));
   keepZonesEven(group);

@@ -12,8 +12,7 @@ import { passCordonOn, unmark } from './scheduling.ts';
 import { pointAt, resumeResizing, setUpdateType } from './settings.ts';
 
 export async function removeMarks(group: GroupRoll, keys = [CORDON, OUTDATED, SPARE]): Promise<void> {
-  const { session, watch } = group.roll;
-  await watch.current();
+  const { session } = group.roll;
   const tidy = async (vm: string) => {
     const node = group.nodeOf(vm);
     if (node && isMarked(node)) await unmark(session.kube, node.metadata.name, keys);

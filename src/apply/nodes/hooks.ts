@@ -44,7 +44,7 @@ export async function runHook(
   });
   const running = run`exec bash -c ${command} ${hook} ${node}`;
   const stopping = AbortSignal.any([signal, AbortSignal.timeout(timeout)]);
-  const stop = () => void killGroup(running.pid);
+  const stop = () => killGroup(running.pid);
   stopping.addEventListener('abort', stop);
   const result = await running;
   stopping.removeEventListener('abort', stop);

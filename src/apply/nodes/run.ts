@@ -37,7 +37,7 @@ export async function rollNodes(locked: Locked, plan: NodePlan): Promise<NodesOu
   };
   try {
     const { limits, journal } = plan;
-    const watch = await NodeWatch.start(session.kube, session);
+    const watch = await NodeWatch.start(session.connection, session);
     const roll = {
       session,
       limits,
@@ -68,6 +68,7 @@ export async function rollNodes(locked: Locked, plan: NodePlan): Promise<NodesOu
 /** Until a fresh look finds nothing left: a VM may have been added from the old template meanwhile. */
 async function replaceOutdated(roll: Roll, groups: GroupRoll[]): Promise<void> {
   for (let pass = 0; ; pass++) {
+    if (pass > 0) await roll.watch.catchUp();
     const stock = await Promise.all(groups.map(takeStock));
     if (pass > 0 && !stock.includes(true)) return;
     const left = groups.flatMap(({ queue }) => queue);
@@ -86,11 +87,13 @@ async function replaceOutdated(roll: Roll, groups: GroupRoll[]): Promise<void> {
 async function giveSparesBack(roll: Roll, groups: GroupRoll[]): Promise<void> {
   // First, so that a spare's pods have somewhere to go.
   await Promise.all(groups.map((group) => removeMarks(group, [CORDON, OUTDATED])));
+  await roll.watch.catchUp();
   await dispatch(roll, groups);
 }
 
 async function finish(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<void> {
   const { session, outcome } = roll;
+  await roll.watch.catchUp();
   for (const group of groups) {
     const members = group.roster.members().map(({ name }) => name);
     outcome.down.push(...members.filter((vm) => !isReady(group.nodeOf(vm))));

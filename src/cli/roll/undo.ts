@@ -1,9 +1,9 @@
-import * as undo from '../../apply/undo.ts';
+import { abort, rollback } from '../../apply/undo.ts';
 import { planOptions, type RollFlags } from './options.ts';
 import { reportRoll } from './report.ts';
 
 export function undoCommand(action: 'rollback' | 'abort', flags: RollFlags): Promise<void> {
   return reportRoll(action, flags, (host, options) =>
-    undo[action]({ ...planOptions(undefined, flags), ...options }, host),
+    ({ rollback, abort })[action]({ ...planOptions(undefined, flags), ...options }, host),
   );
 }

@@ -5,7 +5,7 @@ import { isFinished, type PodSummary } from '../../kube/pods.ts';
 import { selects } from '../../kube/selectors.ts';
 import type { DisruptionBudget } from '../../kube/types.ts';
 import type { Workloads } from '../observe/workloads.ts';
-import { type Check, error, warning } from './facts.ts';
+import { error, type PodCheck, warning } from './facts.ts';
 
 const idOf = ({ metadata }: DisruptionBudget) => `${metadata.namespace}/${metadata.name}`;
 const ids = (pods: PodSummary[]) =>
@@ -14,7 +14,7 @@ const ids = (pods: PodSummary[]) =>
     3,
   );
 
-export const checkBudgets: Check = ({ workloads, drained, spec }) => {
+export const checkBudgets: PodCheck = ({ workloads, drained, spec }) => {
   // The API asks no budget about a pod that is not running.
   const evicted = new Set(
     drained.flatMap(({ pods }) => pods).filter((pod) => pod.phase !== 'Pending' && !pod.terminating),
@@ -24,9 +24,12 @@ export const checkBudgets: Check = ({ workloads, drained, spec }) => {
   const claims: { pod: PodSummary; budget: string }[] = [];
   for (const budget of workloads.budgets) {
     const selected = select(budget);
-    const blocked = selected.filter((pod) => evicted.has(pod));
+    const leaving = selected.filter((pod) => evicted.has(pod));
+    const blocked = leaving.filter(
+      (pod) => pod.ready || budget.spec?.unhealthyPodEvictionPolicy !== 'AlwaysAllow',
+    );
     if (blocked.length > 0) findings.push(...judge(budget, selected.length, blocked));
-    for (const pod of blocked) claims.push({ pod, budget: idOf(budget) });
+    for (const pod of leaving) claims.push({ pod, budget: idOf(budget) });
   }
   const shared = [...groupBy(claims, ({ pod }) => pod)].filter(([, all]) => all.length > 1);
   for (const [budgets, pods] of groupBy(shared, ([, all]) =>
@@ -54,6 +57,11 @@ function judge(budget: DisruptionBudget, selected: number, blocked: PodSummary[]
     typeof amount === 'number' ? amount : Math.ceil((Number.parseInt(amount, 10) * expected) / 100);
   const allowed = maxUnavailable === undefined ? expected - count(minAvailable ?? 0) : count(maxUnavailable);
   const name = `Disruption budget ${idOf(budget)}`;
+  const needsScale = maxUnavailable !== undefined || typeof minAvailable === 'string';
+  if (needsScale && expectedPods === 0 && blocked.every(({ owner }) => !owner || owner === 'Job')) {
+    const message = `${name} can never allow ${ids(blocked)} to be evicted: no controller says how many there should be.`;
+    return [error('disruption-budget', message, 'Give the budget a whole number as minAvailable.')];
+  }
   if (allowed <= 0) {
     const rule =
       maxUnavailable === undefined

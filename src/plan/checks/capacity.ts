@@ -4,7 +4,7 @@ import { zonesOf } from '../../gce/groups.ts';
 import type { PodSummary } from '../../kube/pods.ts';
 import { thousandths } from '../../kube/quantity.ts';
 import { machineOf } from '../observe/project.ts';
-import { volumesOf } from '../observe/workloads.ts';
+import { isTiedToDisk, volumesOf } from '../observe/workloads.ts';
 import { type Check, type Drained, error, type Facts, isMending, warning } from './facts.ts';
 import { charge, fits, type Host, hostOf, mayRun, Room, zoneIn } from './room.ts';
 
@@ -40,7 +40,9 @@ export const checkCapacity: Check = (facts) => {
 function withoutRoom(drained: Drained, room: Room, facts: Facts): PodSummary[] {
   const spare = spareFor(drained, facts);
   const placed: [Host, PodSummary][] = [];
-  const moving = drained.pods.filter((pod) => pod.owner && !pod.terminating && !isTiedToDisk(pod, facts));
+  const moving = drained.pods.filter(
+    (pod) => pod.owner && !pod.terminating && !isTiedToDisk(pod, facts.workloads),
+  );
   const homeless = moving
     .sort((a, b) => (b.requests.cpu ?? 0) - (a.requests.cpu ?? 0))
     .filter((pod) => {
@@ -56,10 +58,6 @@ function withoutRoom(drained: Drained, room: Room, facts: Facts): PodSummary[] {
   for (const [host, pod] of placed) charge(host, pod, -1);
   return homeless;
 }
-
-/** The `local-volumes` check speaks of these. */
-const isTiedToDisk = (pod: PodSummary, { workloads }: Facts) =>
-  volumesOf(workloads, pod).some(({ spec }) => spec.local ?? spec.hostPath);
 
 /** A surge VM is like the node that it relieves, but for its name and perhaps its size. */
 function spareFor({ plan, node }: Drained, { limits, project, workloads }: Facts): Host | undefined {

@@ -1,17 +1,17 @@
 import { counted, listed } from '../../core/words.ts';
 import { isBare, losesData, type PodSummary } from '../../kube/pods.ts';
-import { volumesOf } from '../observe/workloads.ts';
-import { type Check, error, type Facts } from './facts.ts';
+import { isTiedToDisk, type Workloads } from '../observe/workloads.ts';
+import { error, type PodCheck } from './facts.ts';
 
 /** A check for pods that lose something when their node is replaced. */
 function lossCheck(
   code: string,
-  loses: (pod: PodSummary, facts: Facts) => boolean,
+  loses: (pod: PodSummary, workloads: Workloads) => boolean,
   fate: string,
   remedy: string,
-): Check {
+): PodCheck {
   return (facts) => {
-    const pods = facts.drained.flatMap((node) => node.pods).filter((pod) => loses(pod, facts));
+    const pods = facts.drained.flatMap((node) => node.pods).filter((pod) => loses(pod, facts.workloads));
     return pods.length === 0
       ? []
       : [
@@ -40,7 +40,7 @@ export const checkEmptyDir = lossCheck(
 
 export const checkLocalVolumes = lossCheck(
   'local-volumes',
-  (pod, { workloads }) => volumesOf(workloads, pod).some(({ spec }) => spec.local ?? spec.hostPath),
+  isTiedToDisk,
   "would lose a persistent volume that lives on the node's own disk",
   'Move the data, or make sure that the application can rebuild it.',
 );

@@ -33,6 +33,11 @@ export interface Facts extends Pick<NodePlan, 'kind' | 'groups' | 'limits'> {
 
 export type Check = (facts: Facts) => Finding[];
 
+/** A check that needs only the pods to be evicted, so that it serves masters too. */
+export type PodCheck = (
+  facts: Pick<Facts, 'workloads' | 'spec'> & { drained: Pick<Drained, 'pods'>[] },
+) => Finding[];
+
 export const error = (code: string, message: string, remedy: string): Finding => ({
   severity: 'error',
   code,

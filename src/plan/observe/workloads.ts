@@ -35,3 +35,7 @@ export async function observeWorkloads(kube: Kube): Promise<Workloads> {
 export function volumesOf({ volumes }: Workloads, pod: PodSummary): PersistentVolume[] {
   return pod.claims.flatMap((claim) => volumes.get(`${pod.namespace}/${claim}`) ?? []);
 }
+
+export function isTiedToDisk(pod: PodSummary, workloads: Workloads): boolean {
+  return volumesOf(workloads, pod).some(({ spec }) => spec.local ?? spec.hostPath);
+}
