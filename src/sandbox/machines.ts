@@ -1,3 +1,5 @@
+import type { Instance } from './compute/types.ts';
+
 /** A persistent disk. `id` tells a disk from a later one of the same name. */
 export interface Volume {
   id: string;
@@ -40,7 +42,7 @@ export interface Machine {
   /** The managed group that made it. */
   group?: string;
   /** The instance, as `instances.get` answers. */
-  instance: Readonly<Record<string, unknown>>;
+  instance: Readonly<Instance>;
   /** When its creation or restart was accepted, in milliseconds since the epoch. */
   requestedAt: number;
   /** Part of the scenario, and so running already: its first boot takes no time and is not logged. */

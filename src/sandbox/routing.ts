@@ -1,6 +1,6 @@
 import { balancersOf } from './compute/balancing.ts';
 import { admits } from './compute/firewalls.ts';
-import type { Instance } from './compute/types.ts';
+
 import type { Machine } from './machines.ts';
 import type { Acceptor } from './network.ts';
 import type { World } from './world.ts';
@@ -24,7 +24,7 @@ export function isHealthy(
 export function route(world: World, address: string, port: number): Acceptor | undefined {
   const { compute, network } = world;
   const fromOutside = ({ instance, internalIp }: Machine) =>
-    admits(compute.store, instance as unknown as Instance, port) ? network.find(internalIp, port) : undefined;
+    admits(compute.store, instance, port) ? network.find(internalIp, port) : undefined;
 
   const balancer = balancersOf(compute).find(
     (one) => one.address === address && (one.ports.length === 0 || one.ports.includes(port)),

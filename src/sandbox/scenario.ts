@@ -58,6 +58,7 @@ const cluster = block({
   masterVersion: release.optional(),
   masters: z.int().min(1).max(5).default(1),
   nodes: count.default(3),
+  etcdHosts: count.default(0),
   zones: z.array(zone).min(1).optional(),
   maxPerGroup: z.int().min(1).max(1000).default(1000),
   distro: distro.optional(),

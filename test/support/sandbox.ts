@@ -20,7 +20,7 @@ export async function startSandbox(scenario = {}, options = {}) {
     ...troubles(world),
     /** The simulated Kubernetes cluster, once there is one. */
     get cluster() {
-      return [...world.residences.values()][0]?.cluster;
+      return [...world.residences.values()].at(-1)?.cluster;
     },
     /** Fails if the sandbox itself, or a hook, threw along the way. */
     async close() {

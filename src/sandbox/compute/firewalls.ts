@@ -40,17 +40,32 @@ function checked(store: Store, given: Given<Firewall>) {
   return { ...given, network, direction, priority, disabled, allowed, denied, sourceRanges };
 }
 
-/** Whether a TCP connection gets in: from `source`, or else from wherever some rule allows. */
-export function admits(store: Store, instance: Instance, port: number, source?: string): boolean {
-  const isFromSource = ({ sourceRanges = [], denied }: Firewall) =>
-    source
-      ? sourceRanges.some((range) => contains(rangeOf(range), rangeOf(source)))
-      : sourceRanges.some((range) => (denied ? range === '0.0.0.0/0' : !isPrivate(range)));
+/** A VM of the same network, or a range of addresses. With none, any public address that some rule allows. */
+type Source = Instance | string | undefined;
+
+/** Whether a TCP connection gets in. */
+export function admits(store: Store, instance: Instance, port: number, source?: Source): boolean {
   const [first] = store
     .all('firewalls')
-    .filter((rule) => targets(rule, instance) && covers(rule, port) && isFromSource(rule))
+    .filter((rule) => targets(rule, instance) && covers(rule, port) && isFrom(rule, source))
     .sort((a, b) => a.priority - b.priority || (a.denied ? -1 : 1));
   return first?.allowed !== undefined;
+}
+
+function isFrom(rule: Firewall, source: Source): boolean {
+  const { sourceRanges = [], sourceTags = [], sourceServiceAccounts = [], denied } = rule;
+  if (!source) return sourceRanges.some((range) => (denied ? range === '0.0.0.0/0' : !isPrivate(range)));
+  if (typeof source === 'string')
+    return sourceRanges.some((range) => contains(rangeOf(range), rangeOf(source)));
+  return (
+    isNamed(source, [...sourceTags, ...sourceServiceAccounts]) ||
+    isFrom(rule, source.networkInterfaces[0]?.networkIP)
+  );
+}
+
+/** By one of its tags, or by its service account. */
+function isNamed({ tags, serviceAccounts }: Instance, names: string[]): boolean {
+  return names.some((name) => tags?.items?.includes(name) === true || serviceAccounts?.[0]?.email === name);
 }
 
 function isPrivate(range: string): boolean {
@@ -59,13 +74,13 @@ function isPrivate(range: string): boolean {
   );
 }
 
-function targets(rule: Firewall, { networkInterfaces, tags, serviceAccounts }: Instance): boolean {
-  if (rule.disabled || rule.direction !== 'INGRESS' || rule.network !== networkInterfaces[0]?.network)
-    return false;
+function targets(rule: Firewall, instance: Instance): boolean {
+  const isInForce = !rule.disabled && rule.direction === 'INGRESS';
   const wanted = rule.targetTags ?? rule.targetServiceAccounts;
   return (
-    !wanted ||
-    wanted.some((name) => tags?.items?.includes(name) === true || serviceAccounts?.[0]?.email === name)
+    isInForce &&
+    rule.network === instance.networkInterfaces[0]?.network &&
+    (!wanted || isNamed(instance, wanted))
   );
 }
 

@@ -32,7 +32,7 @@ export function describeMachine({ store, project }: Compute, instance: Instance)
       instance.metadata.items?.map(({ key = '', value = '' }) => [key, value]) ?? [],
     ),
     serviceAccount: email ? { email, scopes, token: project.issueToken({ email, scopes }) } : undefined,
-    instance: instance as unknown as Machine['instance'],
+    instance,
   } satisfies Partial<Machine>;
 }
 

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { dump } from 'js-yaml';
 import type { ClusterScenario } from '../scenario.ts';
 import type { Residence, World } from '../world.ts';
+import { seedEtcdHosts } from './etcd-hosts.ts';
 import { seedCustomTemplate, seedGroup } from './groups.ts';
 import { seedKubeUp } from './kube-up.ts';
 import { seedKuberoll } from './kuberoll.ts';
@@ -34,6 +35,7 @@ export async function seedScenario(world: World, { dir, env, manifests }: Surrou
   if (!residence) return;
   await seedOtherGroups(world, wanted, residence.version);
   const { cluster } = residence;
+  if (wanted.etcdHosts > 0) await seedEtcdHosts(world, wanted, cluster, dir);
   cluster.settle();
   if (scenario.kubernetes.podsPerNode > 0) cluster.addFillerPods(scenario.kubernetes.podsPerNode);
   cluster.apply(manifests);

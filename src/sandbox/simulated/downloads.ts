@@ -1,5 +1,5 @@
 import { regionOf } from '../compute/links.ts';
-import type { Instance } from '../compute/types.ts';
+
 import type { Guest } from './guest.ts';
 
 // A simulated VM opens no connection: it looks at what the sandbox would have served.
@@ -13,7 +13,7 @@ const PUBLIC_SITES: [prefix: string, mirrored: string][] = [
 ];
 
 function interfaceOf({ machine }: Guest) {
-  const { networkInterfaces, zone } = machine.instance as unknown as Instance;
+  const { networkInterfaces, zone } = machine.instance;
   return { ...networkInterfaces[0], region: regionOf(zone) };
 }
 

@@ -77,18 +77,41 @@ export function kubeletOf({ machine, world, log }: Guest, boot: Kubelet['boot'],
   };
 }
 
-export function dataDiskOf({ machine }: Guest): string {
+export function dataDiskOf({ machine, world }: Guest): string {
   const disk = machine.disks.find(({ deviceName }) => deviceName === 'master-pd');
   if (!disk)
     throw new BootFailure('There is no data disk at /dev/disk/by-id/google-master-pd.', 'no-data-disk');
-  return disk.id;
+  return world.diskOrigins.get(disk.id) ?? disk.id;
 }
 
 /** Opens a master's ports on its internal address, until it loses power. */
-export function openPorts(guest: Guest, cluster: Cluster): void {
+export function openPorts(guest: Guest, cluster: Cluster, ports: number[]): void {
   const { world, machine } = guest;
-  for (const port of [443, 2379]) {
+  for (const port of ports) {
     const accept = cluster.listener(machine.name, port);
     if (accept && guest.isOn) guest.undo.push(world.network.serve(machine.internalIp, port, accept));
   }
+}
+
+const RETRY_MS = 20;
+
+/**
+ * Repeats `attempt` for as long as it answers with a reason, in text, why it cannot go on yet.
+ * Never settles once the power has gone.
+ */
+export async function retry<T>(
+  guest: Guest,
+  attempt: () => T | string,
+  limit?: { ms: number; fail: (reason: string) => BootFailure },
+): Promise<T> {
+  const deadline = Date.now() + (limit?.ms ?? Infinity);
+  let said: string | undefined;
+  while (guest.isOn) {
+    const answer = attempt();
+    if (typeof answer !== 'string') return answer;
+    if (limit && Date.now() > deadline) throw limit.fail(answer);
+    if (answer !== said) guest.log(`Waiting: ${(said = answer)}`);
+    await guest.world.compute.timers.sleep(RETRY_MS);
+  }
+  return new Promise(() => {});
 }

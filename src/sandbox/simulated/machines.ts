@@ -3,7 +3,9 @@ import { seededRandom } from '../random.ts';
 import { bootMsOf } from '../scenario.ts';
 import type { World } from '../world.ts';
 import { bootCustom } from './custom.ts';
+import { bootEtcdHost, ETCD_HOST_KEY } from './etcd-host.ts';
 import { BootFailure, type Guest } from './guest.ts';
+import { bootKubeadm } from './kubeadm/boot.ts';
 import { bootKubeEnv } from './kube-env.ts';
 
 /** VMs that run nothing. Each reads its own metadata, and does to the cluster what its scripts would do. */
@@ -49,9 +51,16 @@ export class SimulatedMachines implements Machines {
     return (this.consoles.get(id) ?? []).map((line) => `${line}\r\n`).join('');
   }
 
-  createDisk(_: Volume): void {}
+  createDisk({ id, sourceSnapshotId = '' }: Volume): void {
+    const origin = this.world.diskOrigins.get(sourceSnapshotId);
+    if (origin) this.world.diskOrigins.set(id, origin);
+  }
+
+  snapshotDisk({ id }: Volume, snapshotId: string): void {
+    this.world.diskOrigins.set(snapshotId, this.world.diskOrigins.get(id) ?? id);
+  }
+
   deleteDisk(): void {}
-  snapshotDisk(): void {}
   deleteSnapshot(): void {}
   balance(): void {}
 
@@ -74,6 +83,8 @@ async function boot(guest: Guest): Promise<void> {
     const reason = sabotage(guest.machine);
     if (reason) throw new BootFailure(reason);
   }
+  if ('kuberoll-boot' in metadata) return bootKubeadm(guest);
+  if (ETCD_HOST_KEY in metadata) return bootEtcdHost(guest);
   if ('kube-env' in metadata) return bootKubeEnv(guest);
   if ('startup-script' in metadata) return bootCustom(guest);
   guest.log('No startup script was found in the metadata.');
