@@ -68,7 +68,7 @@ export function assemble(scenario: Scenario, { traffic, machines, onBoot }: Part
     residences: new Map(),
     sabotage: new Set(),
     accidents: new Set(),
-    diskOrigins: new Map(),
+
     spentClaims: new Set(),
     isOpen: false,
   };

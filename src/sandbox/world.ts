@@ -42,8 +42,7 @@ export interface World {
   sabotage: Set<(machine: Machine) => string | undefined>;
   /** The ids of machines that were lost through no act of the client's. */
   accidents: Set<string>;
-  /** For a snapshot, or a disk made from one: the id of the disk whose data it holds. */
-  diskOrigins: Map<string, string>;
+
   /** The restores that masters have carried out. */
   spentClaims: Set<string>;
   /** False until the scenario is set up: nothing is logged, and boots take no time. */

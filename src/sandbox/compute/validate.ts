@@ -1,12 +1,17 @@
 import { isObject } from '../google/api.ts';
 import { badRequest, invalid, required } from '../google/errors.ts';
-import { type Descriptor, descriptorOf, type Field, type Route } from './descriptors.ts';
+import { descriptorOf, type Field, type Route } from './descriptors.ts';
 
 const STANDARD_PARAMETERS = /^\$?(alt|fields|prettyPrint|quotaUser|userIp)$/;
 
-// The descriptors give these enums no values, and list them in their comments.
+// Values that the descriptors leave out of their enums, and list only in their comments.
 const ACTIONS = ['NONE', 'REFRESH', 'RESTART', 'REPLACE'];
-const VALUES: Record<string, string[]> = { minimalAction: ACTIONS, mostDisruptiveAllowedAction: ACTIONS };
+const UNLISTED: [field: RegExp, values: string[]][] = [
+  [/\.(minimalAction|mostDisruptiveAllowedAction)$/, ACTIONS],
+  [/UpdatePolicy\.type$/, ['PROACTIVE']],
+  [/UpdatePolicy\.instanceRedistributionType$/, ['NONE', 'PROACTIVE']],
+  [/LifecyclePolicy\.(defaultActionOnFailure|onFailedHealthCheck)$/, ['DO_NOTHING', 'REPAIR']],
+];
 
 export function validateQuery(route: Route, query: URLSearchParams): void {
   for (const [name, value] of query) {
@@ -29,14 +34,15 @@ export function validateBody(route: Route, body: unknown): object {
     throw badRequest('This method takes no request body.');
   }
   if (body === undefined) throw required('resource');
-  return readMessage(body, descriptorOf(route.bodyType) ?? {}, 'resource', route.method === 'Patch');
+  return readMessage(body, route.bodyType, 'resource', route.method === 'Patch');
 }
 
-function readMessage(value: unknown, message: Descriptor, at: string, patch: boolean): object {
+function readMessage(value: unknown, message: string, at: string, patch: boolean): object {
+  const { fields = {} } = descriptorOf(message) ?? {};
   if (!isObject(value)) throw badRequest(`Invalid value at '${at}': an object was expected.`);
   const read: Record<string, unknown> = {};
   for (const [name, item] of Object.entries(value)) {
-    const field = message.fields && Object.hasOwn(message.fields, name) ? message.fields[name] : undefined;
+    const field = Object.hasOwn(fields, name) ? fields[name] : undefined;
     if (!field) throw badRequest(`Invalid JSON payload received. Unknown name "${name}" at '${at}'.`);
     const readOne = (one: unknown, where: string) =>
       patch && one === null ? null : readValue(one, { name, field, message }, where, patch);
@@ -61,13 +67,12 @@ function readField(item: unknown, field: Field, at: string, readOne: (one: unkno
 interface Place {
   name: string;
   field: Field;
-  message: Descriptor;
+  message: string;
 }
 
 function readValue(value: unknown, place: Place, at: string, patch: boolean): unknown {
   const { type } = place.field;
-  const inner = descriptorOf(type);
-  if (inner?.fields) return readMessage(value, inner, at, patch);
+  if (descriptorOf(type)?.fields) return readMessage(value, type, at, patch);
   const isNumeric = typeof value === 'number' || typeof value === 'string';
   if (type.includes('int') && isNumeric && /^-?\d+$/.test(String(value))) {
     return type.endsWith('64') ? String(value) : Number(value);
@@ -85,6 +90,8 @@ function readValue(value: unknown, place: Place, at: string, patch: boolean): un
 /** An enum field is typed as text, with its values in a nested type of the same name. */
 function valuesOf({ name, message }: Place): string[] {
   const type = name.replace(/^./, (letter) => letter.toUpperCase());
-  const { values = {} } = message.nested?.[type] ?? message.nested?.[`${type}Enum`] ?? {};
-  return VALUES[name] ?? Object.keys(values).filter((value) => !value.startsWith('UNDEFINED_'));
+  const { nested = {} } = descriptorOf(message) ?? {};
+  const { values = {} } = nested[type] ?? nested[`${type}Enum`] ?? {};
+  const [, unlisted = []] = UNLISTED.find(([field]) => field.test(`${message}.${name}`)) ?? [];
+  return [...Object.keys(values).filter((value) => !value.startsWith('UNDEFINED_')), ...unlisted];
 }

@@ -9,5 +9,5 @@ export async function bootEtcdHost(guest: Guest): Promise<void> {
   if (!residence) throw new BootFailure('There is no etcd cluster to join.');
   guest.cluster = residence.cluster;
   await residence.cluster.bootEtcd({ name, address, dataDisk: dataDiskOf(guest) });
-  openPorts(guest, residence.cluster, [2379]);
+  openPorts(guest, residence.cluster);
 }

@@ -77,17 +77,17 @@ export function kubeletOf({ machine, world, log }: Guest, boot: Kubelet['boot'],
   };
 }
 
-export function dataDiskOf({ machine, world }: Guest): string {
+export function dataDiskOf({ machine }: Guest): string {
   const disk = machine.disks.find(({ deviceName }) => deviceName === 'master-pd');
   if (!disk)
     throw new BootFailure('There is no data disk at /dev/disk/by-id/google-master-pd.', 'no-data-disk');
-  return world.diskOrigins.get(disk.id) ?? disk.id;
+  return disk.id;
 }
 
 /** Opens a master's ports on its internal address, until it loses power. */
-export function openPorts(guest: Guest, cluster: Cluster, ports: number[]): void {
+export function openPorts(guest: Guest, cluster: Cluster): void {
   const { world, machine } = guest;
-  for (const port of ports) {
+  for (const port of [443, 2379]) {
     const accept = cluster.listener(machine.name, port);
     if (accept && guest.isOn) guest.undo.push(world.network.serve(machine.internalIp, port, accept));
   }

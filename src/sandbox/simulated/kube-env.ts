@@ -105,6 +105,6 @@ export async function bootKubeEnv(guest: Guest): Promise<void> {
   guest.cluster = cluster;
   if (role === 'node') return cluster.bootNode(kubelet);
   await cluster.bootMaster({ ...kubelet, names, dataDisk: dataDiskOf(guest), etcdVersion: env.ETCD_VERSION });
-  // Its etcd listens on loopback only.
-  openPorts(guest, cluster, [443]);
+
+  openPorts(guest, cluster);
 }

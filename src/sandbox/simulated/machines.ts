@@ -51,13 +51,12 @@ export class SimulatedMachines implements Machines {
     return (this.consoles.get(id) ?? []).map((line) => `${line}\r\n`).join('');
   }
 
-  createDisk({ id, sourceSnapshotId = '' }: Volume): void {
-    const origin = this.world.diskOrigins.get(sourceSnapshotId);
-    if (origin) this.world.diskOrigins.set(id, origin);
+  createDisk({ id, sourceSnapshotId }: Volume): void {
+    if (sourceSnapshotId) for (const cluster of this.clusters) cluster.copyDisk(sourceSnapshotId, id);
   }
 
   snapshotDisk({ id }: Volume, snapshotId: string): void {
-    this.world.diskOrigins.set(snapshotId, this.world.diskOrigins.get(id) ?? id);
+    for (const cluster of this.clusters) cluster.copyDisk(id, snapshotId);
   }
 
   deleteDisk(): void {}
@@ -65,7 +64,11 @@ export class SimulatedMachines implements Machines {
   balance(): void {}
 
   async close(): Promise<void> {
-    await Promise.all([...this.world.residences.values()].map(({ cluster }) => cluster.close()));
+    await Promise.all(this.clusters.map((cluster) => cluster.close()));
+  }
+
+  private get clusters() {
+    return [...this.world.residences.values()].map(({ cluster }) => cluster);
   }
 
   private fail(guest: Guest, error: unknown): void {

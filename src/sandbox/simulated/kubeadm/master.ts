@@ -100,5 +100,5 @@ export async function bootMaster(guest: Guest, record: BootRecord, version: stri
       else guest.log(`kuberoll-boot: failed: ${outcome.failed}: ${outcome.message}`);
     },
   });
-  openPorts(guest, cluster, [443, 2379]);
+  openPorts(guest, cluster);
 }

@@ -1,9 +1,12 @@
+import { z } from 'zod';
 import type { Cluster } from '../../kubernetes/cluster.ts';
-import type { Node, Taint } from '../../kubernetes/model/objects.ts';
+import type { Taint } from '../../kubernetes/model/objects.ts';
 import { BootFailure, type Guest, kubeletOf, retry } from '../guest.ts';
 import { caHashOf } from './master.ts';
 import { blockedFrom, machinesAt } from './reach.ts';
 import { type BootRecord, ready, step } from './record.ts';
+
+const registered = z.object({ status: z.object({ nodeInfo: z.object({ bootID: z.string() }) }) });
 
 function findCluster(guest: Guest, { endpoint, caHash }: BootRecord): Cluster | string {
   const [, residence] =
@@ -27,7 +30,7 @@ export async function bootNode(guest: Guest, record: BootRecord, version: string
   const how = guest.cluster ? 'rejoined' : 'joined';
   step(guest, 'joining the cluster');
   const cluster = await retry(guest, () => findCluster(guest, record));
-  const bootId = () => (cluster.get('nodes', name) as Node | undefined)?.status.nodeInfo.bootID;
+  const bootId = () => registered.safeParse(cluster.get('nodes', name)).data?.status.nodeInfo.bootID;
   const former = bootId();
   guest.cluster = cluster;
   const own = { joinToken, labels: record.nodeLabels, taints: record.nodeTaints.map(parseTaint) };
