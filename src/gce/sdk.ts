@@ -20,6 +20,7 @@ type Client = Record<string, ((request: object, options: object) => Promise<unkn
 const exchanges = new AsyncLocalStorage<Exchange>();
 
 const transport = {
+  getClient: async (): Promise<object> => transport,
   async fetch(url: string, request: gaxios.GaxiosOptions): Promise<Response> {
     const exchange = exchanges.getStore() as Exchange;
     const { auth, ...options } = exchange.options;
@@ -42,7 +43,7 @@ const clientsAt = memoize((rootUrl: string) =>
       apiEndpoint: hostname,
       protocol: protocol.slice(0, -1),
       port: Number(port) || (protocol === 'http:' ? 80 : 443),
-      authClient: transport,
+      auth: transport,
     });
   }),
 );

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { MINUTE } from '../../core/duration.ts';
 import { hasCode } from '../../core/errors.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import type { Member } from '../../gce/groups.ts';
@@ -111,6 +112,11 @@ export class Machine {
     await unmark(this.session.kube, name, [CORDON, OUTDATED]);
     const formerUid = this.group.record.cordoned[this.name];
     if (formerUid !== undefined) await passCordonOn(this.session.kube, name, formerUid);
+    // The window is worked out from the watch, which must not still count this node as out.
+    const wait = { what: `${name} to be back in service`, timeoutMs: 5 * MINUTE, eager: true };
+    await waitFor(this.session, wait, () =>
+      cordonMark(this.node) ? new Pending('our cordon still shows') : undefined,
+    );
   }
 
   async markAsSpare(): Promise<void> {
