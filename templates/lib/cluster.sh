@@ -85,7 +85,7 @@ without_kind() {
 
 # Without a namespace of ours, so that the manifest's own apply.
 apply_addon() {
-  kube --namespace '' apply --server-side --force-conflicts --field-manager kuberoll -f "$1"
+  [[ ! -s $1 ]] || kube --namespace '' apply --server-side --force-conflicts --field-manager kuberoll -f "$1"
 }
 
 record_revision() {
