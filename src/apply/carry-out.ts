@@ -2,6 +2,7 @@ import { sum } from '../core/collections.ts';
 import { refuseOnErrors } from '../core/errors.ts';
 import { counted } from '../core/words.ts';
 import type { NodePlan } from '../plan/nodes/types.ts';
+import { rememberSpec } from '../plan/open.ts';
 import type { Prepared } from '../plan/plan.ts';
 import { expectUnlocked } from '../state/lock.ts';
 import { confirmOrStop, withLock } from './locked.ts';
@@ -24,7 +25,11 @@ export async function carryOut(
   const changed = nodes !== undefined && nodes.groups.length > 0;
   if (changed) await confirmOrStop(session, question(nodes, plan.cluster));
   const outcome = changed
-    ? await withLock(session, command, (locked) => rollNodes(locked, nodes))
+    ? await withLock(session, command, async (locked) => {
+        const rolled = await rollNodes(locked, nodes);
+        if (nodes.kind === 'upgrade') await rememberSpec(locked);
+        return rolled;
+      })
     : nothingRolled(nodes);
   const status = outcome.deferred.length + outcome.down.length > 0 ? 'partial' : 'done';
   return { status, changed, plan, nodes: outcome, elapsedMs: session.clock.now() - started };

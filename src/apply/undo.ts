@@ -1,9 +1,9 @@
-import { loadSpec, type SpecOptions } from '../config/spec.ts';
+import type { SpecOptions } from '../config/spec.ts';
 import { KuberollError } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { planNodeAbort, planNodeRollback } from '../plan/nodes/undo.ts';
 import { describe } from '../plan/plan.ts';
-import { openSession } from '../plan/session.ts';
+import { openCluster } from '../plan/open.ts';
 import { assertWaivable } from '../plan/waivers.ts';
 import { carryOut } from './carry-out.ts';
 import type { RollResult, RunOptions } from './result.ts';
@@ -15,7 +15,7 @@ export interface UndoOptions extends Omit<SpecOptions, 'version'>, RunOptions {
 
 /** Undoes the last upgrade, finished or not. Run again, it resumes. */
 export async function rollback(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
-  const session = openSession(await loadSpec(options, runtime), runtime);
+  const session = await openCluster(options, runtime);
   assertWaivable(session.spec.upgrade.waive);
   const nodes = await planNodeRollback(session, options.pools);
   if (nodes.groups.length === 0 && Object.keys(nodes.journal.content.groups).length === 0) {
@@ -33,7 +33,7 @@ export async function rollback(options: UndoOptions, runtime: Runtime): Promise<
 
 /** Leaves a stopped upgrade tidy where it stands. */
 export async function abort(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
-  const session = openSession(await loadSpec(options, runtime), runtime);
+  const session = await openCluster(options, runtime);
   const nodes = await planNodeAbort(session, options.pools);
   return carryOut('abort', describe({ session, aims: [], nodes }, nodes.findings), options);
 }

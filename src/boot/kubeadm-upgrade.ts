@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.ts';
 import type { MetadataValue } from '../metadata/value.ts';
-import { readChecksums } from '../release/artifacts/checksums.ts';
+import type { Checksums } from '../release/artifacts/checksums.ts';
 import { resolveArtifacts } from '../release/artifacts/resolve.ts';
 import type { Architecture, Artifact } from '../release/artifacts/types.ts';
 import type { BootChange, LiveMetadata } from './change.ts';
@@ -16,7 +16,6 @@ export interface KubeadmUpgrade {
   given: MetadataValue[];
   version: string;
   architecture: Architecture;
-  readText: (url: string) => Promise<string>;
 }
 
 export function artifactsFor({ config, record, version, architecture }: KubeadmUpgrade): Artifact[] {
@@ -28,9 +27,8 @@ export function artifactsFor({ config, record, version, architecture }: KubeadmU
 }
 
 /** Renders our scripts anew. The join token stays for now: a template gets its own when it is named. */
-export async function upgradeKubeadm(upgrade: KubeadmUpgrade): Promise<BootChange> {
-  const { config, live, record, given, version, architecture, readText } = upgrade;
-  const checksums = await readChecksums(artifactsFor(upgrade), readText);
+export function upgradeKubeadm(upgrade: KubeadmUpgrade, checksums: Checksums): BootChange {
+  const { config, live, record, given, version, architecture } = upgrade;
   const { role, pool } = record;
   const input = {
     role,

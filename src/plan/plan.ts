@@ -1,4 +1,3 @@
-import { loadSpec } from '../config/spec.ts';
 import { KuberollError } from '../core/errors.ts';
 import { errorsIn, type Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
@@ -6,9 +5,10 @@ import { draftAims } from './nodes/targets.ts';
 import type { Aim, NodePlan } from './nodes/types.ts';
 import { planNodeUpgrade } from './nodes/upgrade.ts';
 import { observeGroups } from './observe/groups.ts';
+import { openCluster } from './open.ts';
 import type { PlanOptions } from './options.ts';
-import { checkUserMetadata, userMetadata } from './read.ts';
-import { openSession, type Session } from './session.ts';
+import { checkUserMetadata, type Subject, userMetadata } from './read.ts';
+import type { Session } from './session.ts';
 import { type NodesSummary, summariseNodes, summariseTemplates, type TemplateSummary } from './summary.ts';
 import { Boots } from './templates/boots.ts';
 import type { Drafting } from './templates/draft.ts';
@@ -57,16 +57,12 @@ async function startDrafting(options: PlanOptions, runtime: Runtime): Promise<Dr
       '--to-group-template makes no template, so it cannot go with -P, --refresh-image or --metadata-from-file.',
     );
   }
-  const spec = await loadSpec(options, runtime);
-  assertWaivable(spec.upgrade.waive);
-  const read = userMetadata(spec, options, runtime.cwd);
-  if (!toGroupTemplate)
-    await checkUserMetadata(
-      spec,
-      spec.nodePools.map((pool) => ({ role: 'node', pool })),
-      read,
-    );
-  const session = openSession(spec, runtime);
+  const session = await openCluster(options, runtime, async (spec) => {
+    assertWaivable(spec.upgrade.waive);
+    const subjects = spec.nodePools.map((pool): Subject => ({ role: 'node', pool }));
+    if (!toGroupTemplate) await checkUserMetadata(spec, subjects, userMetadata(spec, options, runtime.cwd));
+  });
+  const read = userMetadata(session.spec, options, runtime.cwd);
   const boots = await Boots.open(session);
   return { session, boots, userMetadata: read, version: await boots.wantedVersion(), refreshImage };
 }

@@ -1,4 +1,4 @@
-import { loadSpec, type SpecOptions } from '../config/spec.ts';
+import type { SpecOptions } from '../config/spec.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { nameOf, pathOf, regionOf } from '../gce/paths.ts';
 import type { Instance } from '../gce/types.ts';
@@ -7,7 +7,8 @@ import { readDocument } from '../state/document.ts';
 import { describeHolder, isAlive, LOCK } from '../state/lock.ts';
 import { isOpen, surveyNodes } from './nodes/survey.ts';
 import type { ClusterView } from './observe/cluster.ts';
-import { openSession, type Session } from './session.ts';
+import { openCluster } from './open.ts';
+import type { Session } from './session.ts';
 
 export interface MasterStatus {
   name: string;
@@ -34,7 +35,7 @@ export interface Status {
 export type StatusOptions = Pick<SpecOptions, 'config' | 'state' | 'context'>;
 
 export async function status(options: StatusOptions, runtime: Runtime): Promise<Status> {
-  const session = openSession(await loadSpec(options, runtime), runtime);
+  const session = await openCluster(options, runtime);
   const survey = await surveyNodes(session);
   const { groups, cluster } = survey;
   const [masters, { content: holder }] = await Promise.all([

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { once } from '../../core/collections.ts';
 import { hasCode, KuberollError } from '../../core/errors.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { counted, listed } from '../../core/words.ts';
@@ -6,6 +7,7 @@ import type { Kube } from '../../kube/client.ts';
 import { NODES } from '../../kube/nodes.ts';
 import { isBare, losesData, PODS, type PodSummary, summarisePod } from '../../kube/pods.ts';
 import { discoverPolicyApi } from '../../kube/policy.ts';
+import { tolerates } from '../../kube/selectors.ts';
 import { isReady, type Node, type PersistentVolume } from '../../kube/types.ts';
 import type { Session } from '../../plan/session.ts';
 
@@ -14,19 +16,22 @@ export const BLOCKED = 'blocked';
 
 const REMEDY =
   'The VM was kept. Mend the cause and run again, raise --drain-timeout, or go past it with --on-blocked defer.';
+const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const EVICTIONS_AT_ONCE = 16;
 
 /** Empties a cordoned Node as `kubectl drain` does, then waits for its volumes to detach. */
 export async function drain(session: Session, node: string): Promise<void> {
   const { kube, spec } = session;
+  const evict = evictor(kube, node);
   const first = await podsOn(kube, node);
-  const leaving = first.filter((pod) => !pod.stays);
-  refuseUnwaivedLoss(leaving, node, spec.upgrade.waive);
-  if (leaving.length > 0)
-    session.emit({ kind: 'step', subject: node, message: `evicting ${counted(leaving.length, 'pod')}` });
+  // A scheduler that has not yet seen the cordon can still bind a pod. One that tolerates it would come back for ever.
+  const isLeaving = (pod: PodSummary) =>
+    !pod.stays &&
+    (!tolerates(pod.placement.tolerations ?? [], CORDON_TAINT) || first.some(({ uid }) => uid === pod.uid));
+  let left = first.filter(isLeaving);
+  if (left.length > 0)
+    session.emit({ kind: 'step', subject: node, message: `evicting ${counted(left.length, 'pod')}` });
 
-  const evict =
-    leaving.length > 0 ? evictor(kube, (await discoverPolicyApi(kube)).eviction, node) : undefined;
   const keptVolumes = await volumeHandles(
     kube,
     first.filter((pod) => pod.stays),
@@ -38,18 +43,17 @@ export async function drain(session: Session, node: string): Promise<void> {
     code: BLOCKED,
     remedy: REMEDY,
   };
-  let left = leaving;
   await waitFor(session, wait, async () => {
-    const staying = left.filter((pod) => !pod.terminating);
-    const refusals = evict ? await pMap(staying, evict, { concurrency: EVICTIONS_AT_ONCE }) : [];
-    if (left.length > 0)
-      left = (await podsOn(kube, node)).filter(({ uid }) => leaving.some((pod) => pod.uid === uid));
+    const running = left.filter((pod) => !pod.terminating);
+    refuseUnwaivedLoss(running, node, spec.upgrade.waive);
+    const refusals = await pMap(running, evict, { concurrency: EVICTIONS_AT_ONCE });
+    left = (await podsOn(kube, node)).filter(isLeaving);
     const refusal = refusals.find(Boolean);
     if (refusal) return new Pending(refusal);
 
     const current = await kube.find<Node>(`${NODES}/${node}`);
     // A dead kubelet stops no pod and unmounts nothing. Deleting its VM does both.
-    if (!isReady(current)) return;
+    if (!isReady(current) && left.every((pod) => pod.terminating)) return;
     if (left.length > 0) return new Pending(`${listed(left.map((pod) => pod.id))} did not stop`);
     const attached =
       current?.status?.volumesAttached?.filter(
@@ -79,9 +83,14 @@ function refuseUnwaivedLoss(pods: PodSummary[], node: string, waived: string[]):
 }
 
 /** One try at evicting a pod. The answer is why it must be tried again, if it must. */
-function evictor(kube: Kube, apiVersion: string, node: string) {
+function evictor(kube: Kube, node: string) {
+  const policyApi = once(() => discoverPolicyApi(kube));
   return async ({ id, name, namespace }: PodSummary): Promise<string | undefined> => {
-    const eviction = { apiVersion, kind: 'Eviction', metadata: { name, namespace } };
+    const eviction = {
+      apiVersion: (await policyApi()).eviction,
+      kind: 'Eviction',
+      metadata: { name, namespace },
+    };
     try {
       await kube.once('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
     } catch (error) {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import { tryJson } from '../../core/json.ts';
 import type { Kube } from '../../kube/client.ts';
 import {
   CORDON,
@@ -13,22 +14,37 @@ import {
   SPARE,
 } from '../../kube/marks.ts';
 import { editNode, type NodePatch } from '../../kube/nodes.ts';
-import { bootId, type Node } from '../../kube/types.ts';
+import { bootId, kubeletVersion, type Node, type Taint } from '../../kube/types.ts';
+import { minorOf } from '../../release/version.ts';
 import type { GroupRecord } from '../../state/journal.ts';
 
 // Each change to a Node is one patch with the mark that says it is ours, so any run can undo it.
 
+const LEGACY_TAINTS = 'scheduler.alpha.kubernetes.io/taints';
 const NO_SCALE_DOWN = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 
-const otherTaints = (node: Node) => (node.spec?.taints ?? []).filter(({ key }) => key !== OUTDATED);
+/** A patch that sets or lifts our taint. Before 1.6, taints were kept in an annotation. */
+function tainted(node: Node, on: boolean): Required<NodePatch> {
+  const legacy = node.metadata.annotations?.[LEGACY_TAINTS];
+  const isLegacy = legacy !== undefined || minorOf(kubeletVersion(node) ?? 'v1.6.0') < 6;
+  const revised = (taints: Taint[] = []) => [
+    ...taints.filter(({ key }) => key !== OUTDATED),
+    ...(on ? [{ key: OUTDATED, effect: 'PreferNoSchedule' }] : []),
+  ];
+  const old = revised(tryJson(legacy ?? '[]') as Taint[] | undefined);
+  return {
+    annotations: isLegacy ? { [LEGACY_TAINTS]: old.length > 0 ? JSON.stringify(old) : null } : {},
+    spec: { taints: revised(node.spec?.taints) },
+  };
+}
 
-/** Steers evicted pods away from a node that is itself to be drained. Servers before 1.6 ignore the taint. */
+/** Steers evicted pods away from a node that is itself to be drained. */
 export async function markOutdated(kube: Kube, name: string, record: GroupRecord): Promise<void> {
   const mark = encodeRecord(record);
   await editNode(kube, name, (node) => {
     if (node.metadata.annotations?.[OUTDATED] === mark) return undefined;
-    const taints = [...otherTaints(node), { key: OUTDATED, effect: 'PreferNoSchedule' }];
-    return { annotations: { [OUTDATED]: mark }, spec: { taints } };
+    const { annotations, spec } = tainted(node, true);
+    return { annotations: { ...annotations, [OUTDATED]: mark }, spec };
   });
 }
 
@@ -75,10 +91,11 @@ export async function unmark(kube: Kube, name: string, keys: string[]): Promise<
   await editNode(kube, name, (node) => {
     const present = keys.filter((key) => hasMark(node, key));
     if (present.length === 0) return undefined;
-    const { annotations, spec }: Required<NodePatch> = { annotations: {}, spec: {} };
+    const { annotations, spec }: Required<NodePatch> = present.includes(OUTDATED)
+      ? tainted(node, false)
+      : { annotations: {}, spec: {} };
     for (const key of present) annotations[key] = null;
     if (present.includes(CORDON)) spec.unschedulable = isCordonedByOperator(node);
-    if (present.includes(OUTDATED)) spec.taints = otherTaints(node);
     if (
       present.includes(SPARE) &&
       !readMark(node, SPARE, z.object({ wasShielded: z.boolean() }))?.wasShielded

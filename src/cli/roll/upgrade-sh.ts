@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { upgrade, type UpgradeOptions } from '../../apply/upgrade.ts';
-import { KuberollError, messageOf } from '../../core/errors.ts';
+import { ignoredVariables } from '../../config/ignored.ts';
+import { KuberollError, messageOf, refuseOnErrors } from '../../core/errors.ts';
 import type { Environment } from '../../core/runtime.ts';
 import { planOptions } from './options.ts';
 import { reportRoll } from './report.ts';
@@ -29,9 +30,13 @@ const FLAGS = {
 /** `cluster/gce/upgrade.sh`, with the original's flags and pace. Like the original, it does not ask. */
 export async function upgradeScript(args: string[]): Promise<void> {
   if (args.some((arg) => /^-[MNPolc]*h/.test(arg))) return void process.stdout.write(USAGE);
-  await reportRoll('upgrade', { yes: true }, (host, options) =>
-    upgrade({ ...scriptOptions(args, host.env), ...options }, host),
-  );
+  await reportRoll('upgrade', { yes: true }, (host, options) => {
+    const given = scriptOptions(args, host.env);
+    const ignored = ignoredVariables(host.env, 'upgrade');
+    refuseOnErrors(ignored);
+    for (const finding of ignored) host.emit({ kind: 'finding', finding });
+    return upgrade({ ...given, ...options }, host);
+  });
 }
 
 function scriptOptions(args: string[], env: Environment): UpgradeOptions {
@@ -41,12 +46,6 @@ function scriptOptions(args: string[], env: Environment): UpgradeOptions {
   } = parse(args);
   if (positionals.length !== 1)
     throw misuse(positionals.length === 0 ? 'No version was given.' : 'Only one version can be given.');
-  if ((env.KUBERNETES_PROVIDER || 'gce') !== 'gce') {
-    throw new KuberollError(
-      'bad-variable',
-      `KUBERNETES_PROVIDER is ${env.KUBERNETES_PROVIDER}, and only gce is supported.`,
-    );
-  }
   const maxUnavailable = (concurrent && env.NODE_UPGRADE_PARALLELISM) || 1;
   return {
     ...planOptions(positionals[0], scope),

@@ -1,4 +1,5 @@
 import { sum, unique } from '../../core/collections.ts';
+import { errorsIn } from '../../core/findings.ts';
 import { isFinished } from '../../kube/pods.ts';
 import { isReady, kubeletVersion } from '../../kube/types.ts';
 import { compareVersions } from '../../release/version.ts';
@@ -32,7 +33,10 @@ export async function assess(
     .flatMap(({ group }) => group.members)
     .filter(({ path }) => !isReady(cluster.nodes.of(path)))
     .map(({ name }) => name);
-  if (targets.length === 0) return { ...outline, downElsewhere, limits: wanted, findings: [] };
+  // A draft that came out as the live template can still have failed, and then says nothing of what is due.
+  const ofDrafts = unique(outline.aims.map(({ target }) => target)).flatMap(({ findings }) => findings);
+  if (targets.length === 0)
+    return { ...outline, downElsewhere, limits: wanted, findings: errorsIn(ofDrafts) };
 
   const [workloads, project, lackedPermissions, expiries] = await Promise.all([
     observeWorkloads(kube),
@@ -60,7 +64,7 @@ export async function assess(
     groups,
     downElsewhere,
     limits,
-    findings: [...targets.flatMap(({ findings }) => findings), ...ofChecks, ...ofSurge],
+    findings: [...ofDrafts, ...ofChecks, ...ofSurge],
   };
 }
 

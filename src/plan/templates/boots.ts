@@ -3,14 +3,17 @@ import type { Boot, BootChange, LiveMetadata } from '../../boot/change.ts';
 import { KubeEnvRelease } from '../../boot/kube-env/release.ts';
 import { upgradeKubeEnv } from '../../boot/kube-env/upgrade.ts';
 import { type BootRecord, readBootRecord } from '../../boot/kubeadm/record.ts';
-import { upgradeKubeadm } from '../../boot/kubeadm-upgrade.ts';
+import { standInChecksums } from '../../boot/kubeadm/stand-ins.ts';
+import { artifactsFor, upgradeKubeadm } from '../../boot/kubeadm-upgrade.ts';
 import { memoize } from '../../core/collections.ts';
+import { errorsIn } from '../../core/findings.ts';
 import type { MetadataValue } from '../../metadata/value.ts';
 import { readRegistryAccess } from '../../release/artifacts/access.ts';
 import { architectureOf } from '../../release/artifacts/resolve.ts';
 import { type Mirrors, siteRoot } from '../../release/location.ts';
 import { ReleaseSite } from '../../release/site.ts';
 import { isPublication } from '../../release/version-form.ts';
+import { checkArtifacts, readPinnedChecksums } from '../mirror.ts';
 import type { Subject } from '../read.ts';
 import type { Session } from '../session.ts';
 
@@ -27,7 +30,6 @@ export interface BootWish {
 export class Boots {
   readonly #mirrors: Mirrors;
   readonly #release = memoize((version: string) => new KubeEnvRelease(version, this.site, this.#mirrors));
-  readonly #text = memoize((url: string) => this.site.text(url));
 
   private constructor(
     private readonly session: Session,
@@ -56,16 +58,18 @@ export class Boots {
     return record ? this.#kubeadm(wish, record) : this.#kubeEnv(wish);
   }
 
-  #kubeadm({ live, given, version, machineType }: BootWish, record: BootRecord): Promise<BootChange> {
+  async #kubeadm({ live, given, version, machineType }: BootWish, record: BootRecord): Promise<BootChange> {
+    const { session } = this;
     const target = { version: version ?? record.version, architecture: architectureOf(machineType) };
-    return upgradeKubeadm({
-      config: this.session.spec,
-      live,
-      record,
-      given,
-      readText: this.#text,
-      ...target,
-    });
+    const upgrade = { config: session.spec, live, record, given, ...target };
+    const artifacts = artifactsFor(upgrade);
+    const findings = await checkArtifacts(session, artifacts, record);
+    // A plan that will be refused goes on with stand-ins, so that its other findings are reported too.
+    const isRefused = errorsIn(findings).length > 0 && !session.spec.upgrade.waive.includes('artifacts');
+    const checksums = isRefused
+      ? standInChecksums(artifacts)
+      : await readPinnedChecksums(session, artifacts, record);
+    return { ...upgradeKubeadm(upgrade, checksums), findings };
   }
 
   #kubeEnv({ subject, live, given, version }: BootWish): Promise<BootChange> {
