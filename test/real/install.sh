@@ -19,10 +19,17 @@ install_once() {
   mv "$work" "$target"
 }
 
+from_conda() {
+  command -v micromamba >/dev/null || cannot "$2 comes from conda-forge, and micromamba is not on the PATH"
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
 fetch_kubernetes() {
-  command -v micromamba >/dev/null || cannot 'Kubernetes comes from conda-forge, and micromamba is not on the PATH'
-  micromamba create --quiet --yes --prefix "$2" --override-channels --channel conda-forge \
-    "kubernetes-server=$1" "kubernetes-node=$1" "kubernetes-client=$1"
+  from_conda "$2" "kubernetes-server=$1" "kubernetes-node=$1" "kubernetes-client=$1"
+}
+
+fetch_gcloud() {
+  from_conda "$1" google-cloud-sdk=588.0.0
 }
 
 # Debian 13 has etcd 3.5, which also runs on Debian 12. The host's own apt state is left alone.
@@ -53,4 +60,5 @@ flock 9
 install_once kubernetes-v1.33.4 fetch_kubernetes 1.33.4 >&2
 install_once kubernetes-v1.34.3 fetch_kubernetes 1.34.3 >&2
 install_once etcd-v3.5 fetch_etcd >&2
+install_once gcloud-588 fetch_gcloud >&2
 echo "$cache"
