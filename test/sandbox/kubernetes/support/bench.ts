@@ -31,23 +31,20 @@ async function clear({ api }) {
   for (const name of NODES) await api.patch(`/api/v1/nodes/${name}`, clean);
 }
 
-/**
- * What a case works with, whether the cluster is simulated or real: the result of `start`, which has three
- * Ready nodes, and steps that use nothing but its API. Each case finds the default namespace empty.
- */
-export function useBench(start) {
-  const bench = {
+/** Steps that use nothing but a cluster's API, so that they work whether it is simulated or real. */
+export function stepsOn(api) {
+  const steps = {
     async create(...objects) {
       for (const object of objects)
-        expect(await bench.api.post(PATHS[object.kind], object)).toMatchObject({ status: 201 });
+        expect(await api.post(PATHS[object.kind], object)).toMatchObject({ status: 201 });
     },
-    pods: async (app) => (await bench.api.read(`${PODS}?labelSelector=app=${app}`)).items,
-    node: (name) => bench.api.read(`/api/v1/nodes/${name}`),
-    patchNode: (name, patch) => bench.api.patch(`/api/v1/nodes/${name}`, patch),
+    pods: async (app) => (await api.read(`${PODS}?labelSelector=app=${app}`)).items,
+    node: (name) => api.read(`/api/v1/nodes/${name}`),
+    patchNode: (name, patch) => api.patch(`/api/v1/nodes/${name}`, patch),
     /** Waits until the app has exactly this many pods, all of them ready. */
     ready: (app, count) =>
       eventually(async () => {
-        const pods = await bench.pods(app);
+        const pods = await steps.pods(app);
         expect(pods.map((pod) => isReady(pod) && !pod.metadata.deletionTimestamp)).toEqual(
           Array(count).fill(true),
         );
@@ -55,18 +52,27 @@ export function useBench(start) {
       }),
     inPhase: (name, phase) =>
       eventually(async () =>
-        expect(await bench.api.read(`${PODS}/${name}`)).toMatchObject({
+        expect(await api.read(`${PODS}/${name}`)).toMatchObject({
           spec: { nodeName: expect.any(String) },
           status: { phase },
         }),
       ),
     budgetShows: (name, status) =>
       eventually(
-        async () => expect((await bench.api.read(`${BUDGETS}/${name}`)).status).toMatchObject(status),
+        async () => expect((await api.read(`${BUDGETS}/${name}`)).status).toMatchObject(status),
         30_000,
       ),
   };
-  beforeAll(async () => Object.assign(bench, await start()));
+  return steps;
+}
+
+/** What `start` returns, which has three Ready nodes, and the steps. Each case finds the default namespace empty. */
+export function useBench(start) {
+  const bench = {};
+  beforeAll(async () => {
+    const plane = await start();
+    Object.assign(bench, plane, stepsOn(plane.api));
+  });
   beforeEach(() => clear(bench));
   afterAll(() => bench.close?.());
   return bench;

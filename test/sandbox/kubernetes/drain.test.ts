@@ -1,0 +1,8 @@
+// test/real/drain.test.ts puts the same cases to a real control plane.
+import { drainCases } from './cases/drain.ts';
+import { httpsClient } from './support/client.ts';
+
+drainCases(async ({ cluster }) => {
+  const tls = { ca: cluster.authority.cert, ...(await cluster.adminCertificate()) };
+  return { api: httpsClient(await cluster.listen(), tls) };
+});
