@@ -24,6 +24,9 @@ async function buildCommand() {
     entryPoints: { kuberoll: 'src/cli/main.ts' },
     chunkNames: 'cli/[name]-[hash]',
     external: Object.keys(manifest('.').dependencies).filter((name) => !BUNDLED.includes(name)),
+    // Less to parse at start-up. Names are kept, for stack traces.
+    minifyWhitespace: true,
+    minifySyntax: true,
     // commander is CommonJS, and requires Node's own modules.
     banner: { js: 'const require = (name) => process.getBuiltinModule(name);' },
   });

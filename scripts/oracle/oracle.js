@@ -37,5 +37,6 @@ const VIEWS = {
 
 /** The first view in which bash tells two scripts apart, if any. */
 export function difference(before, after) {
+  if (printed(before) === undefined) throw new Error('bash does not parse the original.');
   return Object.keys(VIEWS).find((view) => VIEWS[view](before) !== VIEWS[view](after));
 }

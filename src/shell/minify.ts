@@ -2,7 +2,7 @@ import { positionAt } from '../core/position.ts';
 import { type Outline, outline } from './outline.ts';
 import { print } from './print.ts';
 import { findSelfRead } from './self-reading.ts';
-import { parseScript, type Script, ShellSyntaxError } from './syntax.ts';
+import { parseScript, type Script, ShellSyntaxError, withinDepth } from './syntax.ts';
 import { tokenize } from './tokens.ts';
 
 /** Each completes "The script …". */
@@ -32,7 +32,7 @@ export function minify(text: string): Minified {
   };
 
   if (script.dataAt !== undefined) return noted(text, 'kept-data', script.dataAt);
-  const selfRead = findSelfRead(script);
+  const selfRead = withinDepth(() => findSelfRead(script));
   if (selfRead !== undefined) return noted(text, 'kept-text', selfRead);
 
   const before = outline(script);

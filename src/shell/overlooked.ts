@@ -18,6 +18,8 @@ export function overlookedError(node: SyntaxNode, text: string): ParseError | un
       return /^for[\s\\]*\(\(/.test(text.slice(node.pos, node.body.pos))
         ? undefined
         : { message: "expected '((' after 'for'", pos: node.pos };
+    case 'CommandExpansion':
+      return /^\$\{.*[^}]$/s.test(node.text) ? { message: "unterminated '${'", pos: node.pos } : undefined;
     case 'HereDocDelimiter':
       return /(?<!\\)\n/.test(node.text) ? { message: 'unterminated quote', pos: node.pos } : undefined;
     default:

@@ -24,7 +24,20 @@ export interface Script {
 }
 
 /** Parses as bash does before it runs anything: backquotes and here-documents are not looked into. */
-export function parseScript(text: string): Script {
+export const parseScript = (text: string): Script => withinDepth(() => parseOrThrow(text));
+
+/** Runs work that follows a script's nesting, and refuses the script if that goes too deep. */
+export function withinDepth<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof RangeError)
+      throw new ShellSyntaxError('it is nested too deeply', { line: 1, column: 1 });
+    throw error;
+  }
+}
+
+function parseOrThrow(text: string): Script {
   const tree = parse(text);
   const dataAt = findData(text, tree);
   const errors = errorsIn(text, tree).filter(({ pos }) => dataAt === undefined || pos < dataAt);
@@ -44,7 +57,7 @@ export function syntaxError(text: string): ShellSyntaxError | undefined {
   }
 }
 
-const SUBSTITUTION = /[$<>]\(/;
+const SUBSTITUTION = /[$<>]\(|\$\{[\s|]/;
 
 function errorsIn(text: string, tree: ParsedScript): ParseError[] {
   const errors: ParseError[] = [];

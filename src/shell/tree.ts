@@ -1,10 +1,20 @@
 import { type Command, forEachChild, type SyntaxNode, type Word } from 'unbash';
 import { baseName } from './interpreter.ts';
 
-/** Visits `root` and all below it, parents first. Returning `false` skips a node's children. */
+/** In nodes: over a hundred substitutions inside one another, and well within the stack. */
+const MOST_DEPTH = 1000;
+
+/**
+ * Visits `root` and all below it, parents first. Returning `false` skips a node's children.
+ * Throws `RangeError` if the tree is too deep.
+ */
 export function walk(root: SyntaxNode, visit: (node: SyntaxNode) => boolean | void): void {
+  let depth = 0;
   const step = (node: SyntaxNode) => {
-    if (visit(node) !== false) forEachChild(node, step);
+    if (visit(node) === false) return;
+    if (++depth > MOST_DEPTH) throw new RangeError('The script is nested too deeply.');
+    forEachChild(node, step);
+    depth--;
   };
   step(root);
 }

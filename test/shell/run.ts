@@ -9,7 +9,7 @@ const folder = scratch();
 export function runScript(text, { args = [], input = 'one\n# two\n', env = {} } = {}) {
   const file = join(folder, 'script');
   writeFileSync(file, text, { mode: 0o755 });
-  const { status, signal, stdout, stderr } = spawnSync('bash', ['-c', '"$0" "$@"', file, ...args], {
+  const { status, signal, stdout, stderr } = spawnSync('bash', ['--norc', '-c', '"$0" "$@"', file, ...args], {
     cwd: folder,
     input,
     encoding: 'utf8',

@@ -30,9 +30,8 @@ export const fillYaml: Fill = (marked, values) => {
     const documents = eventsToAst(parseEvents(marked, {}), { source: marked, schema: CORE_SCHEMA });
     for (const { contents } of documents) if (contents) fillNode(contents, values, fillText);
     const written = present(documents, { schema: CORE_SCHEMA, lineWidth: -1 });
-    const header = /^\s*#cloud-config(?!\S)/.test(marked) && !written.startsWith('#cloud-config');
-    // A marker that is left stands in a comment, an anchor or a tag.
-    return fillInert(header ? `#cloud-config\n${written}` : written, values);
+    // Comments are not written, and this one says what the file is.
+    return /^\s*#cloud-config(?!\S)/.test(marked) ? `#cloud-config\n${written}` : written;
   } catch (error) {
     // It is refused later, for its syntax.
     if (error instanceof YAMLException) return replaceMarkers(marked, () => 'VALUE');
@@ -46,6 +45,7 @@ const fillText: Fill = (marked, values) => {
 };
 
 function fillNode(node: Node, values: Scalar[], fill: Fill): void {
+  if (node.anchor) node.anchor = fillInert(node.anchor, values);
   if (node.kind === 'scalar') fillScalar(node, values, fill);
   if (node.kind === 'sequence') {
     // In a command given as a list, only what follows `sh -c` is code.
