@@ -35,7 +35,7 @@ test('a Windows script keeps its line ends', async () => {
 test('only *.liquid is rendered, with includes saved any way', async () => {
   const dir = scratch({
     'boot/a.sh.liquid': '#!/bin/sh\n{% include "b.sh" %}',
-    'boot/b.sh': SAVED_AS['UTF-16']('echo {{ region }} {{ team }}\n'),
+    'boot/b.sh': SAVED_AS['UTF-16']('echo {{ region }} {{ team }}'),
     'plain.sh': 'echo {{ team }}\n',
   });
   const variables = templateVariables(

@@ -128,7 +128,10 @@ nodePools:
         .update(readFileSync(join(cwd, 'out/batch', key)))
         .digest('hex');
     // These bytes name instance templates. If they change, every user's next upgrade replaces every node.
-    expect([hash('startup-script'), hash('shutdown-script')]).toEqual(['HASH1', 'HASH2']);
+    expect([hash('startup-script'), hash('shutdown-script')]).toEqual([
+      'b0e30584b4e8936d865e3394438206c89985a3a3745a52fe5cfe293d4663fc58',
+      'af87fada6b58cb422718dc4c34e2983a456fdafb8c5f5053b9da96ad181973cf',
+    ]);
   });
 
   test('marks what only a live cluster knows', async () => {
