@@ -35,7 +35,7 @@ function time(commands) {
       const { status, stderr } = run(command);
       times[i].push(performance.now() - start);
       // `lint` exits 1 for a script that is too large, with nothing on stderr.
-      if (status !== 0 && stderr.length > 0) throw new Error(`${command.join(' ')}: ${stderr}`);
+      if (status !== 0 && stderr.length > 0) throw new Error(`${command.join(' ')}: ${stderr.toString()}`);
     });
   }
   return times.map((list) => list.sort((a, b) => a - b)[ROUNDS >> 1]);
@@ -43,7 +43,7 @@ function time(commands) {
 
 function behaviour(text) {
   const { status, stdout } = run(['bash', '--norc', '-c', save('case', text)]);
-  return `${status} ${stdout}`;
+  return `${status} ${stdout.toString('latin1')}`;
 }
 
 function breaks(command, file) {
@@ -57,16 +57,20 @@ const lint = (file) => [...KUBEROLL, 'lint', '--minify', file];
 
 const [bare, once, tenTimes] = time([[process.execPath, '-e', '0'], lint(script), lint(tenfold)]);
 const ratios = { start: once / bare, growth: tenTimes / once };
-echo`node -e 0: ${bare.toFixed(0)} ms`;
-echo`lint --minify, ${Buffer.byteLength(text)} bytes: ${once.toFixed(0)} ms, ${ratios.start.toFixed(1)} x bare Node (target ${TARGETS.start})`;
-echo`ten times the input: ${tenTimes.toFixed(0)} ms, ${ratios.growth.toFixed(1)} x as long (target ${TARGETS.growth})`;
+echo(`node -e 0: ${bare.toFixed(0)} ms`);
+echo(
+  `lint --minify, ${Buffer.byteLength(text)} bytes: ${once.toFixed(0)} ms, ${ratios.start.toFixed(1)} x bare Node (target ${TARGETS.start})`,
+);
+echo(
+  `ten times the input: ${tenTimes.toFixed(0)} ms, ${ratios.growth.toFixed(1)} x as long (target ${TARGETS.growth})`,
+);
 
 const tools = {
   'kuberoll minify': [...KUBEROLL, 'minify'],
   'sed rule': ['sed', '-E', '/^[[:space:]]*#([^!].*)?$/d'],
 };
 if (await which('shfmt', { nothrow: true })) tools['shfmt -mn'] = ['shfmt', '-mn'];
-else echo`shfmt is not on PATH, so it is left out.`;
+else echo(`shfmt is not on PATH, so it is left out.`);
 
 const cases = await glob('test/shell/fixtures/cases/*.sh', { cwd: ROOT, absolute: true });
 const speeds = time(Object.values(tools).map((command) => [...command, script]));

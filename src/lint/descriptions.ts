@@ -11,6 +11,8 @@ export async function readDescriptions(text: string, file: string): Promise<Desc
   const documents = await parse(text, file);
   if (!documents) return undefined;
   const [first] = documents.map(asObject);
+  if (first?.errored === true)
+    throw unusable(file, 'is a Terraform plan that failed, so it may lack resources');
   if (first && 'format_version' in first) return terraformResources(first);
   const resources = documents
     .map(asObject)
@@ -29,11 +31,18 @@ async function parse(text: string, file: string): Promise<unknown[] | undefined>
   } catch {
     // `{ "$tool" …; }` is shell.
     if (isJson && !/^\s*(\[\s*)?\{\s*"\w+"\s*:/.test(text)) return undefined;
-    const message = `${file} looks like the output of gcloud or Terraform, but is not valid ${isJson ? 'JSON' : 'YAML'}.`;
-    throw new Refusal([
-      { severity: 'error', code: 'bad-description', message, remedy: 'Was it cut short?', file },
-    ]);
+    throw unusable(
+      file,
+      `looks like the output of gcloud or Terraform, but is not whole ${isJson ? 'JSON' : 'YAML'}`,
+    );
   }
+}
+
+function unusable(file: string, problem: string): Refusal {
+  const remedy = 'Run the command that made it again.';
+  return new Refusal([
+    { severity: 'error', code: 'bad-description', message: `${file} ${problem}.`, remedy, file },
+  ]);
 }
 
 function itemsOf(resource: Json): unknown[] | undefined {

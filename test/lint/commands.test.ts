@@ -165,7 +165,7 @@ describe('start-up', () => {
     const watch = pathToFileURL(join(cwd, 'watch.mjs')).href;
     const { status, stderr } = await run(process.execPath, ['--import', watch, KUBEROLL, ...args], { cwd });
     expect(status).toBe(0);
-    return [...new Set(stderr.match(/(?<=node_modules\/)[^/]+/g))].sort();
+    return [...new Set(stderr.match(/(?<=node_modules\/)[^/]+/g))];
   }
 
   test.each(['--help', 'lint --minify a.sh', 'minify a.sh'])(

@@ -19,7 +19,7 @@ function refusalOf(...args) {
 }
 
 const PIECES = [
-  ...'\'"`$\\\n\t\r !#&();<>*?[]{}|~=a0é🎉',
+  ...Array.from('\'"`$\\\n\t\r !#&();<>*?[]{}|~=a0é🎉'),
   '$(echo X)',
   '`echo X`',
   '${x}',
