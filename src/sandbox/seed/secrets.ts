@@ -20,22 +20,26 @@ const token = (length = 32) => randomBytes(length).toString('hex').slice(0, leng
 
 export async function secretsOf(cluster: Cluster, version: string): Promise<Secrets> {
   const { authority, etcdAuthority } = cluster;
-  const pair = async (name: string, signer = authority, pack = (pem: string): string | Buffer => pem) => {
-    const { cert, key } = await issue(signer, { commonName: name.toLowerCase() });
-    return { [`${name}_CERT`]: base64(pack(cert)), [`${name}_KEY`]: base64(key) };
-  };
-  const shared = { CA_CERT: base64(authority.cert), ...(await pair('KUBELET')), KUBE_PROXY_TOKEN: token() };
+  // Issuing certificates is most of a sandbox's start, and nothing presents these: one for each CA does.
+  const leaf = await issue(authority, { commonName: 'kubelet' });
+  const etcdLeaf = await issue(etcdAuthority, { commonName: 'etcd' });
+  const pair = (name: string) => ({ [`${name}_CERT`]: base64(leaf.cert), [`${name}_KEY`]: base64(leaf.key) });
+  const etcdPair = (name: string) => ({
+    [`${name}_CERT`]: base64(gzipSync(etcdLeaf.cert)),
+    [`${name}_KEY`]: base64(etcdLeaf.key),
+  });
+  const shared = { CA_CERT: base64(authority.cert), ...pair('KUBELET'), KUBE_PROXY_TOKEN: token() };
   const etcd = {
     ETCD_CA_KEY: base64(etcdAuthority.key),
     ETCD_CA_CERT: base64(gzipSync(etcdAuthority.cert)),
-    ...(await pair('ETCD_PEER', etcdAuthority, gzipSync)),
+    ...etcdPair('ETCD_PEER'),
   };
   const master = {
     KUBE_USER: 'admin',
     KUBE_PASSWORD: token(16),
     KUBE_BEARER_TOKEN: token(),
-    ...(await pair('MASTER')),
-    ...(await pair('KUBECFG')),
+    ...pair('MASTER'),
+    ...pair('KUBECFG'),
     ...(minorOf(version) >= 5 && etcd),
   };
   if (isOld(version))
@@ -43,15 +47,15 @@ export async function secretsOf(cluster: Cluster, version: string): Promise<Secr
   return {
     shared: { ...shared, NODE_PROBLEM_DETECTOR_TOKEN: token() },
     master,
-    node: { KONNECTIVITY_AGENT_CA_CERT: shared.CA_CERT, ...(await pair('KONNECTIVITY_AGENT_CLIENT')) },
+    node: { KONNECTIVITY_AGENT_CA_CERT: shared.CA_CERT, ...pair('KONNECTIVITY_AGENT_CLIENT') },
     certificates: {
       CA_KEY: base64(authority.key),
-      ...(await pair('KUBEAPISERVER')),
-      ...(await pair('PROXY_CLIENT')),
+      ...pair('KUBEAPISERVER'),
+      ...pair('PROXY_CLIENT'),
       ETCD_APISERVER_CA_KEY: etcd.ETCD_CA_KEY,
       ETCD_APISERVER_CA_CERT: etcd.ETCD_CA_CERT,
-      ...(await pair('ETCD_APISERVER_CLIENT', etcdAuthority, gzipSync)),
-      ...(await pair('KONNECTIVITY_SERVER')),
+      ...etcdPair('ETCD_APISERVER_CLIENT'),
+      ...pair('KONNECTIVITY_SERVER'),
     },
   };
 }
