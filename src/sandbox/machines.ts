@@ -12,7 +12,7 @@ export interface Volume {
   sourceSnapshotId?: string;
 }
 
-export interface AttachedVolume extends Volume {
+interface AttachedVolume extends Volume {
   /** The guest sees it as /dev/disk/by-id/google-<deviceName>. */
   deviceName: string;
   boot: boolean;

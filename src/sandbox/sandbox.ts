@@ -1,11 +1,14 @@
+import { KuberollError } from '../core/errors.ts';
 import { assemble, open } from './assemble.ts';
 import { asExports, environmentOf } from './environment.ts';
 import { Folder } from './folder.ts';
+import { ApiError } from './google/errors.ts';
 import type { Machines } from './machines.ts';
 import { scenarioSchema } from './scenario.ts';
 import { readManifests } from './seed/manifests.ts';
 import { seedScenario } from './seed/scenario.ts';
 import { startServers } from './servers.ts';
+import { BootFailure } from './simulated/guest.ts';
 import { SimulatedMachines } from './simulated/machines.ts';
 import { Traffic } from './traffic.ts';
 import type { Urls, World } from './world.ts';
@@ -36,9 +39,12 @@ export async function openSandbox(given: unknown, options: SandboxOptions = {}):
   const manifests = await readManifests(scenario, options.baseDir ?? '.');
   const folder = new Folder(options.dir);
   const boots: Sandbox['boots'] = [];
-  const traffic = new Traffic((request) => {
-    if (world.isOpen) folder.append('requests.jsonl', request);
-  }, options.onCrash);
+  const traffic = new Traffic(
+    (request) => {
+      if (world.isOpen) folder.append('requests.jsonl', request);
+    },
+    (error) => world.isOpen && options.onCrash?.(error),
+  );
   const onBoot = ({ name }: { name: string }) => {
     if (!world.isOpen) return;
     const boot = { time: new Date().toISOString(), vm: name };
@@ -63,9 +69,16 @@ export async function openSandbox(given: unknown, options: SandboxOptions = {}):
     if (traffic.crashes.length > 0) throw traffic.crashes[0];
   } catch (error) {
     await close();
-    throw error;
+    throw inScenarioTerms(error);
   }
   open(world);
   folder.announce(asExports(env));
   return { dir: folder.path, env, urls: world.urls, boots, world, close };
+}
+
+/** A scenario is set up by the API's own rules, so a refusal there is the scenario's fault. */
+function inScenarioTerms(error: unknown): unknown {
+  if (!(error instanceof ApiError || error instanceof BootFailure)) return error;
+  const remedy = 'Change the scenario to describe a cluster that could exist.';
+  return new KuberollError('bad-scenario', `The scenario cannot be set up: ${error.message}`, { remedy });
 }

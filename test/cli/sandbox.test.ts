@@ -49,6 +49,12 @@ test.each([
   ['a misspelt key', 'bootSecond: 1', /s\.yaml:1.*bootSeconds/s],
   ['an unknown release', 'cluster: { madeBy: kube-up-2016, version: v1.4.99 }', /v1\.4\.6/],
   ['a release of another time', 'cluster: { madeBy: kube-up-2016, version: v1.33.4 }', /kube-up-2026/],
+  [
+    'a script that does not parse',
+    'cluster: { madeBy: kube-up-2026, groups: [{ name: a, script: "if" }] }',
+    /cannot be set up.*syntax error/,
+  ],
+  ['a key for another kind of cluster', 'cluster: { madeBy: kuberoll, regional: true }', /cluster\.regional/],
   ['a broken pattern', 'faults: [{ match: "(" }]', /regular expression/],
   [
     'a manifest that is not there',

@@ -1,20 +1,17 @@
 import { addresses } from './addresses.ts';
-import {
-  backendServices,
-  forwardingRules,
-  healthChecks,
-  httpHealthChecks,
-  targetPools,
-} from './balancers.ts';
+import { forwardingRules } from './balancers/forwarding.ts';
+import { targetPools } from './balancers/pools.ts';
+import { backendServices, healthChecks, httpHealthChecks } from './balancers/services.ts';
 import { disks, snapshots } from './disks.ts';
 import { firewalls } from './firewalls.ts';
 import { autoscalers } from './groups/autoscalers.ts';
 import { instanceGroupManagers } from './groups/managers.ts';
 import { instanceGroups } from './groups/unmanaged.ts';
 import { instances } from './instances.ts';
-import { networks, routers, routes, subnetworks } from './networks.ts';
+import { networks, subnetworks } from './networks.ts';
 import { operations } from './operations.ts';
 import { checkQuota, quotasOf, usageOfKind } from './quotas.ts';
+import { routers, routes } from './routes.ts';
 import { checkFingerprint, checkLabels, checkName, inUse } from './rules.ts';
 import type { Change, Collection, Compute, Request } from './state.ts';
 import { alreadyExists, newFingerprint } from './store.ts';

@@ -5,6 +5,13 @@ import type { Compute } from './state.ts';
 import { newFingerprint, type Store } from './store.ts';
 import type { Network, NetworkInterface, Subnetwork } from './types.ts';
 
+export const ACCESS_CONFIG = {
+  kind: 'compute#accessConfig',
+  name: 'external-nat',
+  type: 'ONE_TO_ONE_NAT',
+  networkTier: 'PREMIUM',
+};
+
 interface Placement {
   network: Network;
   /** None on a legacy network. */
@@ -12,8 +19,8 @@ interface Placement {
   space: Space;
 }
 
-/** Where an interface, address or forwarding rule lands in a region. */
-export function placementOf(store: Store, region: string, given: NetworkInterface, at: string): Placement {
+/** The network that an interface is on, and its subnetwork if it names one. */
+export function networkOf(store: Store, given: NetworkInterface, at: string) {
   const named = given.subnetwork
     ? store.follow('subnetworks', given.subnetwork, `${at}.subnetwork`)
     : undefined;
@@ -22,6 +29,12 @@ export function placementOf(store: Store, region: string, given: NetworkInterfac
     given.network ?? named?.network ?? 'global/networks/default',
     `${at}.network`,
   );
+  return { network, named };
+}
+
+/** Where an interface, address or forwarding rule lands in a region. */
+export function placementOf(store: Store, region: string, given: NetworkInterface, at: string): Placement {
+  const { network, named } = networkOf(store, given, at);
   if (!named && network.IPv4Range) {
     return { network, space: { network: network.selfLink, cidr: network.IPv4Range, primary: true } };
   }
@@ -60,10 +73,7 @@ export function connectInterface(compute: Compute, holder: string, given: Networ
     networkIP,
     fingerprint: newFingerprint(),
     accessConfigs: given.accessConfigs?.map((config) => ({
-      kind: 'compute#accessConfig',
-      name: 'external-nat',
-      type: 'ONE_TO_ONE_NAT',
-      networkTier: 'PREMIUM',
+      ...ACCESS_CONFIG,
       ...config,
       natIP: leaseExternal(compute, holder, config.natIP, `${at}.accessConfigs[0].natIP`),
     })),

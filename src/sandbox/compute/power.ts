@@ -55,7 +55,7 @@ export async function powerOn(
   await announceBalancers(compute);
 }
 
-export async function powerOff(compute: Compute, { instance, machine }: Vm): Promise<void> {
+async function powerOff(compute: Compute, { instance, machine }: Vm): Promise<void> {
   if (instance.status === 'TERMINATED') return;
   instance.status = 'STOPPING';
   await compute.machines.powerOff(machine);

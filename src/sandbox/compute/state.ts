@@ -5,7 +5,7 @@ import type { Leases } from './leases.ts';
 import type { Store } from './store.ts';
 import type { Given, GroupManager, Instance, Operation, Warning } from './types.ts';
 
-export interface Settings {
+interface Settings {
   metadataLimit: number;
   /** How long an accepted change leaves a VM untouched, and then how long deleting it takes. */
   lagMs: number;

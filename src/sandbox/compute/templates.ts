@@ -1,6 +1,7 @@
 import { invalid, required } from '../google/errors.ts';
 import { findImage } from './catalog.ts';
 import { checkMayActAs } from './instances.ts';
+import { ACCESS_CONFIG, networkOf } from './interfaces.ts';
 import { checkMetadata, checkProperties, storedMetadata } from './rules.ts';
 import type { Collection, Request } from './state.ts';
 import type { Store } from './store.ts';
@@ -25,28 +26,14 @@ function storedDisk(store: Store, disk: AttachedDisk, index: number) {
 }
 
 function storedInterface(store: Store, nic: NetworkInterface, index: number) {
-  const at = `${AT}.networkInterfaces[${index}]`;
-  const subnetwork = nic.subnetwork
-    ? store.follow('subnetworks', nic.subnetwork, `${at}.subnetwork`)
-    : undefined;
-  const network = store.follow(
-    'networks',
-    nic.network ?? subnetwork?.network ?? 'global/networks/default',
-    `${at}.network`,
-  );
+  const { network, named: subnetwork } = networkOf(store, nic, `${AT}.networkInterfaces[${index}]`);
   return {
     ...nic,
     kind: 'compute#networkInterface',
     name: `nic${index}`,
     network: network.selfLink,
     subnetwork: subnetwork?.selfLink,
-    accessConfigs: nic.accessConfigs?.map((config) => ({
-      kind: 'compute#accessConfig',
-      name: 'external-nat',
-      type: 'ONE_TO_ONE_NAT',
-      networkTier: 'PREMIUM',
-      ...config,
-    })),
+    accessConfigs: nic.accessConfigs?.map((config) => ({ ...ACCESS_CONFIG, ...config })),
   };
 }
 

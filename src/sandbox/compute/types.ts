@@ -245,7 +245,7 @@ export interface Operation extends Resource {
   status: string;
   operationType: string;
   targetLink: string;
-  targetId?: string;
+
   clientOperationId?: string;
   user: string;
   progress: number;

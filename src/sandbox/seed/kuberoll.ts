@@ -15,6 +15,7 @@ export async function seedKuberoll(
   dir: string,
   env: Environment,
 ) {
+  refuseKubeUpKeys(wanted);
   const config = {
     project: scenario.project,
     zone: scenario.zone,
@@ -27,6 +28,23 @@ export async function seedKuberoll(
   const { masterVersion = versionOf(wanted) } = wanted;
   await kuberoll(['up', versionOf(wanted)], dir, env);
   if (masterVersion !== versionOf(wanted)) await kuberoll(['upgrade', '-M', masterVersion], dir, env);
+}
+
+function refuseKubeUpKeys({
+  zones,
+  distro,
+  autoscaler,
+  regional,
+  paginated,
+  ...rest
+}: ClusterScenario): void {
+  const updateType = rest.updateType === 'PROACTIVE';
+  const kubeEnv = Object.keys(rest.kubeEnv).length > 0;
+  const settings = { zones, distro, autoscaler, regional, paginated, updateType, kubeEnv };
+  const [key] = Object.entries(settings).find(([, value]) => value) ?? [];
+  if (!key) return;
+  const remedy = 'Describe the cluster under cluster.config, in the keys of cluster.yaml.';
+  throw new KuberollError('bad-scenario', `cluster.${key} is only for clusters made by kube-up.`, { remedy });
 }
 
 function kuberoll(args: string[], cwd: string, variables: Environment): Promise<void> {

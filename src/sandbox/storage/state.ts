@@ -14,7 +14,7 @@ export interface StoredObject {
   metadata?: Record<string, string>;
 }
 
-export interface BucketResource {
+interface BucketResource {
   name: string;
   projectNumber: string;
   metageneration: string;

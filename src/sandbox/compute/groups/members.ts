@@ -149,13 +149,20 @@ async function build(compute: Compute, group: Group, member: Member, since: numb
       Object.assign(member, { builtFrom: template, lastError: undefined });
       if (group.members.size > group.peak.vms)
         group.peak.vms = Math.max(group.peak.vms, countVms(compute, group));
-      return;
+      return await verify(compute, group, member);
     } catch (error) {
       if (compute.seeding) throw error;
       noteFailure(compute, group, member, error);
       await compute.timers.sleep(RETRY_MS);
     }
   }
+}
+
+/** With autohealing, a VM that is up stays VERIFYING until it has passed its health check. */
+async function verify({ timers, settings }: Compute, { manager }: Group, member: Member): Promise<void> {
+  if (!manager.autoHealingPolicies?.length || isLeaving(member)) return;
+  member.shownAction = 'VERIFYING';
+  await timers.sleep(4 * settings.lagMs);
 }
 
 function countVms({ vms, seeding }: Compute, { members }: Group): number {
