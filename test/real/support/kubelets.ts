@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isReady } from '../../sandbox/kubernetes/support/objects.ts';
 
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
+const ATTACHMENTS = '/apis/storage.k8s.io/v1/volumeattachments';
 const SYNC_MS = 100;
 const HEARTBEAT_MS = 5000;
 
@@ -30,8 +31,9 @@ export class Kubelets {
       name,
       labels: { 'kubernetes.io/hostname': name, 'topology.kubernetes.io/zone': zone, ...labels },
     };
+    const annotations = { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' };
     const created = await this.api.post('/api/v1/nodes', {
-      metadata,
+      metadata: { ...metadata, annotations },
       spec: { providerID: providerId },
       status,
     });
@@ -58,7 +60,15 @@ export class Kubelets {
         if (Date.now() > last + HEARTBEAT_MS) await this.renewLease(name);
       const { items } = await this.api.read('/api/v1/pods');
       for (const pod of items) if (this.heartbeats.has(pod.spec.nodeName)) await this.sync(pod);
+      await this.attachDisks();
     }
+  }
+
+  /** The part of a disk driver. */
+  private async attachDisks() {
+    const { items } = await this.api.read(ATTACHMENTS);
+    for (const { metadata } of items.filter(({ status }) => !status.attached))
+      await this.api.patch(`${ATTACHMENTS}/${metadata.name}/status`, { status: { attached: true } });
   }
 
   private renewLease(name) {

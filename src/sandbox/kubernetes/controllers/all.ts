@@ -1,5 +1,6 @@
 import type { World } from '../world.ts';
 import { runBudgets } from './budgets.ts';
+import { runClaims } from './claims.ts';
 import { runDaemons } from './daemons.ts';
 import { runKubelets } from './kubelet.ts';
 import { runNodes } from './nodes.ts';
@@ -8,6 +9,15 @@ import { runVolumes } from './volumes.ts';
 import { runWorkloads } from './workloads.ts';
 
 export function runControllers(world: World): void {
-  for (const run of [runNodes, runWorkloads, runDaemons, runScheduler, runVolumes, runKubelets, runBudgets])
+  for (const run of [
+    runNodes,
+    runWorkloads,
+    runDaemons,
+    runClaims,
+    runScheduler,
+    runVolumes,
+    runKubelets,
+    runBudgets,
+  ])
     run(world);
 }

@@ -3,9 +3,9 @@ import type { Node, Pod } from '../model/objects.ts';
 import { tolerates } from '../model/selectors.ts';
 import type { Store } from '../model/store.ts';
 import { control, type World } from '../world.ts';
+import { bindToExisting, claimsOf, provision, volumesOf } from './claims.ts';
 import { CORDON_TAINT } from './nodes.ts';
 import { hasRoom, keepsApart, matchesNode, reaches, repelling } from './placement.ts';
-import { claimsOf, provision, volumesOf } from './volumes.ts';
 
 function isOpenTo({ spec }: Pod, node: Node): boolean {
   return (
@@ -44,6 +44,7 @@ function chooseNode(store: Store, pod: Pod): Node | undefined {
 }
 
 function schedule(world: World, pod: Pod): void {
+  for (const claim of claimsOf(world.store, pod)) if (claim) bindToExisting(world.store, claim);
   const node = chooseNode(world.store, pod);
   if (node) provision(world, pod, node);
   const outcome = node

@@ -1,51 +1,9 @@
 import { isFinished } from '../model/facts.ts';
 import { hashOf } from '../model/names.ts';
-import type { Claim, Node, Pod, Volume } from '../model/objects.ts';
+import type { Node, Pod, Volume } from '../model/objects.ts';
 import type { Store } from '../model/store.ts';
 import { control, type World } from '../world.ts';
-import { ZONE_LABELS, zoneOf } from './placement.ts';
-
-const DRIVER = 'pd.csi.storage.gke.io';
-const CSI_SINCE = 13;
-
-/** One entry for each claim that the pod names; `undefined` where there is no such claim. */
-export function claimsOf(store: Store, { metadata, spec }: Pod): (Claim | undefined)[] {
-  const names = (spec.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
-  return names.map((name) => store.claims.get(name, metadata.namespace));
-}
-
-export function volumesOf(store: Store, pod: Pod): Volume[] {
-  return claimsOf(store, pod).flatMap((claim) => store.volumes.get(claim?.spec.volumeName) ?? []);
-}
-
-/** Gives each unbound claim a disk in the zone of its first consumer. */
-export function provision({ store, minor }: World, pod: Pod, node: Node): void {
-  const zone = zoneOf(node) ?? '';
-  const inZone = { matchExpressions: [{ key: ZONE_LABELS[0], operator: 'In', values: [zone] }] };
-  for (const claim of claimsOf(store, pod)) {
-    if (!claim || claim.spec.volumeName) continue;
-    const { name: claimName, namespace, uid } = claim.metadata;
-    const name = `pvc-${uid}`;
-    const isCsi = minor() >= CSI_SINCE;
-    const disk = isCsi
-      ? {
-          csi: { driver: DRIVER, volumeHandle: name },
-          nodeAffinity: { required: { nodeSelectorTerms: [inZone] } },
-        }
-      : { gcePersistentDisk: { pdName: name } };
-    store.volumes.create({
-      metadata: { name, labels: isCsi ? undefined : { [ZONE_LABELS[1]]: zone } },
-      spec: {
-        ...disk,
-        accessModes: claim.spec.accessModes,
-        capacity: claim.spec.resources?.requests,
-        claimRef: { kind: 'PersistentVolumeClaim', name: claimName, namespace, uid },
-      },
-      status: { phase: 'Bound' },
-    });
-    store.claims.update(claim, { spec: { volumeName: name }, status: { phase: 'Bound' } });
-  }
-}
+import { volumesOf } from './claims.ts';
 
 function diskName({ csi, gcePersistentDisk }: Volume['spec']): string[] {
   if (csi) return [`kubernetes.io/csi/${csi.driver}^${csi.volumeHandle}`];

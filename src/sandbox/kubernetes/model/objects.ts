@@ -130,11 +130,18 @@ export interface Budget extends KubeObject {
 }
 
 export interface Claim extends KubeObject {
-  spec: { volumeName?: string; accessModes?: string[]; resources?: { requests?: Quantities } };
+  spec: {
+    volumeName?: string;
+    storageClassName?: string;
+    accessModes?: string[];
+    resources?: { requests?: Quantities };
+  };
 }
 
 export interface Volume extends KubeObject {
   spec: {
+    storageClassName?: string;
+    claimRef?: { name: string; namespace: string };
     csi?: { driver: string; volumeHandle: string };
     gcePersistentDisk?: { pdName: string };
     nodeAffinity?: { required?: NodeSelector };

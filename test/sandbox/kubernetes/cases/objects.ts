@@ -108,13 +108,7 @@ export function objectCases(bench) {
   });
 
   test.each([
-    [
-      200,
-      [
-        { op: 'add', path: '/metadata/annotations', value: {} },
-        { op: 'add', path: '/metadata/annotations/a~1b', value: 'c' },
-      ],
-    ],
+    [200, [{ op: 'add', path: '/metadata/annotations/a~1b', value: 'c' }]],
     [200, [{ op: 'test', path: '/spec/taints', value: null }]],
     [200, [{ op: 'replace', path: '/spec/unschedulable', value: true }]],
     [422, [{ op: 'test', path: '/metadata/name', value: 'other' }]],

@@ -1,6 +1,6 @@
 import { NODES, PODS } from '../support/bench.ts';
 import { eventually } from '../support/client.ts';
-import { daemonSet, deployment, eviction, pod } from '../support/objects.ts';
+import { daemonSet, deployment, diskAndClaim, eviction, pod } from '../support/objects.ts';
 
 const placesOf = (pods) => pods.map(({ spec }) => spec.nodeName).sort((a, b) => a.localeCompare(b));
 const tainted = (effect) => ({ spec: { taints: [{ key: 'old', effect }] } });
@@ -55,6 +55,28 @@ export function schedulingCases(bench) {
     await bench.create(deployment('web', 4, { spec: { affinity } }));
     await unschedulable('web');
     expect(placesOf((await bench.pods('web')).filter(({ spec }) => spec.nodeName))).toEqual(NODES);
+  });
+
+  test('a pod follows its disk, which shows on the Node until the pod has gone', async () => {
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    const attached = async () => (await bench.node('node-2')).status.volumesAttached;
+    const attachments = async () => (await bench.api.read('/apis/storage.k8s.io/v1/volumeattachments')).items;
+    await bench.create(...diskAndClaim('data', 'node-2'), pod('db', { spec: { volumes } }));
+    await eventually(async () =>
+      expect(await attached()).toEqual([
+        { name: 'kubernetes.io/csi/disks.example.com^data', devicePath: '' },
+      ]),
+    );
+    expect((await bench.api.read('/api/v1/persistentvolumes/data')).spec.claimRef).toMatchObject({
+      name: 'data',
+      namespace: 'default',
+    });
+    expect(await attachments()).toMatchObject([
+      { spec: { nodeName: 'node-2', source: { persistentVolumeName: 'data' } } },
+    ]);
+
+    await bench.api.post(`${PODS}/db/eviction`, eviction('db'));
+    await eventually(async () => expect([await attached(), await attachments()]).toEqual([undefined, []]));
   });
 
   test('a daemon ignores a cordon, but not a taint', async () => {

@@ -14,6 +14,8 @@ const PATHS = {
   PodDisruptionBudget: BUDGETS,
   ConfigMap: CONFIG_MAPS,
   Pod: PODS,
+  PersistentVolumeClaim: '/api/v1/namespaces/default/persistentvolumeclaims',
+  PersistentVolume: '/api/v1/persistentvolumes',
 };
 
 async function clear({ api }) {
@@ -27,7 +29,7 @@ async function clear({ api }) {
     }
     expect(left).toEqual([]);
   });
-  const clean = { metadata: { annotations: null }, spec: { unschedulable: null, taints: null } };
+  const clean = { metadata: { annotations: { 'a/b': null } }, spec: { unschedulable: null, taints: null } };
   for (const name of NODES) await api.patch(`/api/v1/nodes/${name}`, clean);
 }
 

@@ -27,6 +27,30 @@ export function statefulSet(name, replicas, options = {}) {
   return workload('StatefulSet', name, options, { replicas, volumeClaimTemplates });
 }
 
+/** A disk that only `nodeName` can reach, and a claim that will be bound to it. */
+export function diskAndClaim(name, nodeName) {
+  const [accessModes, size] = [['ReadWriteOnce'], { storage: '1Gi' }];
+  const term = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [nodeName] }] };
+  const disk = {
+    csi: { driver: 'disks.example.com', volumeHandle: name },
+    nodeAffinity: { required: { nodeSelectorTerms: [term] } },
+  };
+  return [
+    {
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name },
+      spec: { accessModes, capacity: size, ...disk },
+    },
+    {
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name },
+      spec: { accessModes, resources: { requests: size } },
+    },
+  ];
+}
+
 export function budget(app, rule, name = app) {
   const spec = { selector: { matchLabels: { app } }, ...rule };
   return { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name }, spec };
