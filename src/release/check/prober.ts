@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { rootCertificates } from 'node:tls';
 import { memoize } from '../../core/collections.ts';
 import { SECOND } from '../../core/duration.ts';
@@ -37,6 +38,8 @@ export class Prober {
     private readonly runtime: Runtime,
     privateCa?: string,
   ) {
+    // Every request under way listens for the interrupt, and Node warns of more than ten.
+    setMaxListeners(0, runtime.signal);
     const tls = privateCa ? { ca: [...rootCertificates, privateCa] } : undefined;
     this.#http = memoize(() => new Http({ env: runtime.env, remedy: 'Check the network.', tls }));
   }

@@ -1,0 +1,120 @@
+import { ignoredVariables } from '../../config/ignored.ts';
+import type { Spec, SpecOptions } from '../../config/spec.ts';
+import { KuberollError, refuseOnErrors } from '../../core/errors.ts';
+import type { Finding } from '../../core/findings.ts';
+import type { Runtime } from '../../core/runtime.ts';
+import { homeOf } from '../../kube/entries.ts';
+import { assertWritable } from '../../kube/kubeconfig-file.ts';
+import { type Change, changesOf } from '../../plan/create/changes.ts';
+import { checkCreation } from '../../plan/create/checks/index.ts';
+import { type CreatePlan, planCreation } from '../../plan/create/plan.ts';
+import { checkShape, checkSizes, subjectsOf } from '../../plan/create/read.ts';
+import { checkVersion } from '../../plan/create/version.ts';
+import { readPinnedChecksums } from '../../plan/mirror.ts';
+import { openCluster, rememberSpec, specToStore } from '../../plan/open.ts';
+import { userMetadata } from '../../plan/read.ts';
+import type { Session } from '../../plan/session.ts';
+import { Boots } from '../../plan/templates/boots.ts';
+import { applyWaivers, assertWaivable } from '../../plan/waivers.ts';
+import { contextName } from '../kubeconfig.ts';
+import { confirmOrStop, withLock } from '../locked.ts';
+import { type Arrival, awaitCluster, type Patience } from './arrival.ts';
+import { build } from './build.ts';
+
+export interface UpOptions
+  extends
+    Patience,
+    Pick<SpecOptions, 'config' | 'version' | 'limit' | 'state' | 'context' | 'bootTimeout' | 'waive'> {
+  /** `KEY=FILE,…`, as gcloud takes it. */
+  metadataFromFile?: string[];
+  /** Plan and check, and stop there. */
+  dryRun?: boolean;
+  /** Called with what will be done, before it is refused or confirmed. */
+  onPlan?: (changes: Change[]) => void;
+}
+
+export interface UpResult extends Partial<Arrival> {
+  status: 'done' | 'partial' | 'planned';
+  name: string;
+  version: string;
+  changes: Change[];
+}
+
+/** Makes whatever the cluster lacks, and returns once it is seen to work. */
+export async function up(options: UpOptions, runtime: Runtime): Promise<UpResult> {
+  const session = await openCluster(options, runtime, (spec) => checkLocal(spec, options, runtime));
+  const { spec } = session;
+  await assertWritable((await homeOf(session, contextName(session))).path);
+  const wanted = await (await Boots.open(session)).wantedVersion();
+  const plan = await planCreation(session, wanted);
+  const changes = changesOf(spec, plan);
+  options.onPlan?.(changes);
+
+  const read = userMetadata(spec, options, runtime.cwd);
+  const drafted = [plan.masters, ...plan.pools]
+    .filter(({ running }) => !running)
+    .map(({ subject }) => subject);
+  report(session, [
+    ...checkVersion(plan, wanted, options.version !== undefined),
+    ...(await checkSizes(spec, drafted, read, plan.version)),
+    ...(await checkCreation(session, plan)),
+  ]);
+  const checksums = await readPinnedChecksums(
+    session,
+    drafted.length > 0 ? plan.artifacts : [],
+    plan.live?.record,
+  );
+  const result = (arrival?: Arrival): UpResult => {
+    const status = !arrival ? 'planned' : arrival.notReady.length > 0 ? 'partial' : 'done';
+    return { status, name: spec.name, version: plan.version, changes, ...arrival };
+  };
+  if (options.dryRun) return result();
+
+  const finish = async (run: Session, current: CreatePlan) => {
+    const built = await build(run, current, { checksums, userMetadata: read });
+    return awaitCluster(run, built, options);
+  };
+  const isWhole = changes.length === 0 && !(await specToStore(session, 'ready')).differs;
+  if (isWhole) return result(await finish(session, plan));
+
+  if (changes.length > 0)
+    await confirmOrStop(session, `Bring up cluster ${spec.name} in project ${spec.project}?`);
+  return withLock(session, 'up', async (locked) => {
+    const current = await replan(locked, plan, changes);
+    await rememberSpec(locked, plan.site.stored?.phase ?? (plan.live ? 'ready' : 'creating'));
+    const arrival = await finish(locked, current);
+    await rememberSpec(locked, 'ready');
+    return result(arrival);
+  });
+}
+
+/** Sizes for every role come before any request, so that nothing is made for nodes whose masters cannot be. */
+async function checkLocal(spec: Spec, options: UpOptions, runtime: Runtime): Promise<void> {
+  assertWaivable(spec.upgrade.waive);
+  const variables = ignoredVariables(runtime.env, 'up');
+  const sizes = await checkSizes(spec, subjectsOf(spec), userMetadata(spec, options, runtime.cwd));
+  refuseOnErrors([...variables, ...checkShape(spec), ...sizes]);
+  for (const finding of variables) runtime.emit({ kind: 'finding', finding });
+}
+
+function report({ spec, emit }: Session, all: Finding[]): void {
+  const findings = applyWaivers(all, spec.upgrade.waive);
+  refuseOnErrors(findings);
+  for (const finding of findings) emit({ kind: 'finding', finding });
+}
+
+/** Under the lock, the plan may have shrunk since it was checked, but it must not have grown. */
+async function replan(session: Session, plan: CreatePlan, checked: Change[]): Promise<CreatePlan> {
+  const current = await planCreation(session, plan.version);
+  const known = new Set(checked.map(({ kind, name }) => `${kind} ${name}`));
+  const isNews = ({ kind, name }: Change) => !known.has(`${kind} ${name}`);
+  const holds =
+    current.version === plan.version &&
+    current.site.stored?.phase === plan.site.stored?.phase &&
+    !current.site.masterRecord.unfinished() &&
+    !changesOf(session.spec, current).some(isNews);
+  if (holds) return current;
+  throw new KuberollError('plan-stale', 'The cluster changed after this plan was made.', {
+    remedy: 'Nothing was changed. Run the same command again.',
+  });
+}

@@ -1,0 +1,111 @@
+import { ignoredVariables } from '../../config/ignored.ts';
+import type { SpecOptions } from '../../config/spec.ts';
+import { KuberollError, messageOf, refuseOnErrors } from '../../core/errors.ts';
+import type { Finding } from '../../core/findings.ts';
+import type { Runtime } from '../../core/runtime.ts';
+import { counted, listed } from '../../core/words.ts';
+import { isOwnedBy } from '../../gce/ownership.ts';
+import type { InstanceGroupManager } from '../../gce/types.ts';
+import { removeEntry } from '../../kube/entries.ts';
+import { type Change, changeTo } from '../../plan/create/changes.ts';
+import { checkDeletion } from '../../plan/delete/checks.ts';
+import { type DeleteOptions, type DeletePlan, planDeletion } from '../../plan/delete/plan.ts';
+import { observeRemains } from '../../plan/delete/state.ts';
+import { openCluster, rememberSpec } from '../../plan/open.ts';
+import type { Session } from '../../plan/session.ts';
+import { applyWaivers, assertWaivable } from '../../plan/waivers.ts';
+import { confirmOrStop, type Locked, withLock } from '../locked.ts';
+import { deleteResources, type Failure } from './resources.ts';
+import { deleteEmptyBuckets, deleteRemains } from './state.ts';
+
+export interface DownOptions extends DeleteOptions, Pick<SpecOptions, 'config' | 'state' | 'waive'> {
+  /** Plan and check, and stop there. */
+  dryRun?: boolean;
+  /** Called with what will be deleted and kept, before it is refused or confirmed. */
+  onPlan?: (changes: Change[]) => void;
+}
+
+export interface DownResult {
+  status: 'done' | 'planned';
+  name: string;
+  deleted: Change[];
+  kept: Change[];
+}
+
+/** Deletes what is provably this cluster's, and returns once it is seen to be gone. */
+export async function down(options: DownOptions, runtime: Runtime): Promise<DownResult> {
+  report(runtime, ignoredVariables(runtime.env, 'down'));
+  const session = await openCluster(options, runtime);
+  const { name, project, upgrade } = session.spec;
+  assertWaivable(upgrade.waive);
+  const plan = await planDeletion(session, options);
+  const remains = await observeRemains(session, plan);
+  const changes = [...changesOf(plan), ...remains.changes];
+  const [deleted = [], kept = []] = ['delete', 'keep'].map((wanted) =>
+    changes.filter(({ action }) => action === wanted),
+  );
+  options.onPlan?.([...deleted, ...kept]);
+  report(session, applyWaivers(await checkDeletion(session, plan, remains), upgrade.waive));
+  if (options.dryRun) return { status: 'planned', name, deleted, kept };
+
+  if (deleted.length > 0) {
+    await confirmOrStop(session, `Delete cluster ${name} in project ${project}, with all its data?`);
+    await withLock(session, 'down', async (locked) => {
+      // So that `up` does not take what a stopped run leaves for a cluster to mend.
+      if (plan.doomed.some((resource) => isOwnedBy(session.spec, resource)))
+        await rememberSpec(locked, 'deleting');
+      await deleteAndVerify(locked, plan, options);
+      if (plan.isWhole) await deleteRemains(locked, remains);
+    });
+    if (plan.isWhole) await forget(session);
+  }
+  kept.push(...(await deleteEmptyBuckets(session, remains, deleted.length > 0)));
+  return { status: 'done', name, deleted, kept };
+}
+
+function changesOf({ doomed, kept }: DeletePlan): Change[] {
+  const sizeOf = ({ targetSize }: InstanceGroupManager) =>
+    targetSize === undefined ? undefined : counted(targetSize, 'VM');
+  return [
+    ...doomed.map((resource) => changeTo('delete', resource.selfLink, sizeOf(resource))),
+    ...kept.map(([resource, why]) => changeTo('keep', resource.selfLink, why)),
+  ];
+}
+
+function report({ emit }: Runtime, findings: Finding[]): void {
+  refuseOnErrors(findings);
+  for (const finding of findings) emit({ kind: 'finding', finding });
+}
+
+async function deleteAndVerify(session: Locked, plan: DeletePlan, options: DownOptions): Promise<void> {
+  const failures = await deleteResources(session, plan.doomed);
+  const again = await planDeletion(session, options);
+  // An unmarked leftover can no longer be proven to be the cluster's, but it was.
+  const left = [...plan.doomed.filter(({ selfLink }) => again.inventory.find(selfLink)), ...again.doomed];
+  if (left.length === 0) return;
+  const names = [...new Set(left.map(({ selfLink, name }) => `${changeTo('keep', selfLink).kind} ${name}`))];
+  throw new KuberollError(
+    'not-deleted',
+    [`Still there: ${listed(names, 20)}.`, ...failures.map(causeOf)].join('\n'),
+    {
+      remedy:
+        failures.find(({ error }) => error.remedy)?.error.remedy ??
+        'Mend the cause, if one is given, and run the same command again.',
+    },
+  );
+}
+
+const causeOf = ({ error }: Failure) => `  ${error.message}`;
+
+/** The cluster is gone either way, so a kubeconfig that cannot be edited only warns. */
+async function forget(session: Session): Promise<void> {
+  const { spec, env, emit } = session;
+  const context = env.OVERRIDE_CONTEXT || `${spec.project}_${spec.name}`;
+  await removeEntry(session, context).catch((error: unknown) => {
+    const remedy = `Remove the context ${context} by hand.`;
+    emit({
+      kind: 'finding',
+      finding: { severity: 'warning', code: 'bad-kubeconfig', message: messageOf(error), remedy },
+    });
+  });
+}

@@ -1,0 +1,53 @@
+import pMap from 'p-map';
+import { KuberollError } from '../../core/errors.ts';
+import { locate, pathOf } from '../../gce/paths.ts';
+import type { InstanceGroupManager, Resource } from '../../gce/types.ts';
+import { changeTo } from '../../plan/create/changes.ts';
+import type { Kind } from '../../plan/inventory.ts';
+import type { Locked } from '../locked.ts';
+
+/** Each goes after all that can use it. Firewall rules go late: they are the last proof of an unmarked cluster. */
+const WAVES: Kind[][] = [
+  ['forwardingRules', 'routes'],
+  ['backendServices', 'targetPools'],
+  ['instanceGroupManagers', 'instances', 'healthChecks'],
+  ['instanceGroups', 'disks', 'addresses', 'instanceTemplates', 'routers'],
+  ['subnetworks'],
+  ['firewalls'],
+  ['networks'],
+];
+
+const AT_ONCE = 32;
+
+export interface Failure {
+  resource: Resource;
+  error: KuberollError;
+}
+
+/** Stops after a wave in which something failed: what follows may be in use by it, or be needed to find it again. */
+export async function deleteResources(session: Locked, doomed: Resource[]): Promise<Failure[]> {
+  for (const kinds of WAVES) {
+    const wave = doomed.filter(({ selfLink }) => kinds.includes(locate(selfLink).collection as Kind));
+    if (wave.length === 0) continue;
+    await session.lock.assertHeld();
+    const failures = (
+      await pMap(wave, (resource) => deleteOne(session, resource), { concurrency: AT_ONCE })
+    ).flat();
+    if (failures.length > 0) return failures;
+  }
+  return [];
+}
+
+async function deleteOne({ compute, emit }: Locked, resource: Resource): Promise<Failure[]> {
+  const path = pathOf(resource.selfLink);
+  const autoscaler = (resource as InstanceGroupManager).status?.autoscaler;
+  try {
+    if (autoscaler) await compute.delete(autoscaler);
+    await compute.delete(path);
+  } catch (error) {
+    if (error instanceof KuberollError) return [{ resource, error }];
+    throw error;
+  }
+  emit({ kind: 'step', subject: resource.name, message: `${changeTo('delete', path).kind} deleted` });
+  return [];
+}

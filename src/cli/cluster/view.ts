@@ -1,0 +1,18 @@
+import { KuberollError } from '../../core/errors.ts';
+import type { Environment } from '../../core/runtime.ts';
+import type { Change } from '../../plan/create/changes.ts';
+import { table } from '../style.ts';
+
+export function changeTable(changes: Change[]): string {
+  return table(changes.map(({ action, kind, name, detail = '' }) => [action, kind, name, detail]));
+}
+
+/** A variable of the originals that holds a count. */
+export function countIn(env: Environment, name: string): number | undefined {
+  const text = env[name];
+  if (!text) return undefined;
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new KuberollError('bad-variable', `${name} must be a whole number.`, {
+    remedy: 'Correct it, or unset it.',
+  });
+}

@@ -1,0 +1,85 @@
+import { iam_v1 } from 'googleapis/build/src/apis/iam/v1.js';
+import { MINUTE, SECOND } from '../core/duration.ts';
+import { hasCode, messageOf, unless } from '../core/errors.ts';
+import type { Runtime } from '../core/runtime.ts';
+import { Pending, waitFor } from '../core/wait.ts';
+import { type Google, rootUrlOf } from './google.ts';
+
+export interface Account {
+  email: string;
+  description?: string;
+}
+
+/** A project under a domain, `example.com:demo`, is `demo.example.com` here. */
+export function accountEmail(project: string, id: string): string {
+  return `${id}@${project.split(':').toReversed().join('.')}.iam.gserviceaccount.com`;
+}
+
+/** Service accounts. */
+export class Accounts {
+  readonly #api: iam_v1.Resource$Projects$Serviceaccounts;
+
+  constructor(
+    private readonly project: string,
+    private readonly google: Google,
+    private readonly runtime: Runtime,
+  ) {
+    this.#api = new iam_v1.Iam({ rootUrl: rootUrlOf('iam', google.env) }).projects.serviceAccounts;
+  }
+
+  async find(email: string): Promise<Account | undefined> {
+    const found = this.google.call(this.runtime, { what: `read service account ${email}` }, (options) =>
+      this.#api.get({ name: this.#nameOf(email) }, options),
+    );
+    const account = await unless(['not-found'], found);
+    return account && { email, description: account.description ?? undefined };
+  }
+
+  /** Succeeds if it is there already: one that an earlier run made can stay out of sight for minutes. */
+  async create({ email, description }: Account): Promise<void> {
+    const accountId = email.replace(/@.*/, '');
+    const requestBody = { accountId, serviceAccount: { displayName: accountId, description } };
+    const creation = this.google.call(this.runtime, { what: `create service account ${email}` }, (options) =>
+      this.#api.create({ name: `projects/${this.project}`, requestBody }, options),
+    );
+    await unless(['already-exists'], creation);
+  }
+
+  async delete(email: string): Promise<void> {
+    const deletion = this.google.call(this.runtime, { what: `delete service account ${email}` }, (options) =>
+      this.#api.delete({ name: this.#nameOf(email) }, options),
+    );
+    await unless(['not-found'], deletion);
+  }
+
+  #nameOf(email: string): string {
+    return `projects/${this.project}/serviceAccounts/${email}`;
+  }
+}
+
+/** How other APIs answer while they have not yet heard of a new account. */
+export function isUnknownAccount(error: unknown): boolean {
+  const message = messageOf(error);
+  return (
+    hasCode(error, 'not-found', 'rejected', 'forbidden') &&
+    /service ?account/i.test(message) &&
+    /does not exist|not found|does not have access/i.test(message)
+  );
+}
+
+/** Google allows a new account seven minutes to become known. */
+export function onceAccountsAreKnown(runtime: Runtime, work: () => Promise<void>): Promise<void> {
+  const wait = {
+    what: 'a new service account to become usable',
+    timeoutMs: 7 * MINUTE,
+    intervalMs: 10 * SECOND,
+    eager: true,
+    remedy: 'Check that it exists and that you have roles/iam.serviceAccountUser on it, then run again.',
+  };
+  return waitFor(runtime, wait, () =>
+    work().catch((error: unknown) => {
+      if (!isUnknownAccount(error)) throw error;
+      return new Pending(`it is still refused. ${messageOf(error).replace(/\.$/, '')}`);
+    }),
+  );
+}

@@ -1,0 +1,55 @@
+import type { BootRecord } from '../../boot/kubeadm/record.ts';
+import type { Spec } from '../../config/spec.ts';
+import { unique } from '../../core/collections.ts';
+import { KuberollError } from '../../core/errors.ts';
+import { listed } from '../../core/words.ts';
+import { isOwnedBy } from '../../gce/ownership.ts';
+import { inGlobal } from '../../gce/paths.ts';
+import type { InstanceTemplate } from '../../gce/types.ts';
+import { TEMPLATE_LABEL } from '../masters/body.ts';
+import { recordOf, type Site } from './observe.ts';
+
+/** A cluster whose masters have been made. From then on its version and its shape are fixed. */
+export interface Live {
+  /** What a missing master is made from. */
+  template: InstanceTemplate;
+  record: BootRecord;
+}
+
+export function liveCluster(spec: Spec, site: Site): Live | undefined {
+  const isFounded = site.masters.length > 0 || site.objects.includes('claims/founder');
+  if (!isFounded) return undefined;
+  const template = masterTemplate(spec, site);
+  const record = template && recordOf(template.properties);
+  if (template && record) return { template, record };
+  throw new KuberollError('no-template', `The instance template of cluster ${spec.name}'s masters is gone.`, {
+    remedy:
+      site.masters.length > 0
+        ? '`kuberoll upgrade -M` makes one from a running master.'
+        : 'Only its state is left. Run `kuberoll down` to clear that away, then `kuberoll up`.',
+  });
+}
+
+function masterTemplate(
+  spec: Spec,
+  { masters, masterRecord, inventory }: Site,
+): InstanceTemplate | undefined {
+  const running = unique(masters.flatMap(({ labels }) => labels?.[TEMPLATE_LABEL] ?? []));
+  if (running.length > 1) {
+    throw new KuberollError('mixed-masters', `The masters run different templates: ${listed(running)}.`, {
+      remedy: 'Bring them onto one with `kuberoll upgrade -M` or `kuberoll rollback`.',
+    });
+  }
+  const path = running[0] ? inGlobal(spec.project, 'instanceTemplates', running[0]) : masterRecord.template();
+  if (path) return inventory.find<InstanceTemplate>(path);
+
+  // No master is left to ask, and none was ever upgraded, unless the state that would say so is lost.
+  const candidates = inventory
+    .all('instanceTemplates')
+    .filter((template) => isOwnedBy(spec, template) && recordOf(template.properties)?.role === 'master');
+  if (candidates.length <= 1) return candidates[0];
+  const names = listed(candidates.map(({ name }) => name));
+  throw new KuberollError('no-template', `No master is left to tell which template it ran: ${names}.`, {
+    remedy: 'Delete the others. An older version than its data disk has seen may not start.',
+  });
+}

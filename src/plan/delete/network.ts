@@ -1,0 +1,48 @@
+import { unique } from '../../core/collections.ts';
+import { isMarked } from '../../gce/ownership.ts';
+import { pathOf } from '../../gce/paths.ts';
+import type { Network } from '../../gce/resources.ts';
+import type { Resource } from '../../gce/types.ts';
+import type { Inventory } from '../inventory.ts';
+
+export type Kept = [resource: Resource, why: string];
+
+const networkOf = (resource: Resource) => pathOf((resource as { network?: string }).network ?? '');
+
+/**
+ * A network is shared, so it goes only with its last cluster, and only if kuberoll made it or the
+ * user says so. `wish` is KUBE_DELETE_NETWORK.
+ */
+export function judgeNetworks(inventory: Inventory, doomed: Resource[], wish?: boolean) {
+  const theirs = unique(doomed.map(networkOf)).flatMap((path) => inventory.find<Network>(path) ?? []);
+  // A run that was stopped just before the network has nothing left that leads to it.
+  const networks = unique([
+    ...theirs,
+    ...(doomed.filter(({ selfLink }) => selfLink.includes('/networks/')) as Network[]),
+  ]);
+  const going: Resource[] = [];
+  const kept: Kept[] = [];
+  for (const network of networks) {
+    const rest = inventory
+      .everything()
+      .filter((item) => networkOf(item) === pathOf(network.selfLink) && !doomed.includes(item));
+    const fittings = rest.filter(({ name }) => isFitting(network, name));
+    const user = rest.find((item) => !fittings.includes(item) && !goesWithIt(network, item));
+    if (!(wish ?? isMarked(network)))
+      kept.push([network, wish === false ? 'as asked' : 'kuberoll did not make it']);
+    else if (user) kept.push([network, `${user.name} is on it`]);
+    else going.push(...fittings, network);
+  }
+  return { going, kept };
+}
+
+/** What the original made once for a whole network. */
+function isFitting(network: Network, name: string): boolean {
+  return new RegExp(`^${network.name}-(default-(internal|ssh|rdp)|nat-router)$`).test(name);
+}
+
+function goesWithIt({ name, autoCreateSubnetworks }: Network, item: Resource): boolean {
+  const isAutomatic =
+    autoCreateSubnetworks === true && item.name === name && item.selfLink.includes('/subnetworks/');
+  return isAutomatic || item.name.startsWith('default-route-');
+}
