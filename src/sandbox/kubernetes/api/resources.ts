@@ -38,6 +38,8 @@ const CATALOGUE: [string, boolean, Record<string, Span>][] = [
   ['StatefulSet', true, { 'apps/v1': [9], 'apps/v1beta1': [5, 15] }],
   ['Job', true, { 'batch/v1': [0] }],
   ['PodDisruptionBudget', true, POLICY],
+  ['Ingress', true, { 'networking.k8s.io/v1': [19], 'extensions/v1beta1': [0, 21] }],
+  ['HorizontalPodAutoscaler', true, { 'autoscaling/v2': [23], 'autoscaling/v1': [0] }],
   ['Lease', true, { 'coordination.k8s.io/v1': [14] }],
   ['StorageClass', false, { 'storage.k8s.io/v1': [6], 'storage.k8s.io/v1beta1': [0, 21] }],
   ['VolumeAttachment', false, { 'storage.k8s.io/v1': [13] }],

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { merged, type Json } from '../model/merge.ts';
+import { isRecord, merged, type Json } from '../model/merge.ts';
 import type { KubeObject } from '../model/objects.ts';
 import type { Resource } from './resources.ts';
 import { Failure, invalid } from './status.ts';
@@ -18,7 +18,17 @@ const selector = z.object({
     .optional(),
 });
 const named = z.object({ name: z.string() });
+const nodeSelector = z.object({ nodeSelectorTerms: z.array(selector) });
+const required = (rule: z.ZodType) =>
+  z.object({ requiredDuringSchedulingIgnoredDuringExecution: rule.optional() }).optional();
+const affinity = z.object({
+  nodeAffinity: required(nodeSelector),
+  podAntiAffinity: required(
+    z.array(z.object({ labelSelector: selector.optional(), topologyKey: z.string() })),
+  ),
+});
 const podSpec = z.object({
+  affinity: affinity.optional(),
   containers: z.array(named.extend({ image: z.string() })).min(1),
   volumes: z.array(named).optional(),
   tolerations: z.array(z.object({})).optional(),
@@ -27,6 +37,7 @@ const podSpec = z.object({
 const workload = z.object({
   spec: z.object({
     replicas: z.int().min(0).optional(),
+    volumeClaimTemplates: z.array(z.object({ metadata: named, spec: z.object({}) })).optional(),
     template: z.object({ metadata: z.object({ labels }).optional(), spec: podSpec }),
   }),
 });
@@ -61,7 +72,9 @@ const SCHEMAS: Record<string, z.ZodType> = {
   PodDisruptionBudget: z.object({ spec: budget }),
   Secret: z.object({ data: z.record(z.string(), z.base64()).optional() }),
   ConfigMap: z.object({ data: z.record(z.string(), z.string()).optional() }),
-  PersistentVolume: z.object({ spec: z.object({}) }),
+  PersistentVolume: z.object({
+    spec: z.object({ nodeAffinity: z.object({ required: nodeSelector }).optional() }),
+  }),
   PersistentVolumeClaim: z.object({ spec: z.object({}) }),
   Deployment: workload,
   ReplicaSet: workload,
@@ -83,12 +96,19 @@ function withoutEmpty(object: Json | undefined, fields: string[]): Json {
   return Object.fromEntries(fields.filter(isEmpty).map((field) => [field, null]));
 }
 
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isRecord(value)) return value;
+  const present = Object.entries(value).filter(([, inner]) => inner !== null && inner !== undefined);
+  return Object.fromEntries(present.map(([field, inner]) => [field, withoutNulls(inner)]));
+}
+
 /** What the server keeps of a body: no type, no nulls, no empty values where Go leaves them out. */
 export function normalised(resource: Resource, body: Json): KubeObject {
   const { apiVersion = resource.apiVersion, kind = resource.kind, stringData, ...fields } = body;
   if (apiVersion !== resource.apiVersion || kind !== resource.kind)
     throw new Failure(400, `the body is not a ${resource.kind} in the version ${resource.apiVersion}`);
-  const object = merged<KubeObject>({} as KubeObject, fields);
+  const object = withoutNulls(fields) as KubeObject;
   const texts = Object.entries(stringData ?? {}) as [string, unknown][];
   const data = Object.fromEntries(
     texts.map(([field, text]) => [field, Buffer.from(String(text)).toString('base64')]),

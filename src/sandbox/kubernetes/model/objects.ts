@@ -1,7 +1,7 @@
 // The fields that the simulation acts on, in today's shape. All others are stored and served untouched.
 
 export type Labels = Record<string, string>;
-export type Quantities = Record<string, string | number>;
+type Quantities = Record<string, string | number>;
 
 export interface Owner {
   apiVersion: string;
