@@ -193,7 +193,7 @@ describe('an instance', () => {
       'ipInUseByAnotherResource',
     );
     await compute.change('DELETE', VM);
-    expect(box.list('disks').map(({ name }) => name)).toEqual(['data']);
+    expect(box.list('disks')).toMatchObject([{ name: 'data', lastAttachTimestamp: expect.any(String) }]);
     await compute.change('POST', INSTANCES, body);
     expect(await compute.get(`${REGION}/addresses/ip`)).toMatchObject({ status: 'IN_USE' });
   });

@@ -18,7 +18,7 @@ beforeAll(async () => {
 const consoleLine = async (vm, line = /kuberoll-boot: (ready|failed).*/) =>
   (await until(() => line.exec(box.serial(vm))))[0];
 
-async function reboot(vm, line = undefined) {
+async function reboot(vm, line?: RegExp) {
   await compute.change('POST', `${ZONE}/instances/${vm}/reset`);
   return consoleLine(vm, line);
 }

@@ -1,8 +1,10 @@
+import { unlessEmpty } from '../google/api.ts';
 import { invalid } from '../google/errors.ts';
 import { addDisk, type DiskPlan, planDisk } from './disks.ts';
 import { nameOf, scopeOf } from './links.ts';
 import { inUse, notReady } from './rules.ts';
 import type { Compute } from './state.ts';
+import { timestamp } from './store.ts';
 import type { AttachedDisk, Disk } from './types.ts';
 
 /** A disk of an instance that is about to be made. A scratch disk is neither `existing` nor `planned`. */
@@ -54,7 +56,8 @@ export function attach(
   index: number,
 ) {
   const disk = planned ? addDisk(compute, scopeOf(instance), planned) : existing;
-  if (disk) disk.users = [...(disk.users ?? []), instance];
+  if (disk)
+    Object.assign(disk, { users: [...(disk.users ?? []), instance], lastAttachTimestamp: timestamp() });
   const { initializeParams, ...settings } = given;
   return {
     type: 'PERSISTENT',
@@ -73,5 +76,5 @@ export function attach(
 
 export function detach(disk: Disk, instance: string): void {
   const others = disk.users?.filter((user) => user !== instance);
-  disk.users = others?.length ? others : undefined;
+  Object.assign(disk, { users: unlessEmpty(others), lastDetachTimestamp: timestamp() });
 }
