@@ -35,7 +35,10 @@ export class ControlPlane {
     this.etcd = new Hosts(around.traffic, {
       revision: () => store.version,
       dump: () => store.dump(),
-      load: (contents) => store.load(contents),
+      load(contents) {
+        store.load(contents);
+        loop.soon('catch up', () => around.fleet.catchUp());
+      },
       membersChanged: () => loop.soon('components', () => reportComponents(store)),
     });
   }

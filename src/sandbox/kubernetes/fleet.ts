@@ -62,6 +62,20 @@ export class Fleet {
     if (deletesNode) loop.soon(`delete node ${nodeName}`, () => store.nodes.remove(node));
   }
 
+  /** After a restore, Nodes show the past until their kubelets report again, or are missed. */
+  catchUp(): void {
+    const { store, kubelets } = this.world;
+    for (const { metadata } of store.nodes.all()) {
+      const kubelet = kubelets.get(metadata.name);
+      if (!kubelet) {
+        awaitSilence(this.world, metadata.name);
+        continue;
+      }
+      register(store, kubelet);
+      reportReady(store, metadata.name);
+    }
+  }
+
   /** A kubelet registers only when it starts, so one whose Node is deleted is lost until it reboots. */
   private lose(nodeName: string): void {
     const kubelet = this.world.kubelets.get(nodeName);

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
 import { KubeConfig, PortForward } from '@kubernetes/client-node';
 import { httpsClient } from '../kubernetes/support/client.ts';
-import { master, startCluster } from '../kubernetes/support/cluster.ts';
+import { machine, master, startCluster } from '../kubernetes/support/cluster.ts';
 
 const NEXT = { version: 'v1.34.3', bootDisk: 'second' };
 const idsOf = (cluster) => cluster.etcd.members.map(({ id }) => id);
@@ -105,6 +105,15 @@ test("a lone master on a copy of its disk is the same member, with that moment's
   cluster.copyDisk('snapshot', 'copy');
   expect(await boot(cluster, 1, { dataDisk: 'copy' })).toEqual([{ how: 'rejoined' }]);
   expect(cluster.get('configmaps', 'precious')).toBeDefined();
+});
+
+test('after going back in time, a node that has been upgraded since reports its version again', async () => {
+  const { cluster } = await startCluster({ nodes: 1 });
+  cluster.copyDisk('data-1', 'copy');
+  cluster.bootNode(machine('node-1', NEXT));
+  cluster.settle();
+  await boot(cluster, 1, { dataDisk: 'copy' });
+  expect(cluster.get('nodes', 'node-1').status.nodeInfo.kubeletVersion).toBe(NEXT.version);
 });
 
 describe("the official client's port-forward", () => {
