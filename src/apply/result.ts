@@ -1,4 +1,5 @@
 import type { Plan } from '../plan/plan.ts';
+import type { MastersOutcome } from './masters/roll.ts';
 import type { NodesOutcome } from './nodes/roll.ts';
 
 /** What a run was seen to do. A failure is an error instead. */
@@ -8,6 +9,7 @@ export interface RollResult {
   /** False if there was nothing to do. */
   changed: boolean;
   plan: Plan;
+  masters: MastersOutcome;
   nodes: NodesOutcome;
   elapsedMs: number;
 }

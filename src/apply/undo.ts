@@ -1,39 +1,63 @@
 import type { SpecOptions } from '../config/spec.ts';
-import { KuberollError } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { planNodeAbort, planNodeRollback } from '../plan/nodes/undo.ts';
-import { describe } from '../plan/plan.ts';
+import { hasApi } from '../plan/masters/api-server.ts';
+import { isUnderWay, MasterRecord } from '../plan/masters/record.ts';
+import { locateMasters } from '../plan/masters/survey.ts';
+import { planNodeAbort } from '../plan/nodes/undo.ts';
 import { openCluster } from '../plan/open.ts';
+import type { PlanOptions } from '../plan/options.ts';
+import { describe } from '../plan/plan.ts';
+import { prepareRollback } from '../plan/rollback.ts';
+import type { Session } from '../plan/session.ts';
 import { assertWaivable } from '../plan/waivers.ts';
+import { expectUnlocked } from '../state/lock.ts';
 import { carryOut } from './carry-out.ts';
+import { confirmOrStop, withLock } from './locked.ts';
+import { abortMasters } from './masters/abort.ts';
+import { nothingRolled, rollNodes } from './nodes/run.ts';
 import type { RollResult, RunOptions } from './result.ts';
 
-export interface UndoOptions extends Omit<SpecOptions, 'version'>, RunOptions {
-  /** The names of pools or groups. Default: all. */
-  pools?: string[];
-}
+export interface UndoOptions
+  extends Omit<SpecOptions, 'version'>, Pick<PlanOptions, 'only' | 'pools'>, RunOptions {}
 
 /** Undoes the last upgrade, finished or not. Run again, it resumes. */
 export async function rollback(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
   const session = await openCluster(options, runtime);
   assertWaivable(session.spec.upgrade.waive);
-  const nodes = await planNodeRollback(session, options.pools);
-  if (nodes.groups.length === 0 && Object.keys(nodes.journal.content.groups).length === 0) {
-    throw new KuberollError(
-      'no-upgrade',
-      `No upgrade of ${session.spec.name} is on record in ${session.store.location}.`,
-      {
-        remedy:
-          'If it kept its state elsewhere, pass --state. Or upgrade to the old version, with --waive downgrade.',
-      },
-    );
-  }
-  return carryOut('rollback', describe({ session, aims: nodes.aims, nodes }, nodes.findings), options);
+  return carryOut('rollback', await prepareRollback(session, options), options);
 }
 
-/** Leaves a stopped upgrade tidy where it stands. */
+/** Leaves a stopped upgrade or removal tidy where it stands. */
 export async function abort(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
   const session = await openCluster(options, runtime);
+  if (!options.pools?.length && (await MasterRecord.read(session.store)).unfinished())
+    return abortAll(session);
   const nodes = await planNodeAbort(session, options.pools);
   return carryOut('abort', describe({ session, aims: [], nodes }, nodes.findings), options);
+}
+
+/** The masters come first: until they are back, the nodes cannot even be looked at. */
+async function abortAll(session: Session): Promise<RollResult> {
+  const started = session.clock.now();
+  const { record, places } = await locateMasters(session);
+  record.assertAtRest('upgrade', 'removal');
+  await expectUnlocked(session.store, started);
+  const what = isUnderWay(record.content.removal) ? 'the removal' : `the upgrade of ${session.spec.name}`;
+  await confirmOrStop(session, `Stop ${what} where it stands?`);
+  const outcome = await withLock(session, 'abort', async (locked) => {
+    const masters = await abortMasters(locked, record, places);
+    const nodes = (await hasApi(locked))
+      ? await rollNodes(locked, await planNodeAbort(locked))
+      : nothingRolled();
+    return { masters, nodes };
+  });
+  const isWell = !record.content.upgrade?.masters.some(({ failed }) => failed);
+  const { plan } = describe({ session, aims: [] }, []);
+  return {
+    status: isWell ? 'done' : 'partial',
+    changed: true,
+    plan,
+    ...outcome,
+    elapsedMs: session.clock.now() - started,
+  };
 }

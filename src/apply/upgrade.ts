@@ -26,5 +26,12 @@ async function makeTemplates({ session, plan, aims }: Prepared, { onPlan }: RunO
   const targets = unique(aims.map(({ target }) => target));
   for (const target of targets) await ensureTemplate(session, target);
   const changed = targets.some(({ exists }) => !exists);
-  return { status: 'done', changed, plan, nodes: nothingRolled(), elapsedMs: session.clock.now() - started };
+  return {
+    status: 'done',
+    changed,
+    plan,
+    masters: { replaced: [] },
+    nodes: nothingRolled(),
+    elapsedMs: session.clock.now() - started,
+  };
 }

@@ -36,9 +36,9 @@ export class Etcd {
     throw new KuberollError('etcd-unreachable', `etcd member ${name} does not answer.`, { remedy: REMEDY });
   }
 
-  /** Asks every member for itself. `gone` names a VM that is not worth waiting for. */
-  async observe(gone?: string): Promise<EtcdView> {
-    const answers = await Promise.all(this.doors.filter(({ gateway }) => gateway.name !== gone).map(ask));
+  /** Asks every member for itself. */
+  async observe(): Promise<EtcdView> {
+    const answers = await Promise.all(this.doors.map(ask));
     const members = await this.#list(answers);
     answers.push(...(await Promise.all(this.#doorsTo(members, answers).map(ask))));
     const clusterId = this.#clusterOf(answers);

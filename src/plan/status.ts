@@ -1,14 +1,18 @@
 import type { SpecOptions } from '../config/spec.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { nameOf, pathOf, regionOf } from '../gce/paths.ts';
+import { nameOf } from '../gce/paths.ts';
 import type { Instance } from '../gce/types.ts';
 import { isReady, kubeletVersion } from '../kube/types.ts';
 import { readDocument } from '../state/document.ts';
 import { describeHolder, isAlive, LOCK } from '../state/lock.ts';
+import { hasApi } from './masters/api-server.ts';
+import { findNamedMasters } from './masters/find.ts';
+import { MasterRecord } from './masters/record.ts';
+import { placesOf } from './masters/survey.ts';
 import { isOpen, surveyNodes } from './nodes/survey.ts';
 import type { ClusterView } from './observe/cluster.ts';
+import { observeGroups } from './observe/groups.ts';
 import { openCluster } from './open.ts';
-import type { Session } from './session.ts';
 
 export interface MasterStatus {
   name: string;
@@ -28,6 +32,8 @@ export interface Status {
   nodes: NodeStatus[];
   /** Groups that a run has left half-way, or is working on. */
   unfinished: string[];
+  /** An unfinished upgrade of the masters, removal or restore, and the way on. */
+  stopped?: string;
   /** Who holds the lock, if anyone does. */
   lockedBy?: string;
 }
@@ -36,17 +42,24 @@ export type StatusOptions = Pick<SpecOptions, 'config' | 'state' | 'context'>;
 
 export async function status(options: StatusOptions, runtime: Runtime): Promise<Status> {
   const session = await openCluster(options, runtime);
-  const survey = await surveyNodes(session);
-  const { groups, cluster } = survey;
-  const [masters, { content: holder }] = await Promise.all([
-    masterStatuses(session, cluster),
+  const [vms, record, { content: holder }] = await Promise.all([
+    findNamedMasters(session),
+    MasterRecord.read(session.store),
     readDocument(session.store, LOCK),
   ]);
+  const stopped = record.unfinished();
+  // With a reason for the API to be down, there is still Compute Engine's side to show.
+  const mayBeDown = stopped || (vms.length > 0 && !vms.some((vm) => vm.status === 'RUNNING'));
+  const survey = mayBeDown && !(await hasApi(session)) ? undefined : await surveyNodes(session);
+  const groups = survey?.groups ?? (await observeGroups(session));
+  const cluster = survey?.cluster;
+  const places = placesOf(vms, record);
+  const masters = places.map(({ path }) => masterStatus(path, vms, cluster, places.length === 1));
   const nodes = groups.flatMap((group) =>
     group.members
       .toSorted((a, b) => (a.name < b.name ? -1 : 1))
       .map(({ name, path, template }) => {
-        const node = cluster.nodes.of(path);
+        const node = cluster?.nodes.of(path);
         const schedulable = node !== undefined && !node.spec?.unschedulable;
         return {
           name,
@@ -58,29 +71,27 @@ export async function status(options: StatusOptions, runtime: Runtime): Promise<
         };
       }),
   );
-  const unfinished = groups.filter((group) => isOpen(survey, group)).map(({ name }) => name);
+  const unfinished = groups.filter((group) => survey && isOpen(survey, group)).map(({ name }) => name);
   return {
     masters,
     nodes,
     unfinished,
+    stopped: stopped && `${stopped.what} is unfinished. ${stopped.remedy}`,
     lockedBy: holder && isAlive(holder, runtime.clock.now()) ? describeHolder(holder) : undefined,
   };
 }
 
-async function masterStatuses(
-  { compute, spec }: Session,
-  { nodes, version }: ClusterView,
-): Promise<MasterStatus[]> {
-  const vms = await compute.listEverywhere<Instance>(
-    spec.project,
-    'instances',
-    `name eq "${spec.name}-master(-[a-z0-9]{1,3})?"`,
-  );
-  const masters = vms.filter(({ zone }) => regionOf(nameOf(zone)) === regionOf(spec.zone));
-  return masters.map(({ name, selfLink }) => {
-    const node = nodes.of(pathOf(selfLink));
-    // A lone master need not register as a Node, but it has just answered.
-    if (!node && masters.length === 1) return { name, version, ready: true };
-    return { name, version: kubeletVersion(node) ?? null, ready: isReady(node) };
-  });
+function masterStatus(
+  path: string,
+  vms: Instance[],
+  cluster: ClusterView | undefined,
+  isAlone: boolean,
+): MasterStatus {
+  const name = nameOf(path);
+  if (!cluster || vms.find((vm) => vm.name === name)?.status !== 'RUNNING')
+    return { name, version: null, ready: false };
+  const node = cluster.nodes.of(path);
+  // A lone master need not register as a Node, but it has just answered.
+  if (!node && isAlone) return { name, version: cluster.version, ready: true };
+  return { name, version: kubeletVersion(node) ?? null, ready: isReady(node) };
 }

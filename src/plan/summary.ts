@@ -6,6 +6,7 @@ import { type Difference, differences } from './templates/difference.ts';
 // A plan as it is shown and exported: plain data, with no metadata value in it.
 
 export interface TemplateSummary {
+  role: 'master' | 'node';
   name: string;
   /** The template that it takes over from. */
   from: string;
@@ -32,6 +33,7 @@ export interface NodesSummary extends Limits {
 export function summariseTemplates(aims: Aim[]): TemplateSummary[] {
   const firsts = [...groupBy(aims, ({ target }) => target.path).values()].flatMap((same) => same.slice(0, 1));
   return firsts.map(({ group, target: { body, exists, version, entries } }) => ({
+    role: 'node',
     name: body.name,
     from: group.template.name,
     exists,

@@ -7,6 +7,7 @@ const WAIVABLE = [
   'artifacts',
   'autoscaler',
   'bare-pods',
+  'bucket-access',
   'budget-overlap',
   'capacity',
   'disruption-budget',

@@ -1,4 +1,5 @@
 import { memoize } from '../../core/collections.ts';
+import { unless } from '../../core/errors.ts';
 import { publicPart } from '../../core/secrets.ts';
 import { type Mirrors, releaseFolders } from '../../release/location.ts';
 import type { Algorithm, ReleaseSite } from '../../release/site.ts';
@@ -7,9 +8,17 @@ import type { ScriptSource } from './scripts.ts';
 
 const SCRIPTS = /^(\.\/)?kubernetes\/cluster\/gce\/.*\.(sh|yaml)$/;
 
+/** Where a kube-env VM's binaries and boot scripts come from. */
+export interface Binaries {
+  versionKeys(live: Map<string, string>): Promise<Record<string, string>>;
+  scripts(live: Map<string, string>): ScriptSource;
+}
+
+/** Boot scripts before 1.19 check SHA-1 only. */
+export const algorithmFor = (version: string): Algorithm => (minorOf(version) < 19 ? 'sha1' : 'sha512');
+
 /** One release, as a kube-env cluster uses it. Each file is asked for once, however many templates need it. */
-export class KubeEnvRelease {
-  /** Boot scripts before 1.19 check SHA-1 only. */
+export class KubeEnvRelease implements Binaries {
   readonly #algorithm: Algorithm;
 
   readonly #checksum = memoize(async (url: string) => {
@@ -27,7 +36,7 @@ export class KubeEnvRelease {
     private readonly site: ReleaseSite,
     private readonly mirrors: Mirrors,
   ) {
-    this.#algorithm = minorOf(version) < 19 ? 'sha1' : 'sha512';
+    this.#algorithm = algorithmFor(version);
   }
 
   /** New values for the keys of a live kube-env that carry the version. Every file is proven to exist. */
@@ -58,6 +67,14 @@ export class KubeEnvRelease {
       return files.get(`kubernetes/cluster/gce/${file}`) ?? files.get(`./kubernetes/cluster/gce/${file}`);
     };
     return { name: `${publicPart(url)}:cluster/gce`, read };
+  }
+
+  /** The etcd that its masters run unless kube-env pins another, where its manifests tell. */
+  async etcd(live: Map<string, string>): Promise<string | undefined> {
+    const url = `${this.#folders(live)[0]}/kubernetes-manifests.tar.gz`;
+    const files = await unless(['no-release'], this.site.extract(url, this.#algorithm, /\/etcd\.manifest$/));
+    const manifest = [...(files?.values() ?? [])].join('');
+    return /'etcd_version', *'([\d.]+)'/.exec(manifest)?.[1];
   }
 
   #folders(live: Map<string, string>): string[] {

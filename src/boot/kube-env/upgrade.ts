@@ -5,9 +5,11 @@ import { syntaxError } from '../../shell/syntax.ts';
 import { unpack } from '../../shell/unpack.ts';
 import { requiredVariables } from '../../shell/variables.ts';
 import type { BootChange, LiveMetadata } from '../change.ts';
-import type { KubeEnvRelease } from './release.ts';
+import { osChange } from './os.ts';
+import type { Binaries } from './release.ts';
 import {
   checkoutSource,
+  type Distro,
   distroOf,
   missingScript,
   OPTIONAL_FILES,
@@ -25,36 +27,42 @@ export interface KubeEnvUpgrade {
   /** The user's own keys of kube-env. */
   settings: Record<string, string>;
   /** Absent when the version stays, and the boot scripts with it. */
-  release?: KubeEnvRelease;
+  release?: Binaries;
+  /** Absent when the OS stays. */
+  distro?: Distro;
   kubeRoot?: string;
   registry?: string;
 }
 
 export async function upgradeKubeEnv(upgrade: KubeEnvUpgrade): Promise<BootChange> {
-  const { live, given, settings, release, registry } = upgrade;
+  const { live, given, settings, release, registry, distro } = upgrade;
   const base = given.find(({ key }) => key === 'kube-env') ?? {
     key: 'kube-env',
     text: live.get('kube-env') ?? '',
   };
   const before = readKubeEnv(base.text);
+  const os = distro && osChange(live, distro);
+  // Every OS but debian boots from the manifests' tarball.
+  if (os && distro !== 'debian') before.set('KUBE_MANIFESTS_TAR_URL', 'needed');
   const mirror = registry && { KUBE_DOCKER_REGISTRY: registry, KUBE_ADDON_REGISTRY: registry };
   const text = editKubeEnv(base.text, { ...(await release?.versionKeys(before)), ...mirror, ...settings });
   const scripts = [...(await releaseScripts(upgrade, before)), ...given.filter((value) => value !== base)];
   const after = readKubeEnv(text);
   return {
-    values: [{ ...base, text }, ...scripts],
+    values: [{ ...base, text }, ...scripts, ...(os?.values ?? [])],
+    dropped: os?.dropped,
     findings: scripts.flatMap((script) => unmetNeeds(script, live.get(script.key) ?? '', after)),
   };
 }
 
 /** Scripts and binaries must come from one release, or a VM may ask its tarball for files that it lacks. */
 async function releaseScripts(
-  { role, live, given, release, kubeRoot }: KubeEnvUpgrade,
+  { role, live, given, release, kubeRoot, distro = distroOf(live) }: KubeEnvUpgrade,
   env: Map<string, string>,
 ) {
   if (!release) return [];
   const source = kubeRoot ? checkoutSource(kubeRoot) : release.scripts(env);
-  const required = scriptFiles(distroOf(live), role, env.get('CONTAINER_RUNTIME') || undefined);
+  const required = scriptFiles(distro, role, env.get('CONTAINER_RUNTIME') || undefined);
   const optional = Object.entries(OPTIONAL_FILES).filter(
     ([key]) => live.has(key) && live.has('configure-sh'),
   );

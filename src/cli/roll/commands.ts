@@ -20,14 +20,21 @@ const pace = () => [
   flags.waive(),
 ];
 
-const change = () => [
+const scope = () => [
+  new Option('-M, --masters', 'only the masters'),
   new Option('-N, --nodes', 'only the nodes'),
+];
+
+const change = () => [
+  ...scope(),
   new Option('-P, --templates', "only make the nodes' templates"),
   pool(),
   flags.metadataFromFile(),
   flags.limit(),
   new Option('--refresh-image', "move to the newest image of the image's family"),
   new Option('--to-group-template', 'roll onto the template that each group already names'),
+  new Option('--allow-etcd-upgrade', 'let etcd change its minor version, which cannot be undone'),
+  new Option('--renew-certificates', 'replace the masters even if nothing else differs'),
 ];
 
 const VERSION = 'such as v1.34.3 or release/stable (default: that of cluster.yaml, else no change)';
@@ -48,6 +55,7 @@ export function rollCommands(program: Command): void {
       'after',
       examples(
         'kuberoll upgrade v1.34.3',
+        'kuberoll upgrade -M v1.34.3 --allow-etcd-upgrade',
         'kuberoll upgrade -N v1.34.3 --max-surge 25% --on-blocked defer --yes',
         'kuberoll upgrade -N --metadata-from-file startup-script=boot.sh',
         'kuberoll upgrade -N --pool batch --to-group-template',
@@ -57,14 +65,17 @@ export function rollCommands(program: Command): void {
       (await import('./upgrade.ts')).upgradeCommand(version, given),
     );
 
-  withOptions(program.command('rollback'), [pool()], pace(), cluster(), [flags.yes()])
+  withOptions(program.command('rollback'), scope(), [pool()], pace(), cluster(), [flags.yes()])
     .description('undo the last upgrade, finished or not')
     .addHelpText('after', examples('kuberoll rollback', 'kuberoll rollback --max-unavailable 2 --yes'))
     .action(async (given: RollFlags) => (await import('./undo.ts')).undoCommand('rollback', given));
 
-  withOptions(program.command('abort'), [pool(), flags.drainTimeout(), flags.waive()], cluster(), [
-    flags.yes(),
-  ])
+  withOptions(
+    program.command('abort'),
+    [pool(), flags.drainTimeout(), flags.bootTimeout(), flags.waive()],
+    cluster(),
+    [flags.yes()],
+  )
     .description('leave a stopped upgrade tidy where it stands')
     .addHelpText('after', examples('kuberoll abort --yes'))
     .action(async (given: RollFlags) => (await import('./undo.ts')).undoCommand('abort', given));

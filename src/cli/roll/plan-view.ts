@@ -1,4 +1,5 @@
 import { counted, grouped, listed } from '../../core/words.ts';
+import type { MastersSummary } from '../../plan/masters/types.ts';
 import type { Plan } from '../../plan/plan.ts';
 import type { NodesSummary, TemplateSummary } from '../../plan/summary.ts';
 import type { Difference } from '../../plan/templates/difference.ts';
@@ -8,12 +9,16 @@ type Stream = NodeJS.WriteStream;
 
 const indent = (text: string) => text.replace(/^(?=.)/gm, '  ');
 
-export function formatPlan(stream: Stream, { cluster, project, version, templates, nodes }: Plan): string {
+export function formatPlan(
+  stream: Stream,
+  { cluster, project, version, templates, masters, nodes }: Plan,
+): string {
   const title = `Cluster ${cluster} in project ${project}${version ? `, to ${version}` : ''}`;
   const parts = [
     paint(stream, 'bold', title),
     ...templates.map((template) => formatTemplate(stream, template)),
   ];
+  if (masters?.replace.length) parts.push(formatMasters(stream, masters));
   if (nodes?.groups.length) parts.push(formatNodes(stream, nodes));
   return `${parts.join('\n\n')}\n`;
 }
@@ -51,6 +56,28 @@ function formatDifference(stream: Stream, { what, from, to }: Difference): strin
       ? ` ${before} → ${after}`
       : `\n    ${paint(stream, 'dim', before)}\n  → ${after}`;
   return `${paint(stream, 'yellow', '~')} ${what}:${change}`;
+}
+
+const BACKUP = { disks: 'the data disks', etcd: 'etcd' };
+const ON_FAILURE = {
+  'put-back': 'One that never gets healthy is put back as it was.',
+  stop: 'One that never gets healthy is not put back: the run stops, and names the backup to restore.',
+};
+
+function formatMasters(
+  stream: Stream,
+  { replace, etcd, downtime, backup, reserve, onFailure }: MastersSummary,
+): string {
+  const change = ({ from, to }: MastersSummary['etcd']) =>
+    from === to ? `stays at ${to ?? 'its version'}` : `${from ?? '?'} → ${to ?? '?'}`;
+  const lines = [
+    ...replace.map((master) => `${master.name}: replace, ${change(master)}`),
+    ...(etcd.from || etcd.to ? [`etcd: ${change(etcd)}`] : []),
+    `First: back up ${listed(backup.map((part) => BACKUP[part]))}${reserve.length > 0 ? `; reserve ${listed(reserve, 6)}` : ''}.`,
+    ...(downtime ? ['The API is down while the only master is replaced. Running pods carry on.'] : []),
+    ON_FAILURE[onFailure],
+  ];
+  return ['Masters, one at a time', ...lines.map((line) => fold(stream, `  ${line}`, '    '))].join('\n');
 }
 
 function formatNodes(stream: Stream, { groups, maxSurge, maxUnavailable }: NodesSummary): string {

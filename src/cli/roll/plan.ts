@@ -13,7 +13,7 @@ export function planCommand(version: string | undefined, flags: RollFlags): Prom
     else {
       host.print(formatPlan(process.stdout, result));
       for (const finding of result.findings) host.print(formatFinding(process.stdout, finding));
-      const isIdle = result.nodes?.groups.length === 0;
+      const isIdle = !result.masters && !result.nodes?.groups.length && !flags.templates;
       const problems = counted(errorsIn(result.findings).length, 'problem');
       host.print(
         result.ok

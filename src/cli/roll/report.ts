@@ -36,18 +36,23 @@ export function reportRoll(
   });
 }
 
-function summary(action: Action, { status, changed, plan, nodes, elapsedMs }: RollResult): string {
-  // Programs written for the original upgrade.sh read this line.
-  const lines =
-    action === 'upgrade' ? plan.templates.map(({ name }) => `Instance template name: ${name}`) : [];
-  if (!plan.nodes) return lines.join('\n');
+function summary(action: Action, { status, changed, plan, masters, nodes, elapsedMs }: RollResult): string {
+  // Programs written for the original upgrade.sh read this line, and take it for the nodes' template.
+  const templates = action === 'upgrade' ? plan.templates.filter(({ role }) => role === 'node') : [];
+  const lines = templates.map(({ name }) => `Instance template name: ${name}`);
+  if (templates.length > 0 && !plan.nodes) return lines.join('\n');
   const { replaced, gone, deferred, down } = nodes;
-  const did = action === 'abort' ? 'the upgrade is stopped' : `${counted(replaced.length, 'node')} replaced`;
+  const counts = [
+    ...(plan.masters ? [counted(masters.replaced.length, 'master')] : []),
+    ...(plan.nodes ? [counted(replaced.length, 'node')] : []),
+  ];
+  const did = action === 'abort' ? 'the upgrade is stopped' : `${listed(counts)} replaced`;
   lines.push(
     changed
       ? `${status === 'done' ? 'Done' : 'Done in part'}: ${did}, in ${formatDuration(elapsedMs)}.`
       : NOTHING_TO_DO[action],
   );
+  if (action === 'upgrade' && masters.backup) lines.push(`Backup ${masters.backup} was taken first.`);
   if (gone.length > 0) lines.push(`Removed by something else meanwhile: ${listed(gone)}.`);
   for (const { name, reason } of deferred) lines.push(`Deferred: ${name}. ${reason}`);
   if (deferred.length > 0) lines.push('Run the same command again once they can be drained.');

@@ -19,7 +19,7 @@ const row = ({ name, version, ready }: MasterStatus, note = '') => [
   note,
 ];
 
-function formatStatus({ masters, nodes, unfinished, lockedBy }: Status): string {
+function formatStatus({ masters, nodes, unfinished, stopped, lockedBy }: Status): string {
   const section = (title: string, rows: string[][]) =>
     `${paint(process.stdout, 'bold', fold(process.stdout, title))}\n${table(rows)}`;
   const parts =
@@ -40,6 +40,7 @@ function formatStatus({ masters, nodes, unfinished, lockedBy }: Status): string 
     );
   }
   if (lockedBy) parts.push(fold(process.stdout, `Locked by ${lockedBy}.`));
+  else if (stopped) parts.push(fold(process.stdout, stopped));
   else if (unfinished.length > 0) {
     parts.push(
       fold(

@@ -1,16 +1,24 @@
+import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { upgrade, type UpgradeOptions } from '../../apply/upgrade.ts';
 import { ignoredVariables } from '../../config/ignored.ts';
 import { KuberollError, messageOf, refuseOnErrors } from '../../core/errors.ts';
-import type { Environment } from '../../core/runtime.ts';
+import type { Runtime } from '../../core/runtime.ts';
+import { isVersion } from '../../release/version-form.ts';
+import { minorOf } from '../../release/version.ts';
+import { MASTER_VARIABLES, passGates } from './gates.ts';
 import { planOptions } from './options.ts';
 import { reportRoll } from './report.ts';
 
-const USAGE = `Usage: upgrade.sh [-M | -N | -P] [-c] VERSION
+const USAGE = `Usage: upgrade.sh [-M | -N | -P] [-o] [-c] (-l | VERSION)
 
-  -M  upgrade only the master
+Upgrades the masters, then the nodes.
+
+  -M  upgrade only the masters
   -N  upgrade only the nodes
   -P  only create the new node template
+  -o  give the nodes the OS that KUBE_NODE_OS_DISTRIBUTION names
+  -l  with -M: upload and use the build in KUBE_ROOT, or in this folder
   -c  replace NODE_UPGRADE_PARALLELISM nodes at a time
   -h  show this help
 
@@ -23,36 +31,55 @@ const FLAGS = {
   masters: flag('M'),
   nodes: flag('N'),
   templates: flag('P'),
+  os: flag('o'),
+  local: flag('l'),
   concurrent: flag('c'),
-  help: flag('h'),
 };
 
-/** `cluster/gce/upgrade.sh`, with the original's flags and pace. Like the original, it does not ask. */
+const OS_VARIABLES = ['KUBE_NODE_OS_DISTRIBUTION', 'KUBE_OS_DISTRIBUTION'];
+
+/** `cluster/gce/upgrade.sh`, with the original's flags and pace. It asks only what the original asked. */
 export async function upgradeScript(args: string[]): Promise<void> {
-  if (args.some((arg) => /^-[MNPolc]*h/.test(arg))) return void process.stdout.write(USAGE);
-  await reportRoll('upgrade', { yes: true }, (host, options) => {
-    const given = scriptOptions(args, host.env);
-    const ignored = ignoredVariables(host.env, 'upgrade');
-    refuseOnErrors(ignored);
-    for (const finding of ignored) host.emit({ kind: 'finding', finding });
-    return upgrade({ ...given, ...options }, host);
+  if (args.some((arg) => /^-[MNPolc]*h|^--help$/.test(arg))) return void process.stdout.write(USAGE);
+  await reportRoll('upgrade', { yes: true }, async (host, options) => {
+    const given = scriptOptions(args, host);
+    refuseOnErrors(ignoredVariables(host.env, 'upgrade'));
+    const consent =
+      given.only === 'masters' || !given.only ? await passGates(host, given.version) : undefined;
+    warnOfIgnored(host, [
+      ...(consent ? Object.keys(MASTER_VARIABLES) : []),
+      ...(given.kubeUp?.nodeOs ? OS_VARIABLES : []),
+    ]);
+    const kubeUp = { ...given.kubeUp, masterEnv: consent?.masterEnv };
+    return upgrade({ ...given, ...options, kubeUp, allowEtcdUpgrade: consent?.allowEtcdUpgrade }, host);
   });
 }
 
-function scriptOptions(args: string[], env: Environment): UpgradeOptions {
-  const {
-    values: { concurrent, help, ...scope },
-    positionals,
-  } = parse(args);
-  if (positionals.length !== 1)
-    throw misuse(positionals.length === 0 ? 'No version was given.' : 'Only one version can be given.');
-  const maxUnavailable = (concurrent && env.NODE_UPGRADE_PARALLELISM) || 1;
+function scriptOptions(args: string[], { env, cwd }: Runtime): UpgradeOptions {
+  const { values, positionals } = parse(args);
+  const { concurrent, os, local, ...scope } = values;
+  const [version] = positionals;
+  if (positionals.length > 1) throw misuse('Only one version can be given.');
+  if (!version && !local) throw misuse('No version was given.');
+  const options = planOptions(local ? undefined : version, scope);
+  // The original found this out after it had replaced the master.
+  if (local && options.only !== 'masters')
+    throw misuse('Nodes cannot be upgraded to a local build, so -l needs -M.');
+
+  const usualOs = version && isVersion(version) && minorOf(version) < 8 ? 'debian' : 'gci';
+  const nodeOs = os ? env.KUBE_NODE_OS_DISTRIBUTION || env.KUBE_OS_DISTRIBUTION || usualOs : undefined;
   return {
-    ...planOptions(positionals[0], scope),
+    ...options,
     maxSurge: 0,
-    maxUnavailable,
-    waive: ['bare-pods', 'empty-dir'],
+    maxUnavailable: (concurrent && env.NODE_UPGRADE_PARALLELISM) || 1,
+    waive: ['bare-pods', 'empty-dir', ...(env.KUBEROLL_WAIVE ? env.KUBEROLL_WAIVE.split(',') : [])],
+    kubeUp: { nodeOs, localBuild: local ? resolve(cwd, env.KUBE_ROOT || '.') : undefined },
   };
+}
+
+function warnOfIgnored({ env, emit }: Runtime, used: string[]): void {
+  const others = Object.fromEntries(Object.entries(env).filter(([name]) => !used.includes(name)));
+  for (const finding of ignoredVariables(others, 'upgrade')) emit({ kind: 'finding', finding });
 }
 
 function parse(args: string[]) {

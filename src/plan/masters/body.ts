@@ -20,7 +20,6 @@ export interface Disk {
   type: string;
   sizeGb: string;
   sourceImage?: string;
-  sourceSnapshotId?: string;
   labels?: Record<string, string>;
   diskEncryptionKey?: { kmsKeyName?: string };
 }
@@ -28,6 +27,8 @@ export interface Disk {
 /** New for each replacement, so that a rerun can tell a VM that it made from one with the same settings. */
 export const STAMP_LABEL = 'kuberoll-stamp';
 export const TEMPLATE_LABEL = 'kuberoll-template';
+/** On the VMs and disks that a restore has made. */
+export const RESTORE_LABEL = 'kuberoll-restore';
 
 const OUTPUT_ONLY = `kind id selfLink zone creationTimestamp status statusMessage cpuPlatform fingerprint
   labelFingerprint lastStartTimestamp lastStopTimestamp lastSuspendedTimestamp startRestricted resourceStatus
@@ -54,6 +55,7 @@ export function bodyOf(instance: Instance, bootDisk: Disk): VmBody {
   return {
     ...withMetadata(omit(instance, ...OUTPUT_ONLY), metadata),
     name: instance.name,
+    labels: omit(instance.labels ?? {}, RESTORE_LABEL),
     tags: { items: instance.tags?.items },
     disks: instance.disks?.map((disk) => diskToMake(disk, bootDisk)),
     networkInterfaces: instance.networkInterfaces?.map((nic) => ({
@@ -71,14 +73,14 @@ function diskToMake(attached: AttachedDisk, bootDisk: Disk): AttachedDisk {
     return { ...disk, initializeParams: { diskType: `${parentOf(bootDisk.type)}/local-ssd` } };
   if (!disk.boot) return { ...disk, autoDelete: false };
   const { sourceImage, sizeGb: diskSizeGb, type: diskType, labels, diskEncryptionKey } = bootDisk;
-  // The key is read back with its version, and given without.
-  const kmsKeyName = diskEncryptionKey?.kmsKeyName?.replace(/\/cryptoKeyVersions\/.*/, '');
   const initializeParams = { sourceImage, diskSizeGb, diskType, labels };
-  return {
-    ...omit(disk, 'source'),
-    initializeParams,
-    ...(kmsKeyName && { diskEncryptionKey: { kmsKeyName } }),
-  };
+  const encryption = { diskEncryptionKey: keyToGive(diskEncryptionKey) };
+  return { ...omit(disk, 'source'), initializeParams, ...encryption };
+}
+
+/** A Cloud KMS key is read back with its version, and given without. */
+export function keyToGive(key: Disk['diskEncryptionKey']): Disk['diskEncryptionKey'] {
+  return key?.kmsKeyName ? { kmsKeyName: key.kmsKeyName.replace(/\/cryptoKeyVersions\/.*/, '') } : undefined;
 }
 
 /** What a master has in common with its peers, as a template states it. */

@@ -27,10 +27,12 @@ export async function findVms({ compute, spec }: Session, pattern: string): Prom
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
+export const findNamedMasters = (session: Session) =>
+  findVms(session, `${session.spec.name}-master(-[a-z0-9]{1,3})?`);
+
 /** The masters that `up` or the original scripts made. One that boots some other way is not ours to replace. */
 export async function findMasters(session: Session): Promise<Instance[]> {
-  const named = await findVms(session, `${session.spec.name}-master(-[a-z0-9]{1,3})?`);
-  return named.filter((instance) => bootOf(instance) !== 'custom');
+  return (await findNamedMasters(session)).filter((instance) => bootOf(instance) !== 'custom');
 }
 
 export function isMadeFrom(instance: InstanceProperties, body: InstanceProperties): boolean {

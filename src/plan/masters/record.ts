@@ -24,15 +24,17 @@ const seat = z.object({
   path: z.string(),
   /** The unmanaged instance groups that a deleted VM drops out of. */
   groups: z.array(z.string()).default([]),
-  /** Whether it has a Node. */
-  registers: z.boolean().default(false),
+  /** The name of its Node, if it has one. */
+  node: z.string().optional(),
   /** Empty where etcd cannot be reached. */
   members: z.array(membership).default([]),
 });
 
 const replacement = seat.extend({
   former: body,
+  formerVersion: z.string().optional(),
   target: body,
+  version: z.string().optional(),
   /** Its VM never came up, so a rerun replaces it again. */
   failed: z.boolean().default(false),
 });
@@ -41,30 +43,29 @@ const upgrade = z.object({
   state: z.enum(['rolling', 'done', 'aborted', 'rolling-back', 'rolled-back']),
   /** Shared with the node groups of the same upgrade. */
   startedAt: z.string(),
-  version: z.string().optional(),
-  formerVersion: z.string().optional(),
+  /** As it ran before. `image` is the tag that kube-env would pin it by. */
+  etcd: z.object({ version: z.string().optional(), image: z.string().optional() }).default({}),
   /** Why the former version could not use the data disk again. */
   irreversible: z.string().optional(),
+  /** Whether the nodes were to follow in the same run. */
+  withNodes: z.boolean().default(false),
   allowEtcdUpgrade: z.boolean().default(false),
   backup: z.string().optional(),
   masters: z.array(replacement),
 });
 
-const removal = z.object({
+const removal = seat.extend({
   state: z.enum(['removing', 'done', 'aborted']),
-  vm: z.string(),
   role: z.enum(['node', 'master', 'etcd']),
-  /** A node's managed group. */
-  group: z.string().optional(),
-  groups: z.array(z.string()).default([]),
-  members: z.array(membership).default([]),
+  /** The managed group that it belongs to. */
+  manager: z.string().optional(),
   dataDisk: z.string().optional(),
   backup: z.string().optional(),
 });
 
 const restore = z.object({
-  /** `keeping` has changed nothing yet. From `restoring` on there is no way but forward. */
-  state: z.enum(['keeping', 'restoring', 'done', 'aborted']),
+  state: z.enum(['restoring', 'done']),
+  /** New for each attempt. */
   id: z.string(),
   backup: z.string(),
   /** The backup of what it replaces. */
@@ -97,7 +98,7 @@ const MASTERS: DocumentKind<Content> = {
     "If every master's VM exists, move it aside and run again. If not, mend it: it holds what makes them anew.",
 };
 
-const UNDER_WAY = ['rolling', 'rolling-back', 'removing', 'keeping', 'restoring'];
+const UNDER_WAY = ['rolling', 'rolling-back', 'removing', 'restoring'];
 
 export const isUnderWay = (record?: { state: string }) => UNDER_WAY.includes(record?.state ?? '');
 
@@ -120,7 +121,7 @@ export class MasterRecord {
   /** Under the lock: what was planned from this record holds only if nobody has written it since. */
   async assertCurrent(store: Store): Promise<void> {
     if ((await readDocument(store, MASTERS)).generation === this.#generation) return;
-    throw new KuberollError('plan-outdated', 'Another run worked on the masters after this plan was made.', {
+    throw new KuberollError('plan-stale', 'Another run worked on the masters after this plan was made.', {
       remedy: 'Nothing was changed. Run the same command again.',
     });
   }
@@ -143,8 +144,8 @@ export class MasterRecord {
       return { what: `The restore of ${restore.backup}`, remedy: `Finish it with \`${command}\`.` };
     }
     if (removal && isOpen('removal')) {
-      const remedy = `Finish it with \`kuberoll remove ${nameOf(removal.vm)}\`, or run \`kuberoll abort\`.`;
-      return { what: `The removal of ${nameOf(removal.vm)}`, remedy };
+      const remedy = `Finish it with \`kuberoll remove ${nameOf(removal.path)}\`, or run \`kuberoll abort\`.`;
+      return { what: `The removal of ${nameOf(removal.path)}`, remedy };
     }
     if (!isOpen('upgrade')) return undefined;
     return upgrade?.state === 'rolling'

@@ -1,5 +1,6 @@
 import { locate, inRegion, inZone, nameOf, pathOf, regionOf } from '../../gce/paths.ts';
 import type { Instance, Resource } from '../../gce/types.ts';
+import { instancesIn } from '../../gce/unmanaged.ts';
 import type { Session } from '../session.ts';
 import { bodyOf, type Disk, type VmBody } from './body.ts';
 import type { Located } from './find.ts';
@@ -26,8 +27,7 @@ export async function groupsHolding(session: Session, vm: string): Promise<strin
 }
 
 export async function isInGroup({ compute }: Session, group: string, vm: string): Promise<boolean> {
-  const members = await compute.list<{ instance: string }>(group, { method: 'listInstances' });
-  return members.some(({ instance }) => pathOf(instance) === vm);
+  return (await instancesIn(compute, group)).includes(vm);
 }
 
 export interface Reservation {

@@ -1,11 +1,14 @@
 import { resolve } from 'node:path';
 import type { Boot, BootChange, LiveMetadata } from '../../boot/change.ts';
+import { LocalBuild } from '../../boot/kube-env/local-build.ts';
+import { distroNamed } from '../../boot/kube-env/os.ts';
 import { KubeEnvRelease } from '../../boot/kube-env/release.ts';
 import { upgradeKubeEnv } from '../../boot/kube-env/upgrade.ts';
 import { type BootRecord, readBootRecord } from '../../boot/kubeadm/record.ts';
 import { standInChecksums } from '../../boot/kubeadm/stand-ins.ts';
 import { artifactsFor, upgradeKubeadm } from '../../boot/kubeadm-upgrade.ts';
 import { memoize } from '../../core/collections.ts';
+import { KuberollError } from '../../core/errors.ts';
 import { errorsIn } from '../../core/findings.ts';
 import type { MetadataValue } from '../../metadata/value.ts';
 import { readRegistryAccess } from '../../release/artifacts/access.ts';
@@ -14,6 +17,7 @@ import { type Mirrors, siteRoot } from '../../release/location.ts';
 import { ReleaseSite } from '../../release/site.ts';
 import { isPublication } from '../../release/version-form.ts';
 import { checkArtifacts, readPinnedChecksums } from '../mirror.ts';
+import type { PlanOptions } from '../options.ts';
 import type { Subject } from '../read.ts';
 import type { Session } from '../session.ts';
 
@@ -34,25 +38,44 @@ export class Boots {
   private constructor(
     private readonly session: Session,
     private readonly site: ReleaseSite,
+    private readonly nodeOs?: string,
+    readonly localBuild?: LocalBuild,
   ) {
     const { env, spec } = session;
     this.#mirrors = { env, downloads: spec.downloads, declared: spec.declared.includes('downloads') };
   }
 
-  static async open(session: Session): Promise<Boots> {
+  static async open(session: Session, { nodeOs, localBuild }: PlanOptions['kubeUp'] = {}): Promise<Boots> {
     const { ca } = await readRegistryAccess(session.spec.registry, session.spec.dir, session.env);
-    return new Boots(session, new ReleaseSite(session, ca));
+    const build =
+      localBuild === undefined ? undefined : await LocalBuild.open(localBuild, session.spec, session.env);
+    return new Boots(session, new ReleaseSite(session, ca), nodeOs, build);
+  }
+
+  /** The same, under another spec. */
+  in(session: Session): Boots {
+    return new Boots(session, this.site, this.nodeOs, this.localBuild);
   }
 
   /** The version that the spec asks for, with a publication such as `release/stable` looked up. */
   async wantedVersion(): Promise<string | undefined> {
-    const { version } = this.session.spec;
+    const { version } = this.localBuild ?? this.session.spec;
     return version && isPublication(version)
       ? this.site.published(`${siteRoot(this.#mirrors)}/${version}.txt`)
       : version;
   }
 
+  bundledEtcd(version: string, kubeEnv: Map<string, string>): Promise<string | undefined> {
+    return this.localBuild ? Promise.resolve(undefined) : this.#release(version).etcd(kubeEnv);
+  }
+
   async change(boot: Boot, wish: BootWish): Promise<BootChange> {
+    const flag = this.localBuild ? '-l' : this.nodeOs && wish.subject.pool && '-o';
+    if (flag && boot !== 'kube-env') {
+      throw new KuberollError('bad-flags', `${flag} is only for VMs that the original scripts made.`, {
+        remedy: 'Set `image`, `images` or `downloads` in cluster.yaml instead.',
+      });
+    }
     if (boot === 'custom') return { values: wish.given };
     const record = readBootRecord(Object.fromEntries(wish.live));
     return record ? this.#kubeadm(wish, record) : this.#kubeEnv(wish);
@@ -79,7 +102,8 @@ export class Boots {
       live,
       given,
       settings: (subject.pool ?? spec.masters).kubeEnv,
-      release: version === undefined ? undefined : this.#release(version),
+      release: this.localBuild ?? (version === undefined ? undefined : this.#release(version)),
+      distro: subject.pool && this.nodeOs ? distroNamed(this.nodeOs) : undefined,
       kubeRoot: env.KUBE_ROOT && resolve(cwd, env.KUBE_ROOT),
       // A variable left in the shell must not move a cluster that has its own registry keys.
       registry: spec.declared.includes('registry') ? spec.registry?.host : undefined,

@@ -1,0 +1,146 @@
+import { APPLIED_CONFIG_MAP, REVISION_ANNOTATION } from '../../boot/kubeadm/layout.ts';
+import { SECOND } from '../../core/duration.ts';
+import { hasCode, KuberollError, messageOf } from '../../core/errors.ts';
+import { Pending, waitFor } from '../../core/wait.ts';
+import { asPending } from '../../etcd/membership.ts';
+import { hexId } from '../../etcd/view.ts';
+import { nameOf } from '../../gce/paths.ts';
+import { cordonMark } from '../../kube/marks.ts';
+import { NODES } from '../../kube/nodes.ts';
+import { bootId, isReady, kubeletVersion, type Node } from '../../kube/types.ts';
+import { ApiServer } from '../../plan/masters/api-server.ts';
+import { openEtcdsOf } from '../../plan/masters/etcd-access.ts';
+import { bootOf, type Located } from '../../plan/masters/find.ts';
+import type { Seat } from '../../plan/masters/record.ts';
+import type { Session } from '../../plan/session.ts';
+import { runsVersion } from '../../release/version.ts';
+import { BootLog, UNHEALTHY } from './boot-log.ts';
+
+type Probe = () => Promise<Pending | undefined>;
+
+export interface Arrival {
+  seat: Seat;
+  /** All of them, this one included. */
+  masters: Located[];
+  version?: string;
+}
+
+/** Waits until the VM has booted, its API server answers at `version`, its member has caught up, and its Node is back. */
+export async function awaitHealthy(session: Session, { seat, masters, version }: Arrival): Promise<void> {
+  const master = masters.find(({ path }) => path === seat.path) as Located;
+  const log = new BootLog(session, seat.path);
+  const api = new ApiServer(session, master, masters.length === 1);
+  const booted = async () => {
+    const outcome = bootOf(master.vm) === 'kubeadm' ? await log.outcome() : undefined;
+    return outcome instanceof Pending ? outcome : undefined;
+  };
+  const members = (await openEtcdsOf(session, masters, seat.members)).map(
+    (member) => () => isCaughtUp(member),
+  );
+  // The script is asked twice, since its first line may come after the first look.
+  const probes = [
+    booted,
+    () => answers(api, version),
+    booted,
+    ...members,
+    () => isNodeBack(session, seat, version),
+  ];
+  await awaitBoot(session, log, seat.path, probes);
+}
+
+export async function awaitBoot(
+  session: Session,
+  log: BootLog,
+  path: string,
+  probes: Probe[],
+): Promise<void> {
+  const timeoutMs = session.spec.upgrade.bootTimeout;
+  const wait = {
+    what: `${nameOf(path)} to come up`,
+    timeoutMs,
+    intervalMs: 2 * SECOND,
+    eager: true,
+    code: UNHEALTHY,
+  };
+  try {
+    await waitFor(session, wait, async () => {
+      for (const probe of [() => log.running(), ...probes]) {
+        const pending = await probe();
+        if (pending) return pending;
+      }
+      return undefined;
+    });
+  } catch (error) {
+    throw error instanceof KuberollError && hasCode(error, UNHEALTHY) ? await log.explain(error) : error;
+  }
+}
+
+export async function answers(api: ApiServer, wanted?: string): Promise<Pending | undefined> {
+  const { version, trouble } = await api.state();
+  if (trouble) return new Pending(`its API server ${trouble}`);
+  return wanted && !runsVersion(version, wanted) ? new Pending(`its API server runs ${version}`) : undefined;
+}
+
+async function isCaughtUp({ etcd, clusterId, id }: Awaited<ReturnType<typeof openEtcdsOf>>[number]) {
+  const view = await etcd.observe().catch((error: unknown) => {
+    if (hasCode(error, 'etcd-split')) throw new KuberollError(UNHEALTHY, messageOf(error));
+    return asPending(error);
+  });
+  if (view instanceof Pending) return view;
+  if (view.clusterId !== clusterId)
+    throw new KuberollError(UNHEALTHY, `The new VM runs another ${etcd.name} cluster than the old one did.`);
+  const member = view.members.find((candidate) => candidate.id === id);
+  if (!member) return new Pending(`${etcd.name} no longer lists its member ${hexId(id)}`);
+  const trouble = member.isLearner ? 'is still a learner' : member.trouble;
+  return trouble ? new Pending(`its member of ${etcd.name} ${trouble}`) : undefined;
+}
+
+/** One try: a balancer may still be sending requests to a master that is away. */
+function peek<T>({ kube }: Session, path: string): Promise<T | Pending> {
+  return kube.once<T>('GET', path, undefined, 10 * SECOND).catch((error: unknown) => {
+    if (!(error instanceof KuberollError)) throw error;
+    return new Pending(error.message.replace(/\.$/, ''));
+  });
+}
+
+/** The name comes back, so the old Node can still look Ready: only a new boot proves anything. */
+async function isNodeBack(
+  session: Session,
+  { node: name }: Seat,
+  version?: string,
+): Promise<Pending | undefined> {
+  const node = name === undefined ? undefined : await peek<Node>(session, `${NODES}/${name}`);
+  if (!node || node instanceof Pending) return node;
+  const isNewBoot = !bootId(node) || bootId(node) !== cordonMark(node)?.bootId;
+  if (!isNewBoot || (version && !runsVersion(kubeletVersion(node), version)))
+    return new Pending('its kubelet has not reported');
+  return isReady(node) ? undefined : new Pending('its Node is not Ready');
+}
+
+/** The last master to agree applies kube-proxy, CoreDNS, kubeadm's configuration and the add-ons, and says so. */
+export async function awaitClusterParts(session: Session, seats: Seat[], version?: string): Promise<void> {
+  const { namespace, name } = APPLIED_CONFIG_MAP;
+  const wait = {
+    what: 'the cluster-wide parts to follow the masters',
+    timeoutMs: session.spec.upgrade.bootTimeout,
+    eager: true,
+    code: 'cluster-parts',
+    remedy:
+      "Look for `kuberoll-boot` on the last master's serial console, and for a control-plane Node that has no VM.",
+  };
+  await waitFor(session, wait, async () => {
+    const applied = await peek<{ data?: Record<string, string> }>(
+      session,
+      `/api/v1/namespaces/${namespace}/configmaps/${name}`,
+    );
+    if (applied instanceof Pending) return applied;
+    if (applied.data?.version !== version) return new Pending(`they are those of ${applied.data?.version}`);
+    for (const seat of seats) {
+      const node = await peek<Node>(session, `${NODES}/${seat.node ?? nameOf(seat.path)}`);
+      if (node instanceof Pending) return node;
+      if (node.metadata.annotations?.[REVISION_ANNOTATION] !== applied.data?.revision)
+        return new Pending(`${node.metadata.name} booted with others`);
+    }
+    return undefined;
+  });
+}

@@ -1,0 +1,33 @@
+import { KuberollError } from '../../core/errors.ts';
+import { isOwnedBy } from '../../gce/ownership.ts';
+import { inGlobal } from '../../gce/paths.ts';
+import type { InstanceTemplate } from '../../gce/types.ts';
+import { TEMPLATE_LABEL } from '../../plan/masters/body.ts';
+import type { UpgradeRecord } from '../../plan/masters/record.ts';
+import { masterStem } from '../../plan/masters/targets.ts';
+import type { Session } from '../../plan/session.ts';
+import { warn } from './backup.ts';
+import { say } from './vm.ts';
+
+/** Keeps the masters' templates, and those that a rollback would go back to. A failure only warns. */
+export async function deleteSpentTemplates(session: Session, { masters }: UpgradeRecord): Promise<void> {
+  const { compute, spec } = session;
+  const kept = masters.flatMap(({ former, target }) =>
+    [former, target].map(({ labels }) => labels?.[TEMPLATE_LABEL]),
+  );
+  const filter = `name eq "${masterStem(session).slice(0, 54)}.*"`;
+  try {
+    const templates = await compute.list<InstanceTemplate>(inGlobal(spec.project, 'instanceTemplates'), {
+      filter,
+    });
+    for (const template of templates.filter(
+      (candidate) => isOwnedBy(spec, candidate) && !kept.includes(candidate.name),
+    )) {
+      await compute.delete(template.selfLink);
+      say(session, template.name, 'deleted');
+    }
+  } catch (error) {
+    if (!(error instanceof KuberollError)) throw error;
+    warn(session, 'template-kept', error, 'The next upgrade will try again to delete it.');
+  }
+}

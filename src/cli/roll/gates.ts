@@ -1,0 +1,73 @@
+import { createInterface } from 'node:readline/promises';
+import { KuberollError } from '../../core/errors.ts';
+import type { Runtime } from '../../core/runtime.ts';
+import { metadataValue } from '../../gce/types.ts';
+import { bootOf } from '../../plan/masters/find.ts';
+import { locateMasters } from '../../plan/masters/survey.ts';
+import { openCluster } from '../../plan/open.ts';
+import { isVersion } from '../../release/version-form.ts';
+import { minorOf } from '../../release/version.ts';
+
+/** The variables that the original reads for a master, and the keys of kube-env that they set. */
+export const MASTER_VARIABLES = {
+  STORAGE_BACKEND: 'STORAGE_BACKEND',
+  STORAGE_MEDIA_TYPE: 'STORAGE_MEDIA_TYPE',
+  TEST_ETCD_IMAGE: 'ETCD_IMAGE',
+  TEST_ETCD_VERSION: 'ETCD_VERSION',
+  ETCD_IMAGE: 'ETCD_IMAGE',
+  ETCD_VERSION: 'ETCD_VERSION',
+};
+
+export interface Consent {
+  masterEnv: Record<string, string>;
+  allowEtcdUpgrade: boolean;
+}
+
+/** The two questions that the original has asked since 1.6. Nothing for a cluster that it did not make. */
+export async function passGates(runtime: Runtime, version = ''): Promise<Consent | undefined> {
+  const { env } = runtime;
+  const [master] = (await locateMasters(await openCluster({}, runtime))).places;
+  if (!master || bootOf(master.vm) !== 'kube-env') return undefined;
+  const given = Object.entries(MASTER_VARIABLES).flatMap(([name, key]) =>
+    env[name] ? [[key, env[name]] as const] : [],
+  );
+  const masterEnv = Object.fromEntries(given);
+  const isPinned = Boolean(masterEnv.ETCD_IMAGE && masterEnv.ETCD_VERSION);
+  // kube-master-certs came with 1.6 too.
+  const isGated = isVersion(version)
+    ? minorOf(version) >= 6
+    : metadataValue(master.vm, 'kube-master-certs') !== undefined;
+  if (!isGated) return { masterEnv, allowEtcdUpgrade: isPinned };
+
+  if (!masterEnv.STORAGE_MEDIA_TYPE && masterEnv.STORAGE_BACKEND !== 'etcd2') {
+    await ask(runtime, 'Objects may be stored as protobuf, which rules out a return to etcd 2. Go on?', {
+      message: 'STORAGE_MEDIA_TYPE must be specified when run non-interactively.',
+      remedy: 'Set it to application/vnd.kubernetes.protobuf, or to application/json.',
+    });
+  }
+  if (!isPinned && (hasTerminal() || env.TEST_ALLOW_IMPLICIT_ETCD_UPGRADE !== 'true')) {
+    await ask(runtime, "etcd may move to the new release's version, which cannot be undone. Go on?", {
+      message: 'ETCD_IMAGE and ETCD_VERSION must be specified when run non-interactively.',
+      remedy:
+        'Set both to the etcd that the master is to run. Or use `kuberoll upgrade`, which keeps etcd as it is.',
+    });
+  }
+  return { masterEnv, allowEtcdUpgrade: true };
+}
+
+const hasTerminal = () => process.stdin.isTTY && process.stdout.isTTY;
+
+/** As in the original, only a lowercase `y` goes on. */
+async function ask(
+  { signal }: Runtime,
+  question: string,
+  otherwise: { message: string; remedy: string },
+): Promise<void> {
+  if (!hasTerminal()) throw new KuberollError('needs-confirmation', otherwise.message, otherwise);
+  const lines = createInterface({ input: process.stdin, output: process.stdout, terminal: false });
+  const closed = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
+  const answer = await Promise.race([lines.question(`${question} [y/N] `, { signal }), closed]).finally(() =>
+    lines.close(),
+  );
+  if (answer.trim() !== 'y') throw new KuberollError('declined', 'Nothing was changed.');
+}

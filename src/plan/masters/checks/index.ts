@@ -1,0 +1,25 @@
+import type { Finding } from '../../../core/findings.ts';
+import type { Check, Facts } from './facts.ts';
+import { checkEtcd, checkHealth } from './health.ts';
+import { checkCredentials, checkPermissions, checkPods, checkQuota } from './project.ts';
+import { checkKubelets, checkStep } from './versions.ts';
+import { checkBodies } from './vms.ts';
+
+export type { Due } from './facts.ts';
+
+const CHECKS: Check[] = [
+  checkStep,
+  checkKubelets,
+  checkHealth,
+  checkEtcd,
+  checkBodies,
+  checkPods,
+  checkQuota,
+  checkPermissions,
+  checkCredentials,
+];
+
+export async function checkMasters(facts: Facts): Promise<Finding[]> {
+  if (facts.due.length === 0) return [];
+  return (await Promise.all(CHECKS.map(async (check) => check(facts)))).flat();
+}

@@ -1,0 +1,62 @@
+import { KuberollError } from '../../../core/errors.ts';
+import type { Finding } from '../../../core/findings.ts';
+import { locate, nameOf, pathOf } from '../../../gce/paths.ts';
+import type { Instance } from '../../../gce/types.ts';
+import { error } from '../../checks/facts.ts';
+import type { Session } from '../../session.ts';
+import { findImage, imagePath } from '../../templates/image.ts';
+import { bootDiskOf } from '../../templates/properties.ts';
+import { dataDiskOf, type VmBody } from '../body.ts';
+import type { Check } from './facts.ts';
+
+export const checkBodies: Check = async ({ session, due }) => {
+  const findings = await Promise.all(due.map(({ body }) => checkBody(session, body)));
+  return [...due.flatMap(({ master }) => checkDeletable(master.instance)), ...findings.flat()];
+};
+
+export function checkDeletable(instance?: Instance): Finding[] {
+  if (!instance?.deletionProtection) return [];
+  const { name, zone } = instance;
+  const command = `gcloud compute instances update ${name} --zone ${nameOf(zone)} --no-deletion-protection`;
+  return [
+    error(
+      'deletion-protection',
+      `${name} is protected against deletion.`,
+      `If it is meant to go, run \`${command}\`.`,
+    ),
+  ];
+}
+
+/** Whether Compute Engine can make this VM, as far as can be known while the old one holds its place. */
+export async function checkBody(session: Session, body: VmBody): Promise<Finding[]> {
+  const findings = await checkImage(session, body);
+  const dataDisk = dataDiskOf(body)?.source;
+  if (!dataDisk || !(await session.compute.find(dataDisk))) {
+    const message = `${body.name} has no data disk with the device name master-pd, so etcd's data would go with the VM.`;
+    findings.push(
+      error('data-disk', message, 'If its disk is lost, run `kuberoll remove` and then `kuberoll up`.'),
+    );
+  }
+  if (!(await session.compute.find(body.machineType))) {
+    const { zone, name } = locate(body.machineType);
+    findings.push(
+      error('machine-type', `Zone ${zone} has no machine type ${name}.`, 'Correct `masters.machineType`.'),
+    );
+  }
+  return findings;
+}
+
+export async function checkImage({ compute, spec }: Session, body: VmBody): Promise<Finding[]> {
+  const image = bootDiskOf(body)?.sourceImage;
+  if (!image)
+    return [
+      error('image', `The boot disk of ${body.name} was not made from an image.`, 'Set `masters.image`.'),
+    ];
+  try {
+    await findImage(compute, imagePath(pathOf(image), spec.project));
+    return [];
+  } catch (failure) {
+    if (!(failure instanceof KuberollError && failure.code === 'image')) throw failure;
+    return [error('image', failure.message, failure.remedy ?? '')];
+  }
+}

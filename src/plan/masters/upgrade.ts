@@ -1,0 +1,120 @@
+import { once } from '../../core/collections.ts';
+import type { Finding } from '../../core/findings.ts';
+import { membersOn } from '../../etcd/match.ts';
+import { error } from '../checks/facts.ts';
+import type { PlanOptions } from '../options.ts';
+import type { Session } from '../session.ts';
+import type { Draft, Drafting } from '../templates/draft.ts';
+import { assess, idlePlan } from './assess.ts';
+import { chooseEtcd, type EtcdChoice, runningEtcd } from './etcd-pins.ts';
+import { bootOf, hostOf } from './find.ts';
+import { type SeenEtcd, tryEtcds } from './observe.ts';
+import type { Replacement, UpgradeRecord } from './record.ts';
+import { noMaster, standing, type Survey } from './survey.ts';
+import { draftMaster, isSame, Targets } from './targets.ts';
+import type { MasterPlan } from './types.ts';
+
+export async function planMasterUpgrade(
+  given: Drafting,
+  options: PlanOptions,
+  survey: Survey,
+): Promise<MasterPlan> {
+  const { session, boots } = given;
+  const { open, record } = survey;
+  record.assertAtRest(...(open?.state === 'rolling' ? (['upgrade'] as const) : []));
+  const before = await Promise.all(survey.masters.map((master) => standing(session, survey, master)));
+  const [first = noMaster(session)] = before;
+  const etcds = once(() => tryEtcds(session, survey));
+  const upgrade: UpgradeRecord = {
+    state: 'rolling',
+    startedAt: new Date(session.clock.now()).toISOString(),
+    etcd: {},
+    ...open,
+    withNodes: options.only === undefined,
+    allowEtcdUpgrade: Boolean(options.allowEtcdUpgrade || open?.allowEtcdUpgrade),
+    masters: before,
+  };
+  // The cluster file of a stopped upgrade may still name the version that it is leaving.
+  const asked = open && !options.version && given.version === first.formerVersion ? undefined : given.version;
+  if (open && !asked && (await asksNothing({ ...given, version: undefined }, options, first))) {
+    return assess(session, survey, await etcds(), {
+      kind: 'upgrade',
+      upgrade,
+      templates: [],
+      etcd: {},
+      findings: [],
+    });
+  }
+
+  const drafting = { ...given, version: asked ?? (open && first.version) };
+  const running = async () =>
+    (upgrade.etcd = upgrade.etcd.version
+      ? upgrade.etcd
+      : await learnEtcd(session, survey, await etcds(), first));
+  const etcd = await chooseEtcd(drafting, {
+    live: first.former,
+    running,
+    from: first.formerVersion,
+    isAllowed: upgrade.allowEtcdUpgrade,
+  });
+  const targets = new Targets(session);
+  upgrade.irreversible ??= etcd.irreversible;
+  upgrade.masters = [];
+  for (const master of before) {
+    upgrade.masters.push(
+      await targets.aim(master, await draftFor(drafting, master, etcd), options.renewCertificates === true),
+    );
+  }
+  const { templates } = targets;
+  if (!open && templates.length === 0) return idlePlan('upgrade', survey);
+  const findings = [...targets.findings, ...etcd.findings, ...checkRenewal(options, first)];
+  const plan = await assess(session, survey, await etcds(), {
+    kind: 'upgrade',
+    upgrade,
+    templates,
+    etcd,
+    findings,
+  });
+  return { ...plan, build: boots.localBuild };
+}
+
+async function draftFor(drafting: Drafting, master: Replacement, etcd: EtcdChoice): Promise<Draft> {
+  const { formerVersion } = master;
+  if (drafting.boots.localBuild)
+    return { ...(await draftMaster(drafting, master, etcd)), version: drafting.version };
+  // A master that already runs the version keeps its binaries and scripts, wherever they came from.
+  const version = drafting.version === formerVersion ? undefined : drafting.version;
+  return {
+    ...(await draftMaster({ ...drafting, version }, master, etcd)),
+    version: version ?? formerVersion,
+  };
+}
+
+/** A bare rerun carries on from the saved bodies. */
+async function asksNothing(drafting: Drafting, options: PlanOptions, master: Replacement): Promise<boolean> {
+  if (options.allowEtcdUpgrade || options.renewCertificates) return false;
+  return isSame(master.former, (await draftMaster(drafting, master)).properties);
+}
+
+function learnEtcd(
+  session: Session,
+  { cluster }: Survey,
+  etcds: SeenEtcd[] | Error,
+  { path, former }: Replacement,
+) {
+  const [main] = Array.isArray(etcds) ? etcds : [];
+  const [member] = main ? membersOn(main.view, hostOf({ path, vm: former })) : [];
+  return runningEtcd(session, { path, vm: former }, cluster !== undefined, member?.version);
+}
+
+function checkRenewal({ renewCertificates }: PlanOptions, { former }: Replacement): Finding[] {
+  if (!renewCertificates || bootOf(former) === 'kubeadm') return [];
+  const message = `${former.name} takes its certificates from kube-env and its data disk, so replacing it renews none.`;
+  return [
+    error(
+      'certificates',
+      message,
+      'Leave out --renew-certificates: it is for clusters that `kuberoll up` made.',
+    ),
+  ];
+}
