@@ -1,17 +1,16 @@
 import { existsSync, readdirSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { eventually } from './eventually.ts';
 
 const ROOT = '/sys/fs/cgroup';
 
 export const CGROUP_PREFIX = 'kuberoll-rig-';
 
-/** Removes the cgroups whose names start with `prefix`. The kernel refuses any that still holds a process. */
-export function removeCgroups(prefix: string): void {
-  for (const hierarchy of folders(ROOT)) {
-    for (const group of folders(hierarchy)) {
-      if (group.startsWith(join(hierarchy, prefix))) removeTree(group);
-    }
-  }
+/** Removes the cgroups whose names start with `prefix`. The kernel refuses while their processes are still ending. */
+export function removeCgroups(prefix: string): Promise<void> {
+  const ours = (hierarchy: string) =>
+    folders(hierarchy).filter((group) => group.startsWith(join(hierarchy, prefix)));
+  return eventually(() => folders(ROOT).flatMap(ours).forEach(removeTree), 60_000);
 }
 
 function removeTree(group: string): void {

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -21,11 +22,14 @@ export async function takeHost() {
   await once(lock.stdout!, 'data');
 
   const dir = join(tmpdir(), 'kuberoll-rig');
-  const clear = () => {
-    removeCgroups(CGROUP_PREFIX);
-    rmSync(dir, { recursive: true, force: true });
+  const clear = async () => {
+    await removeCgroups(CGROUP_PREFIX);
+    await rm(dir, { recursive: true, force: true });
   };
-  clear();
+  await clear().catch(async (error) => {
+    await kill(lock);
+    throw error;
+  });
   mkdirSync(dir, { mode: 0o700 });
   // A copy, since an overlay breaks if its layers change under it, as a work tree does.
   await execute('cp', '-r', here('../image'), join(dir, 'image'));
@@ -34,12 +38,6 @@ export async function takeHost() {
     cache,
     dir,
     image: `${join(dir, 'image')}:${join(cache, 'root')}`,
-    async release() {
-      try {
-        clear();
-      } finally {
-        await kill(lock);
-      }
-    },
+    release: () => clear().finally(() => kill(lock)),
   };
 }

@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { configSchema } from '../../../src/config/schema.ts';
 import { resolveArtifacts, type Scope } from '../../../src/release/artifacts/resolve.ts';
 import { toLoopback } from '../../../src/sandbox/network.ts';
@@ -12,6 +11,8 @@ import { takeHost } from './host.ts';
 import { NamespaceMachines } from './machines.ts';
 import { Mirror } from './mirror.ts';
 import { Vpc } from './vpc.ts';
+
+export { eventually } from './eventually.ts';
 
 export const OLD = 'v1.33.4';
 export const NEW = 'v1.34.3';
@@ -100,19 +101,6 @@ export async function openRig(settings: object = {}) {
     },
   };
   return rig;
-}
-
-/** Tries `check` until it stops throwing, and throws its last error at the deadline. */
-export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = 180_000): Promise<T> {
-  const deadline = Date.now() + timeoutMs;
-  for (;;) {
-    try {
-      return await check();
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-      await sleep(1000);
-    }
-  }
 }
 
 const portOf = (url: string) => Number(new URL(url).port);

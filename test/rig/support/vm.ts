@@ -75,7 +75,7 @@ export class Vm {
     else await kill(parent);
     await ended(parent);
     await this.network.close();
-    removeCgroups(this.cgroup);
+    await removeCgroups(this.cgroup);
   }
 
   private get init(): number {
