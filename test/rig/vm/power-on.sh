@@ -17,6 +17,8 @@ join_cgroups() {
       cat "$group/../cpuset.cpus" >"$group/cpuset.cpus"
       cat "$group/../cpuset.mems" >"$group/cpuset.mems"
     fi
+    # By default a whole VM would weigh no more than one process of a busy host.
+    if [[ $hierarchy == cpu ]]; then echo 4096 >"$group/cpu.shares"; fi
     echo $$ >"$group/cgroup.procs"
   done
 }
