@@ -75,6 +75,10 @@ function explain({ reason, mark }: YAMLException, text: string): YamlFault {
     const key = /^["']?([\w./-]+)/.exec(text.slice(offset))?.[1] ?? 'this key';
     return new YamlFault(`duplicate key: ${key} is set twice`, offset, 'Keep one of them.');
   }
+  if (line.startsWith('```'))
+    return new YamlFault('a Markdown fence was pasted in', offset, 'Delete the ``` lines.');
+  const oddSpace = /[:-]\u00A0|^ *\u00A0/m.exec(text);
+  if (oddSpace) return new YamlFault('a no-break space stands for a space', oddSpace.index, 'Type it again.');
   if (/maxDepth/.test(reason)) return new YamlFault(`nested more than ${MOST_DEPTH} levels deep`, offset);
   return new YamlFault(`not valid YAML: ${reason}`, offset);
 }

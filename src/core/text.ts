@@ -22,12 +22,12 @@ function refusal(code: string, file: string, problem: string, remedy?: string): 
   return new Refusal([{ severity: 'error', code, message: `${file} ${problem}.`, remedy, file }]);
 }
 
-/** Reads a file, a pipe or a descriptor, and stops as soon as there is too much. */
-export function readBytes(path: string | number, shownAs: string, most = MOST_INPUT_BYTES): Buffer {
+/** Reads a file or a pipe, and stops as soon as there is too much. */
+export function readBytes(path: string, shownAs: string, most = MOST_INPUT_BYTES): Buffer {
   const chunks: Buffer[] = [];
   let descriptor: number | undefined;
   try {
-    descriptor = typeof path === 'number' ? path : openSync(path, 'r');
+    descriptor = openSync(path, 'r');
     for (let total = 0; total <= most;) {
       const chunk = Buffer.allocUnsafe(64 * 1024);
       const size = readSync(descriptor, chunk);
@@ -38,7 +38,7 @@ export function readBytes(path: string | number, shownAs: string, most = MOST_IN
   } catch (error) {
     throw refusal('unreadable-file', shownAs, whyUnreadable(error));
   } finally {
-    if (descriptor !== undefined && descriptor !== path) closeSync(descriptor);
+    if (descriptor !== undefined) closeSync(descriptor);
   }
   throw tooLarge(shownAs, most);
 }

@@ -2,7 +2,6 @@ import { Refusal } from '../core/errors.ts';
 import { asList, asObject, type Described, type Json } from './described.ts';
 import { terraformResources } from './terraform.ts';
 
-const JSON_START = /^\s*(\[\s*)?\{\s*"/;
 const YAML_SIGN =
   /^(- | {2})?(kind: compute#|(metadata|commonInstanceMetadata):\n +(fingerprint|items|kind):|items:\n *- key:)/m;
 
@@ -17,11 +16,11 @@ export async function readDescriptions(text: string, file: string): Promise<Desc
   const resources = documents
     .map(asObject)
     .filter((item) => String(item.kind).startsWith('compute#') || itemsOf(item));
-  return resources.length > 0 ? resources.map(describe) : undefined;
+  return resources.map(describe);
 }
 
 async function parse(text: string, file: string): Promise<unknown[] | undefined> {
-  const isJson = JSON_START.test(text);
+  const isJson = /^\s*(\[\s*)?\{\s*"\w+"\s*:/.test(text) || (file.endsWith('.json') && text.trim() !== '');
   // A script may write such YAML in a here-document, but does not start like it.
   if (!isJson && !(/^(---|(- )?\w+:)(\s|$)/.test(text) && YAML_SIGN.test(text))) return undefined;
   try {
@@ -29,8 +28,6 @@ async function parse(text: string, file: string): Promise<unknown[] | undefined>
       ? [JSON.parse(text) as unknown].flat()
       : (await import('js-yaml')).loadAll(text, { maxAliases: 100 }).flat();
   } catch {
-    // `{ "$tool" …; }` is shell.
-    if (isJson && !/^\s*(\[\s*)?\{\s*"\w+"\s*:/.test(text)) return undefined;
     throw unusable(
       file,
       `looks like the output of gcloud or Terraform, but is not whole ${isJson ? 'JSON' : 'YAML'}`,
@@ -59,7 +56,7 @@ function itemsOf(resource: Json): unknown[] | undefined {
 
 function describe(resource: Json): Described {
   const text = (value: unknown) =>
-    typeof value === 'string' ? value : (JSON.stringify(value ?? undefined) ?? '');
+    ['string', 'number', 'boolean'].includes(typeof value) ? String(value) : '';
   return {
     name: text(resource.name),
     items: (itemsOf(resource) ?? []).map(asObject).map(({ key, value }) => [text(key), text(value)]),

@@ -3,13 +3,14 @@ import { errorsIn, type Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { checkFit, type Fitting, fitValues } from '../metadata/fit.ts';
 import { byteLength, type Entry, type MetadataSet } from '../metadata/value.ts';
-import { type InputOptions, sortInputs } from './inputs.ts';
+import { type InputOptions, sortInputs } from './arguments.ts';
+import type { StdinOption } from './input.ts';
 import { checkPrivateKeys } from './private-keys.ts';
 import { checkPublicReferences } from './public-references.ts';
 import { readSets } from './sets.ts';
 import { loadSpecFor, type SettingOptions, type Settings, settingsFor } from './settings.ts';
 
-export interface LintOptions extends InputOptions, SettingOptions {
+export interface LintOptions extends InputOptions, SettingOptions, StdinOption {
   /** Measure what kuberoll would send, not the files as they are. */
   minify?: boolean;
   /** Warnings fail too. */
@@ -62,7 +63,12 @@ async function gather(
   const variables = settings.spec
     ? (await import('../boot/stand-ins.ts')).standInVariables(settings.spec)
     : {};
-  const sets = await readSets(inputs, { cwd: runtime.cwd, minify: options.minify === true, variables });
+  const sets = await readSets(inputs, {
+    cwd: runtime.cwd,
+    stdin: options.stdin,
+    minify: options.minify === true,
+    variables,
+  });
   return { sets, settings };
 }
 

@@ -5,10 +5,11 @@ import type { Runtime } from '../core/runtime.ts';
 import { checkFit, fitValue } from '../metadata/fit.ts';
 import { languageOf } from '../metadata/language.ts';
 import { type Entry, type MetadataValue, nameOf } from '../metadata/value.ts';
+import { STDIN, type StdinOption } from './input.ts';
 import { readValue } from './sets.ts';
 import { type SettingOptions, settingsFor } from './settings.ts';
 
-export interface MinifyOptions extends SettingOptions {
+export interface MinifyOptions extends SettingOptions, StdinOption {
   /** Default: stdin. */
   file?: string;
   /** The metadata key that it is for. Default: `startup-script`. */
@@ -24,7 +25,7 @@ export interface MinifyResult extends Pick<Entry, 'form' | 'bytes' | 'sourceByte
 
 /** One file as kuberoll would send it. Throws a `Refusal` if it does not parse, or must fit and cannot. */
 export async function minifyFile(options: MinifyOptions, runtime: Runtime): Promise<MinifyResult> {
-  const { file = '-', key = 'startup-script', fit = false } = options;
+  const { file = STDIN, key = 'startup-script', fit = false } = options;
   const { limit, spec } = await settingsFor(options, [file], runtime);
   // The result is shipped, so nothing may be a stand-in.
   const machine = spec && {
@@ -34,7 +35,12 @@ export async function minifyFile(options: MinifyOptions, runtime: Runtime): Prom
     pool: spec.nodePools[0]?.name,
   };
   const variables = machine ? templateVariables(machine, machine.vars) : {};
-  const value = await readValue(key, file, { cwd: runtime.cwd, minify: true, variables });
+  const value = await readValue(key, file, {
+    cwd: runtime.cwd,
+    stdin: options.stdin,
+    minify: true,
+    variables,
+  });
 
   const { entry, findings } = fit ? fitted(value, limit) : minified(value);
   refuseOnErrors(findings);

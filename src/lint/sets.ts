@@ -1,22 +1,21 @@
-import { resolve } from 'node:path';
 import { readSource } from '../boot/sources.ts';
 import { Refusal } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
-import { decodeText, MOST_INPUT_BYTES, readBytes, tooLarge } from '../core/text.ts';
+import { decodeText, MOST_INPUT_BYTES, tooLarge } from '../core/text.ts';
 import { listed } from '../core/words.ts';
 import { valueFromBytes } from '../metadata/clean.ts';
 import { withYamlChecked } from '../metadata/inspect.ts';
 import type { MetadataSet, MetadataValue } from '../metadata/value.ts';
 import type { Described } from './described.ts';
 import { readDescriptions } from './descriptions.ts';
-import type { Inputs } from './inputs.ts';
+import type { Inputs } from './arguments.ts';
+import { readInput, shown, type StdinOption } from './input.ts';
 import { valueAsSaved } from './saved.ts';
 
-const STDIN = '-';
 const PAIRS = 'metadata';
 const MOST_DESCRIPTION_BYTES = 64 * 1024 * 1024;
 
-export interface Reading {
+export interface Reading extends StdinOption {
   cwd: string;
   /** Take each value as kuberoll would send it, not as it is saved. */
   minify: boolean;
@@ -53,27 +52,27 @@ function faultsOf(error: unknown): Finding[] {
   throw error;
 }
 
-const shown = (file: string) => (file === STDIN ? 'stdin' : file);
-
-function read(file: string, cwd: string, most?: number): Buffer {
-  return readBytes(file === STDIN ? 0 : resolve(cwd, file), shown(file), most);
-}
-
 export async function readValue(key: string, file: string, reading: Reading): Promise<MetadataValue> {
-  if (!file.endsWith('.liquid')) return valueOf(key, read(file, reading.cwd), shown(file), reading);
+  if (!file.endsWith('.liquid')) return valueOf(key, await readInput(file, reading), shown(file), reading);
   return { ...(await readSource(key, { file }, reading.variables, reading.cwd)), asIs: !reading.minify };
 }
 
-function valueOf(key: string, bytes: Buffer, file: string, { minify }: Reading): Promise<MetadataValue> {
+async function valueOf(
+  key: string,
+  bytes: Buffer,
+  file: string,
+  { minify }: Reading,
+): Promise<MetadataValue> {
+  if (bytes.length > MOST_INPUT_BYTES) throw tooLarge(file);
   return withYamlChecked((minify ? valueFromBytes : valueAsSaved)(key, bytes, file));
 }
 
 async function setsInFile(file: string, reading: Reading): Promise<MetadataSet[]> {
   const name = shown(file);
-  const single = (value: MetadataValue) => [{ name, values: [value], findings: [] }];
+  const single = (value: MetadataValue) => [{ name, values: [value], findings: checkEmpty(value) }];
   if (file.endsWith('.liquid')) return single(await readValue('startup-script', file, reading));
 
-  const bytes = read(file, reading.cwd, MOST_DESCRIPTION_BYTES);
+  const bytes = await readInput(file, reading, MOST_DESCRIPTION_BYTES);
   const resources = await readDescriptions(decodeText(bytes, name).text, name);
   if (resources?.length === 0) {
     const message = `${name} describes nothing that has metadata.`;
@@ -82,7 +81,7 @@ async function setsInFile(file: string, reading: Reading): Promise<MetadataSet[]
     ];
   }
   if (resources) return Promise.all(resources.map((resource) => describedSet(resource, name, reading)));
-  if (bytes.length > MOST_INPUT_BYTES) throw tooLarge(name);
+
   return single(await valueOf('startup-script', bytes, name, reading));
 }
 
@@ -98,4 +97,9 @@ async function describedSet(
   const findings: Finding[] =
     unknown.length > 0 ? [{ severity: 'warning', code: 'value-unknown', message }] : [];
   return { name: set, values, findings, describedIn: file };
+}
+
+/** What a command that failed leaves in a pipe or a file. */
+function checkEmpty({ text, file }: MetadataValue): Finding[] {
+  return text.trim() ? [] : [{ severity: 'warning', code: 'empty-file', message: `${file} is empty.`, file }];
 }

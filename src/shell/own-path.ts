@@ -6,6 +6,7 @@ export type Likeness = 'path' | 'name' | undefined;
 
 const stronger = (a: Likeness, b: Likeness): Likeness => (a === 'path' || b === 'path' ? 'path' : (a ?? b));
 const ARGUMENTS = '@';
+const MOST_HOLDERS = 50;
 
 /** Follows `$0` through variables, loops and function arguments, with no regard to order or scope. */
 export class OwnPath {
@@ -28,6 +29,11 @@ export class OwnPath {
       known = this.#mention;
       for (const node of flows) this.#follow(node);
     }
+  }
+
+  /** The path went to more variables than are worth following. */
+  get isLost(): boolean {
+    return this.#holders.size > MOST_HOLDERS;
   }
 
   isFunction(name: string): boolean {
@@ -72,12 +78,12 @@ export class OwnPath {
 
   #ofOutput(command: Command): Likeness {
     const program = programOf(command);
-    const given = this.#ofWords(wordsOf(command));
+    const given = this.ofWords(wordsOf(command));
     if (program === 'dirname' || program === 'cd') return undefined;
     return program === 'basename' ? given && 'name' : given;
   }
 
-  #ofWords(words: readonly Word[]): Likeness {
+  ofWords(words: readonly Word[]): Likeness {
     return words.reduce<Likeness>((found, word) => stronger(found, this.likeness(word)), undefined);
   }
 
@@ -87,21 +93,21 @@ export class OwnPath {
 
   #follow(node: SyntaxNode): void {
     if (node.type === 'Assignment' && this.isMentionedIn(node.text)) {
-      this.#hold(node.name, this.#ofWords(node.value.type === 'Word' ? [node.value] : node.value.elements));
+      this.#hold(node.name, this.ofWords(node.value.type === 'Word' ? [node.value] : node.value.elements));
     } else if (node.type === 'For') {
-      this.#hold(node.name.value, this.#ofWords(node.wordlist ?? []));
+      this.#hold(node.name.value, this.ofWords(node.wordlist ?? []));
     } else if (
       node.type === 'Command' &&
       (node.name?.text === 'set' || this.isFunction(node.name?.text ?? ''))
     ) {
       // All functions share one entry, which is too coarse to blame an unknown program for.
-      this.#hold(ARGUMENTS, this.#ofWords(wordsOf(node)) && 'name');
+      this.#hold(ARGUMENTS, this.ofWords(wordsOf(node)) && 'name');
     }
   }
 
   #hold(name: string, likeness: Likeness): void {
     const known = this.#holders.get(name);
-    if (stronger(known, likeness) === known) return;
+    if (stronger(known, likeness) === known || this.isLost) return;
     this.#holders.set(name, likeness);
     this.#mention = this.#mentionPattern();
   }

@@ -1,4 +1,4 @@
-import type { Command, SyntaxNode, Word } from 'unbash';
+import type { Command, SyntaxNode } from 'unbash';
 import { baseName } from './interpreter.ts';
 import { type Likeness, OwnPath } from './own-path.ts';
 import type { Script } from './syntax.ts';
@@ -19,6 +19,7 @@ const MENTION = /\$\{?0|BASH_SOURCE|BASH_ARGV0|fd\/255/;
 export function findSelfRead({ text, tree }: Script): number | undefined {
   if (!MENTION.test(text)) return undefined;
   const own = new OwnPath(tree);
+  if (own.isLost) return 0;
   let found: number | undefined;
   let statement = 0;
   walk(tree, (node) => {
@@ -37,18 +38,14 @@ function reads(node: SyntaxNode, own: OwnPath): boolean {
   }
   if (node.type === 'Pipeline') return feedsPathToReader(node.commands, own);
   if (node.type !== 'Command') return false;
-  const words = wordsOf(node);
-  return words.some(
-    (word, index) =>
-      own.isMentionedIn(word.text) &&
-      (readsArgument(node, words.slice(0, index), own.likeness(word), own) || readsInString(node, word)),
-  );
+  const mentions = wordsOf(node).filter((word) => own.isMentionedIn(word.text));
+  return mentions.length > 0 && (readsArgument(node, own.ofWords(mentions), own) || readsInString(node));
 }
 
-function readsArgument(command: Command, before: Word[], likeness: Likeness, own: OwnPath): boolean {
+function readsArgument(command: Command, likeness: Likeness, own: OwnPath): boolean {
   const program = programOf(command);
   if (!likeness || own.isFunction(program)) return false;
-  if (WRAPPERS.has(program)) return before.some((word) => READERS.has(baseName(word.value)));
+  if (WRAPPERS.has(program)) return wordsOf(command).some((word) => READERS.has(baseName(word.value)));
   if (likeness === 'name') return READERS.has(program);
   return !NAME_USERS.has(program) && !SHELLS.has(program) && own.likeness(command.name) === undefined;
 }
@@ -56,10 +53,10 @@ function readsArgument(command: Command, before: Word[], likeness: Likeness, own
 const namesReader = (text: string) => text.split(/[^\w-]+/).some((name) => READERS.has(name));
 
 /** `eval "sed 1d $0"`, `sh -c 'cat "$1"' - "$0"`. */
-function readsInString(command: Command, word: Word): boolean {
+function readsInString(command: Command): boolean {
   const program = programOf(command);
-  if (['eval', 'trap', 'alias'].includes(program)) return namesReader(word.value);
   const words = wordsOf(command);
+  if (['eval', 'trap', 'alias'].includes(program)) return words.some((word) => namesReader(word.value));
   const runsString = SHELLS.has(program) || WRAPPERS.has(program) || program === 'su';
   return (
     runsString && words.some(({ text }, i) => /^-\w*c$/.test(text) && namesReader(words[i + 1]?.value ?? ''))

@@ -53,6 +53,8 @@ test.each([
   ['images:\n  codedns_autoscaler: a\n', /:2:3: images.codedns_autoscaler .* coredns\?/],
   ['maxSurge: 1\n', /It belongs under upgrade/],
   ['nodePools:\n  - count: 1\n', /:2:5: nodePools\[0\].name is missing/],
+  ['```yaml\nname: a\n```\n', /:1:1: a Markdown fence/],
+  ['name:\u00A0a\nzone: b\n', /:1:5: a no-break space/],
   ['- a\n', /must be a block of keys/],
   ['name: a\n---\nname: b\n', /:2:1: a second YAML document/],
   ['name: "a\n', /^cluster.yaml:\d+:\d+: not valid YAML/],

@@ -158,6 +158,7 @@ describe('what other tools print', () => {
   test.each([
     ['{"kind": "compute#instance", "metadata": {', ['bad-description']],
     ['{"format_version": "1.2"}', ['no-metadata']],
+    ['', ['empty-file']],
     ['{"format_version": "1.2", "errored": true}', ['bad-description']],
     [`cat <<E\n${dump(instance)}E\n`, []],
   ])('%j gives %j', async (text, expected) => {

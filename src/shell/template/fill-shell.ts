@@ -1,8 +1,9 @@
 import type { HereDoc } from 'unbash';
 import { shellQuote } from '../quote.ts';
 import { syntaxError } from '../syntax.ts';
-import { type Place, placesIn } from './shell-places.ts';
-import { type Fill, fillVerbatim, isInert, replaceMarkers, slotsIn, Unsafe } from './slots.ts';
+import type { Place } from './place.ts';
+import { placesIn } from './shell-places.ts';
+import { type Fill, fillVerbatim, isInert, replaceMarkers, slotsIn, Unparsable, Unsafe } from './slots.ts';
 
 const REMEDY = 'Assign it to a variable first (NAME={{ value }}), or mark it as trusted code with `| raw`.';
 
@@ -11,8 +12,8 @@ const UNCARRIABLE = ['\u0000', '\u0001', '\u007F'];
 
 /** Writes each value so that the shell reads exactly that text, or refuses. */
 export const fillShell: Fill = (marked, values) => {
-  // Without a parse no place is known. The script is refused later, for its syntax.
-  if (syntaxError(marked)) return replaceMarkers(marked, () => 'VALUE');
+  const error = syntaxError(marked);
+  if (error) throw new Unparsable(error.code, `is not valid shell at line ${error.line}: ${error.message}`);
   const places = placesIn(marked);
 
   const filled = replaceMarkers(marked, (slot, offset) => {

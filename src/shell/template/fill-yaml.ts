@@ -16,9 +16,9 @@ import {
   fillVerbatim,
   hasMarker,
   marker,
-  replaceMarkers,
   type Scalar,
   slotsIn,
+  Unparsable,
 } from './slots.ts';
 
 /** cloud-init gives a shell each item of these lists that is a string. */
@@ -33,9 +33,11 @@ export const fillYaml: Fill = (marked, values) => {
     // Comments are not written, and this one says what the file is.
     return /^\s*#cloud-config(?!\S)/.test(marked) ? `#cloud-config\n${written}` : written;
   } catch (error) {
-    // It is refused later, for its syntax.
-    if (error instanceof YAMLException) return replaceMarkers(marked, () => 'VALUE');
-    throw error;
+    if (!(error instanceof YAMLException)) throw error;
+    throw new Unparsable(
+      'yaml-syntax',
+      `is not valid YAML at line ${(error.mark?.line ?? 0) + 1}: ${error.reason}`,
+    );
   }
 };
 

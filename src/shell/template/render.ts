@@ -5,7 +5,7 @@ import { place } from '../../core/position.ts';
 import { markingEngine, type ReadFile } from './engine.ts';
 import { fillShell } from './fill-shell.ts';
 import { fillYaml } from './fill-yaml.ts';
-import { type Fill, fillInert, type Scalar, Unsafe } from './slots.ts';
+import { type Fill, fillInert, type Scalar, Unparsable, Unsafe } from './slots.ts';
 
 export interface Template {
   file: string;
@@ -25,6 +25,12 @@ export function renderTemplate(template: Template, variables: Record<string, unk
   try {
     return values.length === 0 ? marked : FILLS[template.syntaxOf(marked)](marked, values);
   } catch (error) {
+    if (error instanceof Unparsable) {
+      const { file } = template;
+      throw new Refusal([
+        { severity: 'error', code: error.code, message: `What ${file} renders ${error.message}.`, file },
+      ]);
+    }
     if (!(error instanceof Unsafe)) throw error;
     // Only Liquid knows which line wrote a value, and it tells only in an error: so fail there.
     const again: Scalar[] = [];

@@ -8,7 +8,7 @@ const MARKER = /\uFDD0(\d+)\uFDD1/g;
 
 export type Scalar = string | number | boolean;
 
-/** Puts the values into text that holds their markers. Throws `Unsafe`. */
+/** Puts the values into text that holds their markers. Throws `Unsafe` or `Unparsable`. */
 export type Fill = (marked: string, values: Scalar[]) => string;
 
 /** A value cannot be made safe where it stands. `message` completes "This value …". */
@@ -17,6 +17,16 @@ export class Unsafe extends Error {
     readonly slot: number,
     message: string,
     readonly remedy: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The rendered text does not parse, so no place in it is known. */
+export class Unparsable extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
   ) {
     super(message);
   }
