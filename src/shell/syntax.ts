@@ -16,6 +16,8 @@ export class ShellSyntaxError extends KuberollError implements Position {
   }
 }
 
+const TOO_DEEP = 'it is nested too deeply';
+
 export interface Script {
   text: string;
   tree: ParsedScript;
@@ -31,13 +33,24 @@ export function withinDepth<T>(work: () => T): T {
   try {
     return work();
   } catch (error) {
-    if (error instanceof RangeError)
-      throw new ShellSyntaxError('it is nested too deeply', { line: 1, column: 1 });
+    if (error instanceof RangeError) throw new ShellSyntaxError(TOO_DEEP, { line: 1, column: 1 });
     throw error;
   }
 }
 
+const MOST_OPEN = 256;
+
+/** The parser takes quadratic time over substitutions that never close, so they are counted first. */
+function refuseEndlessOpening(text: string): void {
+  let open = 0;
+  for (const { 0: token, index } of text.matchAll(/[$<>]\(|\)/g)) {
+    open = token === ')' ? Math.max(open - 1, 0) : open + 1;
+    if (open > MOST_OPEN) throw new ShellSyntaxError(TOO_DEEP, positionAt(text, index));
+  }
+}
+
 function parseOrThrow(text: string): Script {
+  refuseEndlessOpening(text);
   const tree = parse(text);
   const dataAt = findData(text, tree);
   const errors = errorsIn(text, tree).filter(({ pos }) => dataAt === undefined || pos < dataAt);

@@ -1,4 +1,6 @@
+import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -76,6 +78,14 @@ describe('minify', () => {
       stdout: '',
       stderr: expect.stringContaining('a.sh:2:3'),
     });
+  });
+
+  test('Ctrl-C ends a wait for stdin', async () => {
+    const cwd = scratch({ 'tell.cjs': "process.stdin.once('newListener', () => console.log('reading'));" });
+    const child = spawn(process.execPath, ['--require', './tell.cjs', KUBEROLL, 'minify'], { cwd, env: {} });
+    await once(child.stdout, 'data');
+    child.kill('SIGINT');
+    expect(await once(child, 'exit')).toEqual([130, null]);
   });
 
   test('passes Python through', async () => {

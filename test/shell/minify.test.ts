@@ -126,6 +126,11 @@ test.each(['exit 0', 'main "$@"; exit', '{ main; exit; }', 'exec python3 -x file
   },
 );
 
+test('a path handed on through too many variables to follow counts as read', () => {
+  const chain = Array.from({ length: 60 }, (_, i) => `v${i}=$v${i + 1}\n`).join('');
+  expect(minify(`${chain}v60=$0\n`).note.code).toBe('kept-text');
+});
+
 test('a comment after exit is not data', () => {
   expect(minify('exit 0\n\n# vim: ft=sh\n')).toEqual({ text: 'exit 0\n' });
 });

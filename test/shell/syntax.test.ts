@@ -34,6 +34,7 @@ test.each([
   ['( ', ' )'],
   ['{ ', '; }'],
   ['echo $(', ')'],
+  ['$(', ''],
   ['echo "$(', ')"'],
   ['if a; then ', '; fi'],
 ])('nesting %j ten thousand deep is refused in words', (open, close) => {
