@@ -9,56 +9,60 @@ cannot() {
   exit 1
 }
 
-# Built beside its place and then moved, so that an interrupted install leaves nothing that looks whole.
+# install_once NAME COMMAND ARG…: runs COMMAND FOLDER ARG…. A mark beside the folder shows an interrupted install.
 install_once() {
-  local target=$cache/$1 work=$cache/$1.partial
-  [[ -d $target/bin ]] && return
-  echo "Installing $1 in $cache" >&2
-  rm -rf "$work" "$target"
-  "${@:2}" "$work"
-  mv "$work" "$target"
+  local folder=$cache/$1
+  [[ -d $folder/bin && ! -e $folder.partial ]] && return
+  echo "Installing $1 in $cache"
+  rm -rf "$folder"
+  touch "$folder.partial"
+  "$2" "$folder" "${@:3}"
+  rm "$folder.partial"
 }
 
+# from_conda FOLDER PACKAGE…
 from_conda() {
   command -v micromamba >/dev/null || cannot "$2 comes from conda-forge, and micromamba is not on the PATH"
   micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
 }
 
-fetch_kubernetes() {
-  from_conda "$2" "kubernetes-server=$1" "kubernetes-node=$1" "kubernetes-client=$1"
-}
-
-fetch_gcloud() {
-  from_conda "$1" google-cloud-sdk=588.0.0
-}
-
-# Debian 13 has etcd 3.5, which also runs on Debian 12. The host's own apt state is left alone.
-fetch_etcd() {
+# from_debian FOLDER SUITE PACKAGE…: only their programs, leaving the host's own apt state alone.
+from_debian() {
   local state=$1/apt mirror
-  command -v apt-get >/dev/null || cannot 'etcd comes from Debian, and apt-get is not on the PATH'
+  command -v apt-get >/dev/null || cannot "$3 comes from Debian, and apt-get is not on the PATH"
   # shellcheck disable=SC2016 # apt's own placeholder
-  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 '/debian/$') ||
-    cannot "etcd comes from Debian, which is not among apt's sources"
-  mkdir -p "$state/lists/partial"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$state/sources.list"
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed -n 1p) ||
+    cannot "$3 comes from Debian, which is not among apt's sources"
+  mkdir -p "$state/lists/partial" "$1/bin"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" >"$state/sources.list"
   local apt=(apt-get -qq -o "Dir::Etc::sourcelist=$state/sources.list" -o Dir::Etc::sourceparts=-
     -o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)")
   (
     cd "$state"
     "${apt[@]}" update
-    "${apt[@]}" download etcd-server etcd-client
+    "${apt[@]}" download "${@:3}"
     for package in *.deb; do dpkg-deb -x "$package" files; done
   )
-  mv "$state/files/usr/bin" "$1/bin"
+  find "$state/files" -path '*/bin/*' ! -type d -exec mv -t "$1/bin" {} +
   rm -rf "$state"
+}
+
+install_all() {
+  local version
+  for version in 1.33.4 1.34.3; do
+    install_once "kubernetes-v$version" from_conda kubernetes-{server,node,client}="$version"
+  done
+  # Debian 13 has etcd 3.5, which also runs on Debian 12.
+  install_once etcd-v3.5 from_debian trixie etcd-server etcd-client
+  install_once busybox from_debian bookworm busybox-static dash
+  install_once gcloud-588 from_conda google-cloud-sdk=588.0.0
+  install_once node-current from_conda 'nodejs>=24'
+  install_once linters from_conda actionlint shellcheck
 }
 
 [[ $(uname -s) == Linux ]] || cannot 'they need Linux'
 mkdir -p "$cache"
 exec 9>"$cache/install.lock"
 flock 9
-install_once kubernetes-v1.33.4 fetch_kubernetes 1.33.4 >&2
-install_once kubernetes-v1.34.3 fetch_kubernetes 1.34.3 >&2
-install_once etcd-v3.5 fetch_etcd >&2
-install_once gcloud-588 fetch_gcloud >&2
+install_all >&2
 echo "$cache"
