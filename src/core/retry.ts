@@ -24,5 +24,9 @@ export function withRetries<T>(
       await clock.sleep(delayMs, signal);
       return true;
     },
+  }).catch((error: unknown) => {
+    // Whatever an interrupted attempt failed with, the reason is the interruption.
+    signal.throwIfAborted();
+    throw error;
   });
 }

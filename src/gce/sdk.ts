@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { createRequire } from 'node:module';
 import type { gaxios } from 'google-auth-library';
-import { memoize } from '../core/collections.ts';
+import { memoize, once } from '../core/collections.ts';
 import type { CallOptions } from './google.ts';
 import type { Location } from './paths.ts';
 
@@ -10,6 +10,7 @@ import type { Location } from './paths.ts';
 // bodies pass through in both directions as the JSON that they are.
 
 interface Exchange {
+  rootUrl: string;
   options: CallOptions;
   body?: object;
   reply?: gaxios.GaxiosResponse;
@@ -21,10 +22,11 @@ const exchanges = new AsyncLocalStorage<Exchange>();
 
 const transport = {
   getClient: async (): Promise<object> => transport,
-  async fetch(url: string, request: gaxios.GaxiosOptions): Promise<Response> {
+  async fetch(publicUrl: string, request: gaxios.GaxiosOptions): Promise<Response> {
     const exchange = exchanges.getStore() as Exchange;
     const { auth, ...options } = exchange.options;
     const { method, headers } = request;
+    const url = publicUrl.replace(/^https:\/\/[^/]+\//, exchange.rootUrl);
     exchange.reply = await auth.request({ url, method, headers, data: exchange.body, ...options });
     return new Response('{}');
   },
@@ -32,21 +34,20 @@ const transport = {
 
 const require = createRequire(import.meta.url);
 
-const clientsAt = memoize((rootUrl: string) =>
-  // By deep import: the package's index loads over a hundred clients.
-  memoize((service: string) => {
-    const file = service.replace(/\B[A-Z]/g, '_$&').toLowerCase();
-    const module = require(`@google-cloud/compute/build/src/v1/${file}_client.js`) as Record<string, unknown>;
-    const ServiceClient = module[`${service}Client`] as new (options: object) => Client;
-    const { protocol, hostname, port } = new URL(rootUrl);
-    return new ServiceClient({
-      apiEndpoint: hostname,
-      protocol: protocol.slice(0, -1),
-      port: Number(port) || (protocol === 'http:' ? 80 : 443),
-      auth: transport,
-    });
-  }),
-);
+const loadDescriptors = once(() => {
+  const file = require.resolve('@google-cloud/compute/build/protos/protos.json');
+  // Each client serialises all 12 MB of them, only to key a cache. Their path is as good a key.
+  Object.defineProperty(require(file), 'toJSON', { value: () => file, configurable: true });
+});
+
+/** By deep import: the package's index loads over a hundred clients. */
+const clientOf = memoize((service: string) => {
+  loadDescriptors();
+  const file = service.replace(/\B[A-Z]/g, '_$&').toLowerCase();
+  const module = require(`@google-cloud/compute/build/src/v1/${file}_client.js`) as Record<string, unknown>;
+  const ServiceClient = module[`${service}Client`] as new (options: object) => Client;
+  return new ServiceClient({ auth: transport });
+});
 
 /** Services whose plain name belongs to another scope, and the prefix that this scope's takes. */
 const PREFIXED: Record<string, string[]> = {
@@ -85,10 +86,10 @@ export async function sendThroughSdk(
   const { collection, name, ...scope } = location;
   const singular = collection.replace(/(?<=ss)es$|s$/, '');
   const request = { ...scope, ...(name && { [singular]: name }), ...params };
-  const client = clientsAt(rootUrl)(serviceOf(location, method));
+  const client = clientOf(serviceOf(location, method));
   // The client offers aggregated lists only as iterators, which would hide the pages from us.
   const calls = method === 'aggregatedList' ? await innerCalls(client) : client;
-  const exchange: Exchange = { options, body };
+  const exchange: Exchange = { rootUrl, options, body };
   await exchanges.run(exchange, () => calls[method]?.(request, { autoPaginate: false, retry: null }));
   if (!exchange.reply) throw new TypeError(`Compute's ${collection} have no ${method}`);
   return exchange.reply;

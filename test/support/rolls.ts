@@ -30,7 +30,8 @@ export async function nodeCluster(cluster = {}, scenario = {}, files = {}) {
   const forNodes = (options) => ({ only: 'nodes', version: NEW, ...options });
   const nodes = () => box.cluster.list('nodes').filter(({ metadata }) => !metadata.name.includes('master'));
   let peakVms = 0;
-  const countVms = () => [...box.world.compute.groups.values()].reduce((total, { members }) => total + members.size, 0);
+  const countVms = () =>
+    [...box.world.compute.groups.values()].reduce((total, { members }) => total + members.size, 0);
   box.after(/^POST/, () => void (peakVms = Math.max(peakVms, countVms())), Infinity);
   return Object.assign(box, {
     /** Of all groups together, since each group's own peak may come at another time. */
@@ -39,8 +40,15 @@ export async function nodeCluster(cluster = {}, scenario = {}, files = {}) {
     events,
     nodes,
     /** The VMs of a group, in the order in which they are replaced. */
-    names: (group = GROUP) => box.members(group).map(({ name }) => name).sort(),
-    versions: () => nodes().map(({ status }) => status.nodeInfo.kubeletVersion).sort(),
+    names: (group = GROUP) =>
+      box
+        .members(group)
+        .map(({ name }) => name)
+        .sort(),
+    versions: () =>
+      nodes()
+        .map(({ status }) => status.nodeInfo.kubeletVersion)
+        .sort(),
     ledger: () => box.cluster.ledger.report(),
     plan: (options = {}, overrides = {}) => plan(forNodes(options), runtime(overrides)),
     upgrade: (options = {}, overrides = {}) => upgrade(forNodes(options), runtime(overrides)),
@@ -48,25 +56,40 @@ export async function nodeCluster(cluster = {}, scenario = {}, files = {}) {
     abort: (options = {}, overrides = {}) => abort(options, runtime(overrides)),
     unlock: (options = {}) => unlock(options, runtime()),
     /** Writes to Compute and Kubernetes: what could change the cluster. */
-    changes: () => [...box.writes('compute'), ...box.writes('kubernetes')].map(({ method, path }) => `${method} ${path}`),
+    changes: () =>
+      [...box.writes('compute'), ...box.writes('kubernetes')].map(({ method, path }) => `${method} ${path}`),
   });
 }
 
+const LEASE_RENEWAL_MS = 20_000;
+
 /**
- * Runs an action that dies at its `nth` mutating request, and breaks its lock as an operator would.
- * The sandbox hears nothing more from it, so no tidying up gets through. False if it finished first.
+ * Runs an action that dies when `cut` resolves, and breaks its lock as an operator would. The sandbox
+ * hears nothing more from it, so no tidying up gets through. False if it finished first.
  */
-export async function killAt(box, moment, nth, action) {
+async function kill(box, cut, action) {
   const death = new AbortController();
-  void box.cutOff(moment, nth).then(() => death.abort());
+  void cut.then(() => death.abort());
   // The lease is not renewed, which would make the count of requests depend on the machine's speed.
-  const sleep = (ms, signal) => (death.signal.aborted ? eagerClock.sleep(0, signal) : eagerClock.sleep(ms === 20_000 ? 1e9 : ms, signal));
-  await action({ signal: death.signal, clock: { ...eagerClock, sleep } }).catch((error) => {
+  const pause = (ms) => (ms === LEASE_RENEWAL_MS ? 1e9 : death.signal.aborted ? 0 : ms);
+  const clock = { ...eagerClock, sleep: (ms, signal) => eagerClock.sleep(pause(ms), signal) };
+  await action({ signal: death.signal, clock }).catch((error) => {
     if (!death.signal.aborted) throw error;
   });
   box.restore();
   if (death.signal.aborted) await box.unlock({ force: true });
   return death.signal.aborted;
+}
+
+/** Kills an action 'before' or 'after' its `nth` mutating request. */
+export const killAt = (box, moment, nth, action) => kill(box, box.cutOff(moment, nth), action);
+
+/** Kills an action at its next mutating request after the `nth` that matches. */
+export function killAfter(box, match, nth, action) {
+  const cut = new Promise((resolve) => {
+    box.after(match, () => void (--nth === 0 && resolve(box.cutOff('before', 1))), nth);
+  });
+  return kill(box, cut, action);
 }
 
 /** Runs an action, and interrupts it as Ctrl-C does once a request that matches has been carried out. */
@@ -80,10 +103,16 @@ export async function interruptAfter(box, match, action, skip = 0) {
 export function marksOn(node) {
   const { annotations = {} } = node.metadata;
   const keys = [...Object.keys(annotations), ...(node.spec.taints ?? []).map(({ key }) => `taint ${key}`)];
-  return keys.filter((key) => /kuberoll\.dev\/(outdated|cordon|spare)|scale-down-disabled|alpha.kubernetes.io\/taints/.test(key));
+  return keys.filter((key) =>
+    /kuberoll\.dev\/(outdated|cordon|spare)|scale-down-disabled|alpha.kubernetes.io\/taints/.test(key),
+  );
 }
 
-export const cordoned = (box) => box.nodes().filter(({ spec }) => spec.unschedulable).map(({ metadata }) => metadata.name);
+export const cordoned = (box) =>
+  box
+    .nodes()
+    .filter(({ spec }) => spec.unschedulable)
+    .map(({ metadata }) => metadata.name);
 
 /** Nothing of ours is left on the cluster, and nothing was hurt on the way. By the sandbox's own account. */
 export function expectTidy(box, { size, stillCordoned = [] }) {
@@ -106,4 +135,3 @@ export function expectWithinLimits(box, { size, maxSurge, maxUnavailable }) {
   expect(box.ledger().leastAvailable).toBeGreaterThanOrEqual(size - maxUnavailable);
   expect(box.peakVms()).toBeLessThanOrEqual(size + maxSurge);
 }
-

@@ -44,38 +44,55 @@ export async function removeStrays({ session, watch, journal }: Roll, groups: Gr
   }
 }
 
-/** Gives the group its own settings back, and closes its record. */
+/** Gives the group its own settings back, and closes its record. One that would do harm stays owed. */
 export async function close(group: GroupRoll, state: GroupRecord['state']): Promise<void> {
-  const { compute, emit } = group.roll.session;
-  const { record, path, roster } = group;
+  const { compute } = group.roll.session;
+  const { record, path } = group;
   await removeMarks(group);
-  await resumeResizing(compute, path, record.restore);
-  const runs = (template: string) => roster.members().filter((member) => member.template === template).length;
   // A template that no VM has booted from is unproven, and repairs and autoscaling must not use it.
-  if (state === 'aborted' && record.restore.template && runs(group.template) === 0)
+  if (state === 'aborted' && record.restore.template && membersOn(group, group.template) === 0) {
     await pointAt(compute, path, record.restore.template);
-
-  let { updateType } = record.restore;
-  const manager = updateType && (await compute.get<InstanceGroupManager>(path));
-  if (updateType && manager && runs(templateOf(manager)) === roster.members().length) {
-    if (manager.updatePolicy?.type !== updateType) await setUpdateType(compute, path, updateType);
-    updateType = undefined;
-  } else if (updateType) {
-    const message = `${group.name} stays OPPORTUNISTIC: its VMs run two templates, so as ${updateType} it would replace them undrained.`;
-    emit({
-      kind: 'finding',
-      finding: {
-        severity: 'warning',
-        code: 'group-settings',
-        message,
-        remedy: 'Finishing the upgrade, or a rollback, restores it.',
-      },
-    });
   }
-  Object.assign(record, {
-    state,
-    restore: { updateType },
-    cordoned: {},
-    failed: state === 'aborted' ? record.failed : [],
+  record.restore = {
+    updateType: await restoreUpdateType(group),
+    redistribution: await restoreResizing(group),
+  };
+  Object.assign(record, { state, cordoned: {}, failed: state === 'aborted' ? record.failed : [] });
+}
+
+function membersOn({ roster }: GroupRoll, template: string): number {
+  return roster.members().filter((member) => member.template === template).length;
+}
+
+async function restoreUpdateType(group: GroupRoll): Promise<string | undefined> {
+  const { compute } = group.roll.session;
+  const { updateType } = group.record.restore;
+  if (!updateType) return undefined;
+  const manager = await compute.get<InstanceGroupManager>(group.path);
+  if (membersOn(group, templateOf(manager)) < group.roster.members().length) {
+    const harm = `its VMs run two templates, so as ${updateType} it would replace them undrained`;
+    warn(group, `stays OPPORTUNISTIC: ${harm}.`, 'Finishing the upgrade, or a rollback, restores it.');
+    return updateType;
+  }
+  if (manager.updatePolicy?.type !== updateType) await setUpdateType(compute, group.path, updateType);
+  return undefined;
+}
+
+async function restoreResizing(group: GroupRoll): Promise<string | undefined> {
+  const { restore } = group.record;
+  if (await resumeResizing(group.roll.session.compute, group.path, restore)) return undefined;
+  const command = `gcloud compute instance-groups managed update ${group.name} --instance-redistribution-type=proactive`;
+  warn(
+    group,
+    'has uneven zones, so its redistribution stays off: it would delete a VM undrained.',
+    `When that is acceptable, run \`${command}\`.`,
+  );
+  return restore.redistribution;
+}
+
+function warn({ name, roll }: GroupRoll, message: string, remedy: string): void {
+  roll.session.emit({
+    kind: 'finding',
+    finding: { severity: 'warning', code: 'group-settings', message: `${name} ${message}`, remedy },
   });
 }

@@ -22,12 +22,12 @@ export class GroupRoll implements Lane {
   readonly record: GroupRecord;
   readonly roster: Roster;
   readonly template: string;
-  readonly canSurge: boolean;
   readonly queue: string[] = [];
   readonly arriving: string[] = [];
   spares: number;
   busy = 0;
   retiring = 0;
+  growing = false;
   /** The VMs that are being worked on. */
   readonly active = new Set<string>();
   /** The VMs that the limits are about. One that an autoscaler adds is not unavailable while it boots. */
@@ -40,6 +40,7 @@ export class GroupRoll implements Lane {
   /** Not before its turn, so that a canary which fails elsewhere leaves this group as it was. */
   readonly point = once(() => pointAt(this.roll.session.compute, this.path, this.template));
   readonly #resizing = inTurn();
+  readonly #noSurge?: string;
 
   constructor(
     readonly roll: Roll,
@@ -50,9 +51,17 @@ export class GroupRoll implements Lane {
     this.target = target;
     this.template = target.path;
     this.record = record;
-    this.canSurge = !noSurge;
+    this.#noSurge = noSurge;
     this.spares = record.surge?.spares ?? 0;
     this.roster = new Roster(roll.session, group.path);
+  }
+
+  /** A regional group picks its spares' zones. Only while all its VMs are outdated is one there to retire in each. */
+  get canSurge(): boolean {
+    if (this.#noSurge) return false;
+    if (!this.record.restore.redistribution || (this.spares === 0 && this.roll.limits.maxUnavailable === 0))
+      return true;
+    return this.queue.length + this.spares >= this.roster.members().length;
   }
 
   nodeOf(vm: string): Node | undefined {

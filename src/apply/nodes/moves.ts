@@ -57,6 +57,7 @@ async function surge(group: GroupRoll, count: number): Promise<void> {
   }
   group.arriving.push(...added);
   keepZonesEven(group);
+  group.growing = false;
 }
 
 const STEPS = { replace: replaceInPlace, retire, admit };
@@ -67,7 +68,7 @@ export async function perform(move: Move<GroupRoll>): Promise<void> {
   const vm = move.kind === 'repay' ? spareToGiveBack(group) : move.kind === 'surge' ? undefined : move.vm;
   const busy = move.kind === 'surge' ? move.count : 1;
   const retiring = move.kind === 'retire' || move.kind === 'repay' ? 1 : 0;
-  if (move.kind === 'surge') group.spares += move.count;
+  if (move.kind === 'surge') Object.assign(group, { growing: true, spares: group.spares + move.count });
   if (vm) group.take(vm);
   group.busy += busy;
   group.retiring += retiring;

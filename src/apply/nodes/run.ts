@@ -5,6 +5,7 @@ import { NodeWatch } from '../../kube/node-watch.ts';
 import { isReady } from '../../kube/types.ts';
 import type { NodePlan } from '../../plan/nodes/types.ts';
 import { revise } from '../../plan/session.ts';
+import { isUnfinished } from '../../state/journal.ts';
 import { type Locked, tidily } from '../locked.ts';
 import { assertPlanHolds, awaitSteadySize, recordAndMakeTemplates, takeStock } from './begin.ts';
 import { dispatch } from './dispatch.ts';
@@ -109,5 +110,5 @@ async function finish(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<
 /** A group that is not surging can have its autoscaler and redistribution back, though its roll is unfinished. */
 async function resumeIdleGroups({ compute }: Locked, { groups }: NodePlan): Promise<void> {
   for (const { group, record } of groups)
-    if (!record.surge) await resumeResizing(compute, group.path, record.restore);
+    if (isUnfinished(record) && !record.surge) await resumeResizing(compute, group.path, record.restore);
 }

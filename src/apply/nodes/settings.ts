@@ -1,4 +1,12 @@
-import { setAutoscalerMode, setTemplate, templateOf } from '../../gce/groups.ts';
+import {
+  isLeaving,
+  listMembers,
+  setAutoscalerMode,
+  setTemplate,
+  templateOf,
+  zonesOf,
+} from '../../gce/groups.ts';
+import { locate } from '../../gce/paths.ts';
 import type { Autoscaler, InstanceGroupManager } from '../../gce/types.ts';
 import type { Compute } from '../../gce/compute.ts';
 import type { Group } from '../../plan/observe/groups.ts';
@@ -45,12 +53,27 @@ export function suspendResizing(
   return setResizing(compute, group, redistribution && 'NONE', autoscalerMode && 'OFF');
 }
 
-export function resumeResizing(
+/** False if redistribution has to stay off, because with it the group would at once delete a VM undrained. */
+export async function resumeResizing(
   compute: Compute,
   group: string,
   { redistribution, autoscalerMode }: Restore,
-): Promise<void> {
-  return setResizing(compute, group, redistribution, autoscalerMode);
+): Promise<boolean> {
+  const isSafe = !redistribution || (await hasEvenZones(compute, group));
+  await setResizing(compute, group, isSafe ? redistribution : undefined, autoscalerMode);
+  return isSafe;
+}
+
+async function hasEvenZones(compute: Compute, group: string): Promise<boolean> {
+  const [manager, members] = await Promise.all([
+    compute.get<InstanceGroupManager>(group),
+    listMembers(compute, group),
+  ]);
+  const staying = members.filter((member) => !isLeaving(member));
+  const sizes = zonesOf(manager).map(
+    (zone) => staying.filter(({ path }) => locate(path).zone === zone).length,
+  );
+  return Math.max(...sizes) - Math.min(...sizes) <= 1;
 }
 
 async function setResizing(

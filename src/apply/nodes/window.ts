@@ -16,7 +16,9 @@ export interface Lane {
   spares: number;
   /** VMs being worked on. They count as unavailable, new ones too. */
   busy: number;
-  /** Of those, the ones that are leaving. */
+  /** Its surge VMs are asked for, but not yet listed, so it is not known which VMs they relieve. */
+  growing: boolean;
+  /** Of the busy VMs, the ones that are leaving. */
   retiring: number;
   /** VMs that are unavailable, though not being worked on. */
   down(): string[];
@@ -51,7 +53,7 @@ export function nextMove<L extends Lane>(
     lanes.some((other) => other.busy > 0 && (proven.size === 0 || other.template === template));
 
   for (const [i, lane] of lanes.entries()) {
-    if (waitsForCanary(lane)) continue;
+    if (lane.growing || waitsForCanary(lane)) continue;
     const mayLoseOne = unavailable + ((shortfalls[i] ?? 0) < 0 ? 0 : 1) <= limits.maxUnavailable;
     const move = moveIn(lane, Math.min(surgeRoom, proven.has(lane.template) ? Infinity : 1), mayLoseOne);
     if (move) return move;

@@ -1,5 +1,14 @@
 import pMap from 'p-map';
-import { expectRolled, expectWithinLimits, GROUP, IN_PLACE, killAt, nodeCluster, SURGE, web } from '../../support/rolls.ts';
+import {
+  expectRolled,
+  expectWithinLimits,
+  GROUP,
+  IN_PLACE,
+  killAt,
+  nodeCluster,
+  SURGE,
+  web,
+} from '../../support/rolls.ts';
 
 const AT_ONCE = 4;
 
@@ -27,7 +36,10 @@ describe.each([
     'killed %s each mutating request in turn is finished by a rerun',
     async (moment) => {
       const killed = await forEveryRequest(async (nth) => {
-        const box = await nodeCluster({ nodes: 2, updateType: 'PROACTIVE' }, { manifests: web(2), seed: nth });
+        const box = await nodeCluster(
+          { nodes: 2, updateType: 'PROACTIVE' },
+          { manifests: web(2), seed: nth },
+        );
         const wasKilled = await killAt(box, moment, nth, (runtime) => box.upgrade(limits, runtime));
 
         expect(await box.upgrade(limits)).toMatchObject({ status: 'done' });

@@ -20,35 +20,58 @@ const limits = fc
 
 const faults = fc.array(
   fc.oneof(
-    fc.record({ api: fc.constantFrom('compute', 'storage', 'kubernetes', 'release'), status: fc.constantFrom(429, 500, 503) }),
+    fc.record({
+      api: fc.constantFrom('compute', 'storage', 'kubernetes', 'release'),
+      status: fc.constantFrom(429, 500, 503),
+    }),
     fc.record({ api: fc.constantFrom('compute', 'storage', 'kubernetes'), lost: fc.constant(true) }),
     fc.constant({ api: 'compute', status: 403, reason: 'rateLimitExceeded' }),
   ),
   { maxLength: 3 },
 );
 
-const kills = fc.array(fc.tuple(fc.constantFrom('before', 'after'), fc.integer({ min: 1, max: 40 })), { maxLength: 3 });
+const kills = fc.array(fc.tuple(fc.constantFrom('before', 'after'), fc.integer({ min: 1, max: 40 })), {
+  maxLength: 3,
+});
 
 test(
   'random faults and kills over random clusters break no limit and replace no VM twice',
   async () => {
-    const property = fc.asyncProperty(clusters, limits, faults, kills, fc.boolean(), fc.nat(), async (cluster, pace, troubles, deaths, deletesNodes, dice) => {
-      const databases = cluster.regional ? [] : [statefulSet('db', 2), budget('db', { maxUnavailable: 1 })];
-      const scenario = { manifests: [...web(cluster.nodes), ...databases], bootSeconds: [0.02, 0.15], seed: dice, kubernetes: { deletesNodes } };
-      const box = await nodeCluster(cluster, scenario);
-      const policies = () => box.list('instanceGroupManagers').map(({ updatePolicy, targetSize }) => structuredClone({ updatePolicy, targetSize }));
-      const before = policies();
-      for (const [i, fault] of troubles.entries()) box.fault({ match: /./, rate: 0.05, seed: dice + i, ...fault });
+    const property = fc.asyncProperty(
+      clusters,
+      limits,
+      faults,
+      kills,
+      fc.boolean(),
+      fc.nat(),
+      async (cluster, pace, troubles, deaths, deletesNodes, dice) => {
+        const databases = cluster.regional ? [] : [statefulSet('db', 2), budget('db', { maxUnavailable: 1 })];
+        const scenario = {
+          manifests: [...web(cluster.nodes), ...databases],
+          bootSeconds: [0.02, 0.15],
+          seed: dice,
+          kubernetes: { deletesNodes },
+        };
+        const box = await nodeCluster(cluster, scenario);
+        const policies = () =>
+          box
+            .list('instanceGroupManagers')
+            .map(({ updatePolicy, targetSize }) => structuredClone({ updatePolicy, targetSize }));
+        const before = policies();
+        for (const [i, fault] of troubles.entries())
+          box.fault({ match: /./, rate: 0.05, seed: dice + i, ...fault });
 
-      for (const [moment, nth] of deaths) await killAt(box, moment, nth, (runtime) => box.upgrade(pace, runtime));
-      expect(await box.upgrade(pace)).toMatchObject({ status: 'done' });
+        for (const [moment, nth] of deaths)
+          await killAt(box, moment, nth, (runtime) => box.upgrade(pace, runtime));
+        expect(await box.upgrade(pace)).toMatchObject({ status: 'done' });
 
-      await box.settled();
-      expectRolled(box, { size: cluster.nodes });
-      expectWithinLimits(box, { size: cluster.nodes, ...pace });
-      expect(policies()).toEqual(before);
-      await box.close();
-    });
+        await box.settled();
+        expectRolled(box, { size: cluster.nodes });
+        expectWithinLimits(box, { size: cluster.nodes, ...pace });
+        expect(policies()).toEqual(before);
+        await box.close();
+      },
+    );
     await fc.assert(property, { seed, numRuns, endOnFailure: true, includeErrorInReport: true });
   },
   numRuns * 60_000,

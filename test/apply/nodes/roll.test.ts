@@ -2,7 +2,18 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { computeOf, GROUP as GROUP_PATH } from '../../sandbox/client.ts';
 import { budget, daemonSet, deployment, statefulSet } from '../../sandbox/kubernetes/support/objects.ts';
-import { expectRolled, expectWithinLimits, GROUP, IN_PLACE, marksOn, NEW, nodeCluster, OLD, SURGE, web } from '../../support/rolls.ts';
+import {
+  expectRolled,
+  expectWithinLimits,
+  GROUP,
+  IN_PLACE,
+  marksOn,
+  NEW,
+  nodeCluster,
+  OLD,
+  SURGE,
+  web,
+} from '../../support/rolls.ts';
 
 test.each([
   ['in place', IN_PLACE],
@@ -61,14 +72,22 @@ test('a PROACTIVE group is made OPPORTUNISTIC before it gets the template, and g
 
   await box.upgrade(IN_PLACE);
 
-  expect(patches.map((patch) => patch.updatePolicy?.type ?? 'template')).toEqual(['OPPORTUNISTIC', 'template', 'PROACTIVE']);
+  expect(patches.map((patch) => patch.updatePolicy?.type ?? 'template')).toEqual([
+    'OPPORTUNISTIC',
+    'template',
+    'PROACTIVE',
+  ]);
   expectRolled(box);
 });
 
 test('a regional group does not redistribute while it surges, and ends as even as it began', async () => {
   const box = await nodeCluster({ regional: true, nodes: 6 }, { manifests: web(6) });
   const policy = () => box.get('instanceGroupManagers', GROUP).updatePolicy.instanceRedistributionType;
-  const zones = () => box.nodes().map(({ spec }) => spec.providerID.split('/')[3]).sort();
+  const zones = () =>
+    box
+      .nodes()
+      .map(({ spec }) => spec.providerID.split('/')[3])
+      .sort();
   const before = zones();
   const seen = [];
   box.before(/resize|deleteInstances/, () => void seen.push(policy()), Infinity);
@@ -118,7 +137,11 @@ test('a VM is kept until its volumes have detached', async () => {
 
 test('a Node that stays Ready after its VM is gone proves nothing, even when the version stays', async () => {
   const files = { 'extra.txt': 'new\n' };
-  const box = await nodeCluster({}, { bootSeconds: 0.5, kubernetes: { timings: { notReadyMs: 60_000 } } }, files);
+  const box = await nodeCluster(
+    {},
+    { bootSeconds: 0.5, kubernetes: { timings: { notReadyMs: 60_000 } } },
+    files,
+  );
 
   await box.upgrade({ ...IN_PLACE, version: undefined, metadataFromFile: ['extra=extra.txt'] });
 
@@ -142,7 +165,10 @@ describe.each([
 });
 
 test('Nodes with no providerID and a full hostname are matched by their short one', async () => {
-  const box = await nodeCluster({}, { kubernetes: { providerIds: false, fullHostnames: true }, manifests: web() });
+  const box = await nodeCluster(
+    {},
+    { kubernetes: { providerIds: false, fullHostnames: true }, manifests: web() },
+  );
   expect(box.nodes()[0].metadata.name).toContain('.');
 
   await box.upgrade(SURGE);
@@ -155,7 +181,9 @@ test.each([
   ['v1.4.7', 'policy/v1alpha1'],
 ])('a master at %s is asked to evict through %s', async (version, apiVersion) => {
   const cluster = { madeBy: 'kube-up-2016', version: 'v1.4.6', masterVersion: version };
-  const box = await nodeCluster(cluster, { manifests: [deployment('web', 3), budget('web', { minAvailable: 1 })] });
+  const box = await nodeCluster(cluster, {
+    manifests: [deployment('web', 3), budget('web', { minAvailable: 1 })],
+  });
   const sent = new Set();
   box.before(/eviction/, ({ body }) => void sent.add(JSON.parse(body).apiVersion), Infinity);
 
@@ -167,7 +195,8 @@ test.each([
 
 describe('an adopted group', () => {
   const files = {
-    'cluster.yaml': 'nodePools:\n  - name: minion\n  - name: batch\n    group: own\n    metadata:\n      startup-script: { file: boot.sh.liquid }\n',
+    'cluster.yaml':
+      'nodePools:\n  - name: minion\n  - name: batch\n    group: own\n    metadata:\n      startup-script: { file: boot.sh.liquid }\n',
     'boot.sh.liquid': '#!/bin/bash\n# Joins.\ninstall-k3s --version {{ version }}\n',
   };
 
@@ -185,7 +214,11 @@ describe('an adopted group', () => {
   });
 
   test('is refused a version that nothing would give it', async () => {
-    const box = await nodeCluster({ groups: [{ name: 'own' }] }, {}, { 'cluster.yaml': 'nodePools: [{ name: batch, group: own }]' });
+    const box = await nodeCluster(
+      { groups: [{ name: 'own' }] },
+      {},
+      { 'cluster.yaml': 'nodePools: [{ name: batch, group: own }]' },
+    );
 
     await expect(box.upgrade()).rejects.toMatchObject({ findings: [{ code: 'version-unused' }] });
     expect(box.changes()).toEqual([]);
@@ -201,7 +234,12 @@ test('--to-group-template rolls onto what the group names, and makes or deletes 
 
   await box.upgrade({ version: undefined, toGroupTemplate: true });
 
-  expect(box.changes().slice(earlier).filter((change) => /instanceTemplates|^PATCH .*compute/.test(change))).toEqual([]);
+  expect(
+    box
+      .changes()
+      .slice(earlier)
+      .filter((change) => /instanceTemplates|^PATCH .*compute/.test(change)),
+  ).toEqual([]);
   expectRolled(box);
 });
 
@@ -210,7 +248,14 @@ describe('hooks', () => {
   const env = { PATH: process.env.PATH };
 
   test('run around each node, with its names as text', async () => {
-    const box = await nodeCluster({ nodes: 2 }, {}, config({ preDrain: 'echo "pre $1" >> log', postReady: 'echo "post $KUBEROLL_VM $KUBEROLL_GROUP" >> log' }));
+    const box = await nodeCluster(
+      { nodes: 2 },
+      {},
+      config({
+        preDrain: 'echo "pre $1" >> log',
+        postReady: 'echo "post $KUBEROLL_VM $KUBEROLL_GROUP" >> log',
+      }),
+    );
 
     await box.upgrade(IN_PLACE, { env });
 
@@ -219,7 +264,11 @@ describe('hooks', () => {
   });
 
   test('a node that fails postReady stays cordoned, and is asked again without being replaced again', async () => {
-    const box = await nodeCluster({}, {}, config({ postReady: 'test -e seen || { touch seen; echo unwell; exit 3; }' }));
+    const box = await nodeCluster(
+      {},
+      {},
+      config({ postReady: 'test -e seen || { touch seen; echo unwell; exit 3; }' }),
+    );
 
     await expect(box.upgrade(SURGE, { env })).rejects.toThrow(/ended with 3\.\nunwell/);
     expect(box.nodes().filter(({ spec }) => spec.unschedulable)).toHaveLength(1);

@@ -2,7 +2,18 @@ import { writeFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { budget, deployment, pod } from '../../sandbox/kubernetes/support/objects.ts';
-import { cordoned, expectRolled, expectTidy, GROUP, IN_PLACE, NEW, nodeCluster, OLD, SURGE, web } from '../../support/rolls.ts';
+import {
+  cordoned,
+  expectRolled,
+  expectTidy,
+  GROUP,
+  IN_PLACE,
+  NEW,
+  nodeCluster,
+  OLD,
+  SURGE,
+  web,
+} from '../../support/rolls.ts';
 
 const BOTH = [IN_PLACE, SURGE];
 const size = (box) => box.get('instanceGroupManagers', GROUP).targetSize;
@@ -16,12 +27,17 @@ function pinJob(box, nodeName) {
 describe('a replacement that never joins', () => {
   test.each(BOTH)('stops the roll after one VM and shows its console, with %j', async (limits) => {
     const box = await nodeCluster({}, { manifests: web() });
-    const token = /KUBE_PROXY_TOKEN: '(\w+)'/.exec(box.metadata(box.list('instanceTemplates').find(({ name }) => name.includes('minion')))['kube-env'])[1];
+    const token = /KUBE_PROXY_TOKEN: '(\w+)'/.exec(
+      box.metadata(box.list('instanceTemplates').find(({ name }) => name.includes('minion')))['kube-env'],
+    )[1];
     const mend = box.breakBoots(`+ curl -H 'Bearer ${token}': no route to host`);
 
     const error = await box.upgrade({ ...limits, bootTimeout: '2s' }).catch((thrown) => thrown);
 
-    expect(error).toMatchObject({ code: 'never-joined', remedy: expect.stringContaining('kuberoll rollback') });
+    expect(error).toMatchObject({
+      code: 'never-joined',
+      remedy: expect.stringContaining('kuberoll rollback'),
+    });
     expect(error.message).toMatch(/serial console ends:\n[^]*Bearer \[hidden\]': no route to host/);
     expect(error.message).not.toContain(token);
     expect(box.boots).toHaveLength(1);
@@ -36,7 +52,9 @@ describe('a replacement that never joins', () => {
   test('a rollback is not refused over the node that it left down', async () => {
     const box = await nodeCluster({}, { manifests: web(), kubernetes: { timings: { notReadyMs: 50 } } });
     const mend = box.breakBoots('broken');
-    await expect(box.upgrade({ ...IN_PLACE, bootTimeout: '2s' })).rejects.toMatchObject({ code: 'never-joined' });
+    await expect(box.upgrade({ ...IN_PLACE, bootTimeout: '2s' })).rejects.toMatchObject({
+      code: 'never-joined',
+    });
     mend();
 
     const { nodes } = await box.rollback();
@@ -65,7 +83,9 @@ describe('a node whose drain cannot finish', () => {
     const box = await nodeCluster();
     pinJob(box, box.names()[1]);
 
-    await expect(box.upgrade({ ...IN_PLACE, ...impatient })).rejects.toThrow(/pod default\/job could not be evicted.*disruption budget/);
+    await expect(box.upgrade({ ...IN_PLACE, ...impatient })).rejects.toThrow(
+      /pod default\/job could not be evicted.*disruption budget/,
+    );
 
     expect(box.boots).toHaveLength(1);
     expect(cordoned(box)).toEqual([]);
@@ -80,7 +100,12 @@ describe('a node whose drain cannot finish', () => {
     const blocked = box.names()[index];
     pinJob(box, blocked);
 
-    const result = await box.upgrade({ ...limits, drainTimeout: '1500ms', waive: ['bare-pods'], onBlocked: 'defer' });
+    const result = await box.upgrade({
+      ...limits,
+      drainTimeout: '1500ms',
+      waive: ['bare-pods'],
+      onBlocked: 'defer',
+    });
 
     expect(result).toMatchObject({ status: 'partial', nodes: { deferred: [{ name: blocked }] } });
     expect(box.versions()).toEqual([OLD, NEW, NEW, NEW, NEW]);
@@ -94,7 +119,10 @@ describe('a node whose drain cannot finish', () => {
   });
 
   test('a second budget that appears in mid-roll is not retried, and the VM is kept', async () => {
-    const box = await nodeCluster({ nodes: 2 }, { manifests: [deployment('db', 1), budget('db', { maxUnavailable: 1 })] });
+    const box = await nodeCluster(
+      { nodes: 2 },
+      { manifests: [deployment('db', 1), budget('db', { maxUnavailable: 1 })] },
+    );
     box.before(/eviction/, () => box.cluster.apply([budget('db', { maxUnavailable: 1 }, 'other')]));
 
     await expect(box.upgrade(IN_PLACE)).rejects.toThrow(/default\/db-.*more than one PodDisruptionBudget/);
@@ -105,7 +133,9 @@ describe('a node whose drain cannot finish', () => {
 
   test('a bare pod that appears after the plan is not lost', async () => {
     const box = await nodeCluster();
-    box.after(/recreateInstances/, () => box.cluster.apply([pod('late', { spec: { nodeName: box.names()[2] } })]));
+    box.after(/recreateInstances/, () =>
+      box.cluster.apply([pod('late', { spec: { nodeName: box.names()[2] } })]),
+    );
 
     await expect(box.upgrade(IN_PLACE)).rejects.toThrow(/default\/late has no controller/);
     expect(box.cluster.get('pods', 'late', 'default')).toBeDefined();
@@ -159,9 +189,15 @@ describe.each(BOTH)('with %j', (limits) => {
 test('a node that goes down in mid-roll counts against the limit, and the roll waits for it', async () => {
   const box = await nodeCluster({}, { kubernetes: { timings: { notReadyMs: 0 } } });
   const [first] = box.names();
-  box.before(({ path, body }) => path.includes('recreateInstances') && !body.includes(first), () => box.cluster.stop(first, { accident: true }));
+  box.before(
+    ({ path, body }) => path.includes('recreateInstances') && !body.includes(first),
+    () => box.cluster.stop(first, { accident: true }),
+  );
 
-  await expect(box.upgrade({ ...IN_PLACE, bootTimeout: '3s' })).rejects.toMatchObject({ code: 'no-room', message: expect.stringContaining(first) });
+  await expect(box.upgrade({ ...IN_PLACE, bootTimeout: '3s' })).rejects.toMatchObject({
+    code: 'no-room',
+    message: expect.stringContaining(first),
+  });
 
   expect(box.boots).toHaveLength(2);
   expect(cordoned(box)).toEqual([]);
@@ -172,7 +208,9 @@ test('with the health check waived, a node that is down is replaced first', asyn
   const down = box.names()[2];
   box.cluster.stop(down, { accident: true });
   box.cluster.settle();
-  await expect(box.upgrade(IN_PLACE)).rejects.toMatchObject({ findings: expect.arrayContaining([expect.objectContaining({ code: 'health' })]) });
+  await expect(box.upgrade(IN_PLACE)).rejects.toMatchObject({
+    findings: expect.arrayContaining([expect.objectContaining({ code: 'health' })]),
+  });
 
   await box.upgrade({ ...IN_PLACE, waive: ['health'] });
 
@@ -185,7 +223,10 @@ test('a run with nothing to replace does not call a cluster with a node down don
   box.cluster.stop(box.names()[0], { accident: true });
   box.cluster.settle();
 
-  expect(await box.upgrade({ version: undefined })).toMatchObject({ status: 'partial', nodes: { down: [box.names()[0]] } });
+  expect(await box.upgrade({ version: undefined })).toMatchObject({
+    status: 'partial',
+    nodes: { down: [box.names()[0]] },
+  });
 });
 
 describe('a token that expires in mid-drain', () => {
@@ -194,7 +235,10 @@ describe('a token that expires in mid-drain', () => {
     const config = load(readFileSync(box.env.KUBECONFIG, 'utf8'));
     const path = join(box.cwd, 'token');
     const script = `console.log(JSON.stringify({ status: { token: fs.readFileSync(${JSON.stringify(path)}, 'utf8') } }))`;
-    config.users = config.users.map(({ name }) => ({ name, user: { exec: { command: process.execPath, args: ['-e', script] } } }));
+    config.users = config.users.map(({ name }) => ({
+      name,
+      user: { exec: { command: process.execPath, args: ['-e', script] } },
+    }));
     writeFileSync(box.env.KUBECONFIG, JSON.stringify(config));
     const renew = () => writeFileSync(path, box.cluster.issueToken());
     renew();
@@ -220,7 +264,10 @@ describe('a token that expires in mid-drain', () => {
     const renew = usePlugin(box);
     box.after(/eviction/, () => box.cluster.expireTokens());
 
-    await expect(box.upgrade(IN_PLACE)).rejects.toMatchObject({ code: 'kube-unauthenticated', remedy: expect.stringContaining('demo_kubernetes') });
+    await expect(box.upgrade(IN_PLACE)).rejects.toMatchObject({
+      code: 'kube-unauthenticated',
+      remedy: expect.stringContaining('demo_kubernetes'),
+    });
     renew();
     await box.upgrade(IN_PLACE);
 

@@ -1,0 +1,152 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  cordoned,
+  expectRolled,
+  expectTidy,
+  GROUP,
+  IN_PLACE,
+  interruptAfter,
+  killAfter,
+  NEW,
+  nodeCluster,
+  OLD,
+  SURGE,
+  web,
+} from '../support/rolls.ts';
+
+const manager = (box) => box.get('instanceGroupManagers', GROUP);
+const templates = (box) =>
+  box
+    .list('instanceTemplates')
+    .map(({ name }) => name)
+    .filter((name) => name.includes('minion'));
+
+test('a rollback returns every node to the former template, and a second changes nothing', async () => {
+  const box = await nodeCluster({}, { manifests: web() });
+  const { instanceTemplate } = manager(box);
+  await box.upgrade();
+
+  expect((await box.rollback()).nodes.replaced).toHaveLength(3);
+
+  expect(box.versions()).toEqual([OLD, OLD, OLD]);
+  expect(manager(box).instanceTemplate).toBe(instanceTemplate);
+  expectTidy(box, { size: 3 });
+  expect(await box.rollback()).toMatchObject({ changed: false });
+});
+
+test('with no upgrade on record there is nothing to roll back to, and that is an error', async () => {
+  const box = await nodeCluster();
+  await expect(box.rollback()).rejects.toMatchObject({ code: 'no-upgrade' });
+});
+
+test('the former template is kept until the next upgrade', async () => {
+  const box = await nodeCluster({ nodes: 1 });
+  await box.upgrade({ version: 'v1.34.1' });
+  expect(templates(box)).toEqual(['kubernetes-minion-template', 'kubernetes-minion-template-v1-34-1']);
+
+  await box.upgrade();
+
+  expect(templates(box)).toEqual([
+    'kubernetes-minion-template-v1-34-1',
+    'kubernetes-minion-template-v1-34-3',
+  ]);
+});
+
+test('a second attempt with another script still rolls back to what ran before the first', async () => {
+  const box = await nodeCluster({}, {}, { 'note.txt': 'mended\n' });
+  await interruptAfter(box, /recreateInstances/, (runtime) => box.upgrade(IN_PLACE, runtime));
+  await box.settled();
+  await box.upgrade({ ...IN_PLACE, metadataFromFile: ['note=note.txt'] });
+
+  await box.rollback();
+
+  expect(box.versions()).toEqual([OLD, OLD, OLD]);
+});
+
+describe.each([IN_PLACE, SURGE])('a run with %j that is killed half-way', (limits) => {
+  async function halfRolled(cluster = {}) {
+    const box = await nodeCluster({ nodes: 4, ...cluster }, { manifests: web(4) });
+    const theirs = box.names()[3];
+    box.cluster.patch('nodes', theirs, { spec: { unschedulable: true } });
+    await killAfter(box, /eviction/, 2, (runtime) => box.upgrade(limits, runtime));
+    return { box, theirs };
+  }
+
+  test("is left tidy by abort, with the operator's own cordon in place", async () => {
+    const { box, theirs } = await halfRolled({ regional: true });
+    expect(cordoned(box)).toHaveLength(2);
+
+    await box.abort();
+
+    expectTidy(box, { size: 4, stillCordoned: [theirs] });
+    expect(new Set(box.versions())).toEqual(new Set([OLD, NEW]));
+    expect(manager(box).updatePolicy.instanceRedistributionType).toBe('PROACTIVE');
+    expect(await box.abort()).toMatchObject({ changed: false });
+  });
+
+  test('is undone by rollback', async () => {
+    const { box, theirs } = await halfRolled({ updateType: 'PROACTIVE' });
+
+    await box.rollback();
+
+    expectTidy(box, { size: 4, stillCordoned: [theirs] });
+    expect(box.versions()).toEqual([OLD, OLD, OLD, OLD]);
+    expect(manager(box).updatePolicy.type).toBe('PROACTIVE');
+  });
+
+  test('is not made PROACTIVE again by abort, which would replace nodes undrained, until it is finished', async () => {
+    const { box, theirs } = await halfRolled({ updateType: 'PROACTIVE' });
+
+    await box.abort();
+    expect(manager(box).updatePolicy.type).toBe('OPPORTUNISTIC');
+    expect(box.events).toContainEqual({
+      kind: 'finding',
+      finding: expect.objectContaining({ code: 'group-settings' }),
+    });
+
+    await box.upgrade(limits);
+    expect(manager(box).updatePolicy.type).toBe('PROACTIVE');
+    expectTidy(box, { size: 4, stillCordoned: [theirs] });
+  });
+
+  test('and loses its journal is rediscovered from the cluster', async () => {
+    const box = await nodeCluster({ nodes: 4, updateType: 'PROACTIVE' }, { manifests: web(4) });
+    const env = { KUBEROLL_STATE: 'state' };
+    await killAfter(box, /eviction/, 2, (runtime) => box.upgrade(limits, { ...runtime, env }));
+    rmSync(join(box.cwd, 'state'), { recursive: true });
+
+    await box.upgrade(limits, { env });
+
+    expectRolled(box, { size: 4 });
+    expect(manager(box).updatePolicy.type).toBe('PROACTIVE');
+    await box.rollback({}, { env });
+    expect(box.versions()).toEqual([OLD, OLD, OLD, OLD]);
+  });
+});
+
+test('abort after a canary that never joined points the group at its old template again', async () => {
+  const box = await nodeCluster({ updateType: 'PROACTIVE' });
+  const before = structuredClone(manager(box));
+  box.breakBoots('broken');
+  await expect(box.upgrade({ bootTimeout: '1s' })).rejects.toMatchObject({ code: 'never-joined' });
+
+  await box.abort();
+
+  expect(manager(box)).toMatchObject({
+    instanceTemplate: before.instanceTemplate,
+    updatePolicy: before.updatePolicy,
+  });
+  expectTidy(box, { size: 3 });
+});
+
+test('an interrupt during a drain puts the node back in service and frees the lock', async () => {
+  const box = await nodeCluster({}, { manifests: web() });
+
+  await interruptAfter(box, /eviction/, (runtime) => box.upgrade(IN_PLACE, runtime));
+
+  expect([cordoned(box), box.boots]).toEqual([[], []]);
+  expect(await box.unlock()).toEqual({ unlocked: false });
+  await box.upgrade(IN_PLACE);
+  expectRolled(box);
+});
