@@ -12,7 +12,10 @@ export const groupRecordSchema = z.object({
   formerVersion: z.string().optional(),
   target: z.string(),
   /** The group is `spares` VMs larger than its own `size`, or is about to be. */
-  surge: z.object({ size: z.int(), spares: z.int() }).optional(),
+  surge: z
+    .object({ size: z.int(), spares: z.int() })
+    .or(z.strictObject({}).transform(() => undefined))
+    .optional(),
   /** The settings that we changed, as they were. */
   restore: z
     .object({

@@ -1,0 +1,174 @@
+import { createHash } from 'node:crypto';
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { until } from '../sandbox/client.ts';
+import { budget, pod } from '../sandbox/kubernetes/support/objects.ts';
+import { KUBEROLL, kuberoll, ROOT, run, scratch, start } from '../support/cli.ts';
+import { cordoned, expectRolled, GROUP, NEW, nodeCluster, web } from '../support/rolls.ts';
+
+const UPGRADE_SH = join(ROOT, 'cluster/gce/upgrade.sh');
+const OF_2016 = { madeBy: 'kube-up-2016', version: 'v1.4.6', masterVersion: 'v1.5.0' };
+const UPGRADE = ['upgrade', '-N', NEW, '--yes'];
+
+test('the upgrade that failed in 2016 works, through a symlink, and a second run writes nothing', async () => {
+  const box = await nodeCluster(OF_2016, { manifests: [pod('bare')] });
+  const cwd = scratch();
+  symlinkSync(UPGRADE_SH, join(cwd, 'my upgrade.sh'));
+
+  const first = await run('./my upgrade.sh', ['-N', 'v1.5.0'], { env: box.env, cwd });
+
+  expect(first).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^Instance template name: kubernetes-minion-template-v1-5-0$/m),
+  });
+  expect(first.stderr).toMatch(/startup-script +3\d,\d{3} +\d\d,\d{3} +32,768 .* minified/);
+  expectRolled(box, { version: 'v1.5.0' });
+  expect([box.peakVms(), box.ledger().peakUnavailable]).toEqual([3, 1]);
+
+  const changes = box.changes();
+  expect(await run(UPGRADE_SH, ['-N', 'v1.5.0'], { env: box.env })).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('Nothing to do'),
+  });
+  expect(box.changes()).toEqual(changes);
+
+  const status = JSON.parse((await kuberoll(['status', '--json'], { env: box.env })).stdout);
+  expect(status.masters).toEqual([{ name: 'kubernetes-master', version: 'v1.5.0', ready: true }]);
+  expect(status.nodes).toEqual(
+    box
+      .names()
+      .map((name) => ({
+        name,
+        group: GROUP,
+        template: 'kubernetes-minion-template-v1-5-0',
+        version: 'v1.5.0',
+        ready: true,
+        schedulable: true,
+      })),
+  );
+});
+
+test('a script that cannot fit is refused, with its key, file, size, limit and excess, before any request', async () => {
+  const box = await nodeCluster(OF_2016);
+  const noise = createHash('shake256', { outputLength: 40_000 }).digest('base64');
+  const cwd = scratch({ 'big.sh': `#!/bin/bash\necho ${noise}\n` });
+
+  const { status, stderr } = await kuberoll(
+    ['upgrade', '-N', 'release/stable', '--yes', '--metadata-from-file', 'startup-script=big.sh'],
+    { env: box.env, cwd },
+  );
+
+  expect(status).toBe(1);
+  const [, size, excess] =
+    /startup-script \(big\.sh\).*?(\d\d,\d{3}) bytes.*?(\d\d,\d{3}) over .*32,768/.exec(stderr);
+  expect(Number(size.replace(',', '')) - Number(excess.replace(',', ''))).toBe(32_768);
+  expect(box.requests).toEqual([]);
+});
+
+test.each([
+  [[]],
+  [['-N']],
+  [['-x', 'v1.5.0']],
+  [['-M', '-N', 'v1.5.0']],
+  [['v1.5.0', '-N', 'more']],
+  [['-N', '1.5.0']],
+  [['-N', 'v1.05.0']],
+])('upgrade.sh %j exits 1 with no request', async (args) => {
+  const box = await nodeCluster(OF_2016);
+  expect(await run(UPGRADE_SH, args, { env: box.env })).toMatchObject({ status: 1, stdout: '' });
+  expect(box.requests).toEqual([]);
+});
+
+test('without a terminal or --yes, nothing is changed', async () => {
+  const box = await nodeCluster();
+  expect(await kuberoll(['upgrade', '-N', NEW], { env: box.env })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('--yes'),
+  });
+  expect(box.writes()).toEqual([]);
+});
+
+test('--json gives the plan, each event and the result as lines, and a deferred node exits 2', async () => {
+  const box = await nodeCluster();
+  const blocked = box.names()[1];
+  box.cluster.apply([pod('job', { spec: { nodeName: blocked } }), budget('job', { minAvailable: 1 })]);
+  box.cluster.settle();
+
+  const flags = ['--json', '--on-blocked', 'defer', '--drain-timeout', '1s', '--waive', 'bare-pods'];
+  const { status, stdout } = await kuberoll([...UPGRADE, ...flags], { env: box.env });
+
+  const lines = stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(status).toBe(2);
+  expect([...new Set(lines.map(({ kind }) => kind))].sort()).toEqual([
+    'finding',
+    'plan',
+    'progress',
+    'result',
+    'step',
+    'template',
+  ]);
+  expect(lines.at(-1)).toMatchObject({
+    kind: 'result',
+    status: 'partial',
+    nodes: { deferred: [{ name: blocked }] },
+  });
+});
+
+test.each([
+  ['SIGINT', { status: 130 }],
+  ['SIGKILL', { signal: 'SIGKILL' }],
+])('after a real %s, the same command carries on at once', async (signal, ending) => {
+  const box = await nodeCluster({}, { manifests: web() });
+  const { child, done } = start(process.execPath, [KUBEROLL, ...UPGRADE], { env: box.env });
+  box.after(/eviction/, () => void child.kill(signal));
+
+  expect(await done).toMatchObject(ending);
+  expect(cordoned(box)).toHaveLength(signal === 'SIGINT' ? 0 : 1);
+
+  expect(await kuberoll(UPGRADE, { env: box.env })).toMatchObject({ status: 0 });
+  expectRolled(box);
+});
+
+test('a second operator is told who holds the lock, and writes nothing', async () => {
+  const box = await nodeCluster();
+  let second;
+  box.before(/recreateInstances/, async () => {
+    const writes = box.changes().length;
+    second = {
+      ...(await kuberoll(UPGRADE, { env: { ...box.env, USER: 'second' } })),
+      writes: box.changes().length - writes,
+    };
+    second.unlock = await kuberoll(['unlock'], { env: box.env });
+  });
+
+  expect(await kuberoll(UPGRADE, { env: { ...box.env, USER: 'first' } })).toMatchObject({ status: 0 });
+
+  await until(() => second?.unlock);
+  expect(second).toMatchObject({
+    status: 1,
+    writes: 0,
+    stderr: expect.stringMatching(/locked by first@/),
+    unlock: { status: 1 },
+  });
+  expectRolled(box);
+});
+
+test('with no credentials, the message says what to run', async () => {
+  const box = await nodeCluster();
+  const { CLOUDSDK_AUTH_DISABLE_CREDENTIALS, ...env } = box.env;
+  expect(await kuberoll(['status'], { env })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('gcloud auth application-default login'),
+  });
+  expect(box.requests).toEqual([]);
+});
+
+test('the demo runs the upgrade and shows its sizes', async () => {
+  const { status, stdout, stderr } = await run(process.execPath, [join(ROOT, 'scripts/demo.js')]);
+  expect(status).toBe(0);
+  expect(stdout.match(/minion-group-\w+ +v1\.5\.0 +Ready/g)).toHaveLength(3);
+  expect(stderr).toContain('HEADROOM');
+});
