@@ -11,11 +11,12 @@ const run = $({
 });
 
 if (process.argv[2] === 'inside') {
-  for (const [shown, command] of [
-    ['kuberoll status', [...kuberoll, 'status']],
-    ['cluster/gce/upgrade.sh -N v1.5.0', [inRepo('cluster/gce/upgrade.sh'), '-N', 'v1.5.0']],
-    ['kuberoll status', [...kuberoll, 'status']],
-  ]) {
+  const status = { shown: 'kuberoll status', command: [...kuberoll, 'status'] };
+  const upgrade = {
+    shown: 'cluster/gce/upgrade.sh -N v1.5.0',
+    command: [inRepo('cluster/gce/upgrade.sh'), '-N', 'v1.5.0'],
+  };
+  for (const { shown, command } of [status, upgrade, status]) {
     console.log(chalk.bold(`\n$ ${shown}`));
     const { exitCode } = await run`${command}`;
     if (exitCode !== 0) process.exit(exitCode ?? 1);

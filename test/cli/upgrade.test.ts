@@ -35,16 +35,14 @@ test('the upgrade that failed in 2016 works, through a symlink, and a second run
   const status = JSON.parse((await kuberoll(['status', '--json'], { env: box.env })).stdout);
   expect(status.masters).toEqual([{ name: 'kubernetes-master', version: 'v1.5.0', ready: true }]);
   expect(status.nodes).toEqual(
-    box
-      .names()
-      .map((name) => ({
-        name,
-        group: GROUP,
-        template: 'kubernetes-minion-template-v1-5-0',
-        version: 'v1.5.0',
-        ready: true,
-        schedulable: true,
-      })),
+    box.names().map((name) => ({
+      name,
+      group: GROUP,
+      template: 'kubernetes-minion-template-v1-5-0',
+      version: 'v1.5.0',
+      ready: true,
+      schedulable: true,
+    })),
   );
 });
 

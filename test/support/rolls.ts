@@ -87,7 +87,10 @@ export const killAt = (box, moment, nth, action) => kill(box, box.cutOff(moment,
 /** Kills an action at its next mutating request after the `nth` that matches. */
 export function killAfter(box, match, nth, action) {
   const cut = new Promise((resolve) => {
-    box.after(match, () => void (--nth === 0 && resolve(box.cutOff('before', 1))), nth);
+    const cutOff = () => {
+      if (--nth === 0) resolve(box.cutOff('before', 1));
+    };
+    box.after(match, cutOff, nth);
   });
   return kill(box, cut, action);
 }
