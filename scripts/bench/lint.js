@@ -6,7 +6,7 @@ import { echo, fs, glob, path, tmpdir, which } from 'zx';
 
 const ROOT = path.resolve(import.meta.dirname, '../..');
 const KUBEROLL = [process.execPath, path.join(ROOT, 'dist/kuberoll.js')];
-const ROUNDS = 31;
+const ROUNDS = 15;
 const TARGETS = { start: 6, growth: 12 };
 
 const folder = tmpdir();

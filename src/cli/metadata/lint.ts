@@ -1,6 +1,7 @@
 import { lint, type LintOptions, type LintReport } from '../../lint/lint.ts';
 import { EXIT, inTerminal } from '../host.ts';
 import { asAnnotations, asSarif } from './ci-formats.ts';
+import { tuneForShortRun } from './short-run.ts';
 import { stdinUntil } from './stdin.ts';
 import { asTables, asText } from './text-format.ts';
 
@@ -16,6 +17,7 @@ export interface LintFlags extends LintOptions {
 }
 
 export function run(options: LintFlags): Promise<void> {
+  tuneForShortRun();
   return inTerminal({ json: options.format === 'json' }, async (host) => {
     const report = await lint({ ...options, stdin: stdinUntil(host.signal) }, host);
     // With nothing measured there is no result, only the reason why.

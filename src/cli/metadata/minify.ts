@@ -1,8 +1,10 @@
 import { minifyFile, type MinifyOptions } from '../../lint/minify.ts';
 import { inTerminal } from '../host.ts';
+import { tuneForShortRun } from './short-run.ts';
 import { stdinUntil } from './stdin.ts';
 
 export function run(options: MinifyOptions & { json?: boolean }): Promise<void> {
+  tuneForShortRun();
   return inTerminal(options, async (host) => {
     const stdin = stdinUntil(host.signal);
     const { script, form, bytes, findings } = await minifyFile({ ...options, stdin }, host);
