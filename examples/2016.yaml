@@ -5,5 +5,5 @@ cluster:
   masterVersion: v1.5.0
   nodes: 3
 metadataLimit: 32768
-bootSeconds: [1, 2]
+bootSeconds: [0.5, 1.5]
 manifests: [web.yaml]

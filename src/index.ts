@@ -114,7 +114,7 @@ export const status: Action<StatusOptions, Status> = action(
   async () => (await import('./plan/status.ts')).status,
 );
 
-type UpOptions = Omit<AllUpOptions, 'allowedNotReady' | 'graceMs'>;
+type UpOptions = Omit<AllUpOptions, 'apiTimeoutMs'>;
 export const up: Action<UpOptions, UpResult> = action(async () => (await import('./apply/create/up.ts')).up);
 
 type DownOptions = Omit<AllDownOptions, 'zoneOnly'>;

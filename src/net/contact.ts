@@ -1,6 +1,7 @@
 import { KuberollError, messageOf } from '../core/errors.ts';
 
 const TRIES_BEFORE_CONTACT = 3;
+const DROPPED = /ECONNRESET|EPIPE|UND_ERR_SOCKET/;
 const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ERR_TLS|ERR_SSL/;
 
 /**
@@ -23,6 +24,8 @@ export class Contact {
     if (UNTRUSTED.test(code)) {
       return new KuberollError('untrusted', `TLS with ${host} failed: ${cause}.`, { remedy: this.remedy });
     }
+    // Only a server that is there can drop a connection.
+    if (DROPPED.test(code)) this.#made = true;
     const transient = this.#made || ++this.#failures < TRIES_BEFORE_CONTACT;
     return new KuberollError('unreachable', `No answer from ${host}: ${cause}.`, {
       remedy: this.remedy,

@@ -66,6 +66,11 @@ test.each([
   expect(posts(box)).toHaveLength(1);
 });
 
+test('a server that drops the very first connections is waited for', async () => {
+  const box = await startSandbox({ faults: [{ match: 'instanceTemplates', lost: true, times: 5 }] });
+  expect(await computeWith(box.env).list(TEMPLATES)).toEqual([]);
+});
+
 test('a rate limit is waited out for more than the minute in which it refills, and not for ever', async () => {
   const box = await startSandbox({
     faults: [{ match: 'instanceTemplates', status: 403, reason: 'rateLimitExceeded' }],

@@ -19,10 +19,7 @@ export function knownRecord(group: Group, journal: Journal, nodes: NodeIndex): G
 }
 
 /** A record of a surge may be ahead of the resize, or behind a deletion. The group's size settles it. */
-export function stillOwed(
-  { manager }: Pick<Group, 'manager'>,
-  surge: GroupRecord['surge'],
-): GroupRecord['surge'] {
+function stillOwed({ manager }: Pick<Group, 'manager'>, surge: GroupRecord['surge']): GroupRecord['surge'] {
   const size = manager.targetSize ?? 0;
   const spares = surge ? Math.min(surge.spares, size - surge.size) : 0;
   return spares > 0 ? { size: size - spares, spares } : undefined;

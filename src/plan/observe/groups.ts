@@ -84,7 +84,7 @@ export async function observeGroups(session: Session, chosen?: string[]): Promis
   );
 }
 
-export function regionOfGroup(path: string): string {
+function regionOfGroup(path: string): string {
   const { region, zone = '' } = locate(path);
   return region ?? regionOf(zone);
 }

@@ -1,0 +1,2 @@
+# A sandbox scenario: a project with nothing in it.
+bootSeconds: 0.2
