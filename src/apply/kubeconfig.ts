@@ -38,8 +38,11 @@ export interface KubeconfigResult {
 
 const A_YEAR = 365 * DAY;
 
-export const contextName = ({ spec, env }: Session) =>
-  env.OVERRIDE_CONTEXT || spec.context || `${spec.project}_${spec.name}`;
+/** KUBE_CONTEXT names a context to read from, which may be another cluster's, and is never written over. */
+export function contextName({ spec, env }: Session): string {
+  const chosen = spec.context === env.KUBE_CONTEXT ? undefined : spec.context;
+  return env.OVERRIDE_CONTEXT || chosen || `${spec.project}_${spec.name}`;
+}
 
 /** Gives the caller a new admin certificate, signed by the CA in the cluster's bucket. */
 export async function kubeconfig(options: KubeconfigOptions, runtime: Runtime): Promise<KubeconfigResult> {

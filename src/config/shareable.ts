@@ -7,7 +7,9 @@ type Tree = Record<string, unknown>;
 
 export interface Shareable {
   spec: Tree;
-  /** Keys that were left out, and that an upgrade would miss. */
+  /** Keys that the file had and `spec` does not. */
+  unstored: string[];
+  /** What an upgrade would miss of those. */
   leftOut: string[];
 }
 
@@ -42,8 +44,24 @@ export async function shareable(spec: Spec, earlier?: Shareable): Promise<Sharea
     // Hooks are commands, and nobody should run one because a bucket says so.
     upgrade: without((base as Tree | undefined)?.upgrade, [...PERSONAL, 'hooks']),
   };
-  const leftOut = spec.file ? missedKeys(spec) : (earlier?.leftOut ?? []);
-  return { spec: JSON.parse(JSON.stringify(shared)) as Tree, leftOut };
+  const { unstored = [], leftOut = [] } = spec.file
+    ? { unstored: unstoredKeys(spec), leftOut: missedKeys(spec) }
+    : { ...earlier };
+  return { spec: JSON.parse(JSON.stringify(shared)) as Tree, unstored, leftOut };
+}
+
+/** Those that go into a template. */
+function unstoredKeys({ steps, addons, masters, nodePools, registry }: Spec): string[] {
+  const blocks = {
+    steps: [steps, ...nodePools.map((pool) => pool.steps)],
+    addons: [addons],
+    metadata: [masters, ...nodePools].map(({ metadata }) => metadata),
+    registry: [{ ca: registry?.ca, password: registry?.password }],
+  };
+  const isSet = (block: object) => Object.values(block).some((value) => value !== undefined);
+  return Object.entries(blocks)
+    .filter(([, some]) => some.some(isSet))
+    .map(([key]) => key);
 }
 
 /** A plain file or text is carried from template to template. A rendered one would go stale, and a hook unrun. */

@@ -31,6 +31,11 @@ export interface Firewall extends Resource {
   targetTags?: string[];
 }
 
+export interface DiskRecord extends Resource {
+  /** Absent if no VM has ever had it. */
+  lastAttachTimestamp?: string;
+}
+
 export interface Address extends Resource {
   address: string;
   addressType?: string;

@@ -1,7 +1,7 @@
 import type { Spec } from '../config/spec.ts';
 import { unique } from '../core/collections.ts';
 import { inGlobal, pathOf } from '../gce/paths.ts';
-import type { Address, Firewall, Network, Route, Router, Subnetwork } from '../gce/resources.ts';
+import type { Address, DiskRecord, Firewall, Network, Route, Router, Subnetwork } from '../gce/resources.ts';
 import type { Instance, InstanceGroupManager, InstanceTemplate, Resource } from '../gce/types.ts';
 import { prefixOf } from './observe/groups.ts';
 import type { Session } from './session.ts';
@@ -9,7 +9,7 @@ import type { Session } from './session.ts';
 interface Kinds {
   addresses: Address;
   backendServices: Resource;
-  disks: Resource;
+  disks: DiskRecord;
   firewalls: Firewall;
   forwardingRules: Resource;
   healthChecks: Resource;

@@ -6,7 +6,9 @@ const clusterSchema = z.object({
   phase: z.enum(['creating', 'ready', 'deleting']).default('ready'),
   /** As in cluster.yaml, without anything that may be secret or that names a local file. */
   spec: z.record(z.string(), z.unknown()).default({}),
-  /** Keys that were left out, and that an upgrade would miss. */
+  /** Keys that the file had and `spec` does not. */
+  unstored: z.array(z.string()).default([]),
+  /** What an upgrade would miss of those. */
   leftOut: z.array(z.string()).default([]),
 });
 

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { hasCode, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Google } from '../gce/google.ts';
@@ -55,7 +54,7 @@ export class Sharing {
     for (let conflicts = 0; ; conflicts++) {
       const { etag, bindings } = await this.#policy();
       const requestBody = { version: 3, etag, bindings: change(bindings) };
-      if (isDeepStrictEqual(requestBody.bindings, bindings)) return;
+      if (sameBindings(requestBody.bindings, bindings)) return;
       try {
         await this.google.call(this.runtime, { what: `set who may use bucket ${bucket}` }, (options) =>
           this.store.api.buckets.setIamPolicy({ bucket, requestBody }, options),
@@ -92,6 +91,8 @@ export class Sharing {
     return { etag, bindings: (bindings ?? []) as Binding[] };
   }
 }
+
+export const sameBindings = (a: Binding[], b: Binding[]) => JSON.stringify(a) === JSON.stringify(b);
 
 const titleOf = (place: BucketPlace) => `kuberoll ${place.folder}`.slice(0, 100);
 

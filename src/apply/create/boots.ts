@@ -6,15 +6,17 @@ import { SerialConsole } from '../../gce/serial.ts';
 import type { Session } from '../../plan/session.ts';
 
 /** `silent`: our script has printed nothing, or so long ago that the console has lost it. */
-export type Boot = 'silent' | 'booting' | 'ready';
+type Boot = 'silent' | 'booting' | 'ready' | 'failed';
 
 // Enough to catch a template that cannot boot, without a request for each of a thousand VMs.
 const CONSOLES_A_ROUND = 24;
 
+const REMEDY =
+  'Mend the cause and run the same command again. If it lies in the scripts or their settings, run `kuberoll upgrade` instead, or `kuberoll down` first if the API never came up.';
+
 /** What the boot scripts say on their serial consoles. */
 export class BootWatch {
-  readonly #boots = new Map<string, Boot>();
-  readonly #lastRead = new Map<string, number>();
+  readonly #boots = new Map<string, { boot: Boot; round: number }>();
   #round = 0;
 
   constructor(
@@ -24,15 +26,23 @@ export class BootWatch {
 
   /** `undefined` until its console has been read. */
   of(vm: string): Boot | undefined {
-    return this.#boots.get(vm);
+    return this.#boots.get(vm)?.boot;
   }
 
-  /** Reads those that have waited longest. Fails at once if a boot has. */
+  /** Reads those that have waited longest. */
   async look(vms: string[]): Promise<void> {
-    const age = (vm: string) => this.#lastRead.get(vm) ?? -1;
-    const due = vms.filter((vm) => this.of(vm) !== 'ready').toSorted((a, b) => age(a) - age(b));
+    const lastRead = (vm: string) => this.#boots.get(vm)?.round ?? 0;
+    const due = vms.filter((vm) => this.of(vm) !== 'ready').toSorted((a, b) => lastRead(a) - lastRead(b));
     this.#round++;
     await Promise.all(due.slice(0, CONSOLES_A_ROUND).map((vm) => this.#read(vm)));
+  }
+
+  /** Fails, with a console, if more than `allowed` of these have failed. */
+  async assertBooting(vms: string[], allowed: number): Promise<void> {
+    const failed = vms.filter((vm) => this.of(vm) === 'failed')[allowed];
+    if (failed === undefined) return;
+    const message = `${nameOf(failed)} failed to boot.${await this.tail(failed)}`;
+    throw new KuberollError('boot-failed', message, { remedy: REMEDY });
   }
 
   /** The end of a VM's console, to go under a message. */
@@ -44,20 +54,12 @@ export class BootWatch {
   async #read(vm: string): Promise<void> {
     const serial = this.consoles.get(vm) ?? new SerialConsole(this.session.compute, vm);
     this.consoles.set(vm, serial);
-    this.#lastRead.set(vm, this.#round);
-    const text = await serial.read();
-    // A line that is still being written says nothing yet.
-    const outcome = bootOutcome(text.slice(0, text.lastIndexOf('\n') + 1));
-    if (outcome?.ok === false) {
-      throw new KuberollError(
-        'boot-failed',
-        `${nameOf(vm)} failed to boot (${outcome.code}).${await this.tail(vm)}`,
-        {
-          remedy:
-            'Mend the cause and run the same command again. If it lies in the boot scripts or their settings, run `kuberoll upgrade`, or `kuberoll down` first if the cluster never came up.',
-        },
-      );
-    }
-    this.#boots.set(vm, outcome ? 'ready' : text.includes('kuberoll-boot:') ? 'booting' : 'silent');
+    this.#boots.set(vm, { boot: bootIn(await serial.read()), round: this.#round });
   }
+}
+
+function bootIn(text: string): Boot {
+  const outcome = bootOutcome(text);
+  if (outcome) return outcome.ok ? 'ready' : 'failed';
+  return text.includes('kuberoll-boot:') ? 'booting' : 'silent';
 }

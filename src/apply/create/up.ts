@@ -111,7 +111,6 @@ async function replan(session: Session, plan: CreatePlan, checked: Change[]): Pr
   const holds =
     current.version === plan.version &&
     current.site.stored?.phase === plan.site.stored?.phase &&
-    !current.site.masterRecord.unfinished() &&
     !changesOf(session.spec, current).some(isNews);
   if (holds) return current;
   throw new KuberollError('plan-stale', 'The cluster changed after this plan was made.', {

@@ -14,6 +14,7 @@ import { observeRemains } from '../../plan/delete/state.ts';
 import { openCluster, rememberSpec } from '../../plan/open.ts';
 import type { Session } from '../../plan/session.ts';
 import { applyWaivers, assertWaivable } from '../../plan/waivers.ts';
+import { contextName } from '../kubeconfig.ts';
 import { confirmOrStop, type Locked, withLock } from '../locked.ts';
 import { deleteResources, type Failure } from './resources.ts';
 import { deleteEmptyBuckets, deleteRemains } from './state.ts';
@@ -55,9 +56,11 @@ export async function down(options: DownOptions, runtime: Runtime): Promise<Down
       if (plan.doomed.some((resource) => isOwnedBy(session.spec, resource)))
         await rememberSpec(locked, 'deleting');
       await deleteAndVerify(locked, plan, options);
-      if (plan.isWhole) await deleteRemains(locked, remains);
+      if (!plan.isWhole) return;
+      // Where only adopted groups were, the cluster lives on, and its credentials are still needed.
+      if (plan.doomed.length + remains.accounts.length > 0) await forget(locked);
+      await deleteRemains(locked, remains);
     });
-    if (plan.isWhole) await forget(session);
   }
   kept.push(...(await deleteEmptyBuckets(session, remains, deleted.length > 0)));
   return { status: 'done', name, deleted, kept };
@@ -99,8 +102,8 @@ const causeOf = ({ error }: Failure) => `  ${error.message}`;
 
 /** The cluster is gone either way, so a kubeconfig that cannot be edited only warns. */
 async function forget(session: Session): Promise<void> {
-  const { spec, env, emit } = session;
-  const context = env.OVERRIDE_CONTEXT || `${spec.project}_${spec.name}`;
+  const { emit } = session;
+  const context = contextName(session);
   await removeEntry(session, context).catch((error: unknown) => {
     const remedy = `Remove the context ${context} by hand.`;
     emit({

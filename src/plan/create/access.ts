@@ -1,10 +1,15 @@
-import { isDeepStrictEqual } from 'node:util';
 import { BUCKET_GRANTS } from '../../boot/kubeadm/layout.ts';
 import { unique } from '../../core/collections.ts';
 import type { Account } from '../../gce/accounts.ts';
 import { markOf } from '../../gce/ownership.ts';
 import type { BucketPlace } from '../../state/bucket.ts';
-import { type Binding, type Grant, withGrants, withoutProjectWide } from '../../state/sharing.ts';
+import {
+  type Binding,
+  type Grant,
+  sameBindings,
+  withGrants,
+  withoutProjectWide,
+} from '../../state/sharing.ts';
 import type { Session } from '../session.ts';
 import { ownAccount, type Site } from './observe.ts';
 import type { RolePlan } from './roles.ts';
@@ -46,7 +51,7 @@ export async function planAccess(
   );
   const access = { accounts: missing, emails, grants, seals: sharing?.isOurs ?? true };
   const isInPlace =
-    sharing && isDeepStrictEqual(policyFor(access, bucket.place, sharing.bindings), sharing.bindings);
+    sharing && sameBindings(policyFor(access, bucket.place, sharing.bindings), sharing.bindings);
   return { ...access, changesPolicy: !isInPlace };
 }
 

@@ -25,6 +25,8 @@ export interface Layout {
   dnsDomain: string;
 }
 
+const POD_RANGE_NAME = 'pods-default';
+
 export const rangesOf = ({ ipCidrRange, secondaryIpRanges = [] }: Subnetwork) => [
   ipCidrRange,
   ...secondaryIpRanges.map((secondary) => secondary.ipCidrRange),
@@ -53,8 +55,9 @@ export function layOut(spec: Spec, inventory: Inventory, live?: Live): Layout {
     existing?.network ?? inGlobal(networkProjectOf(spec), 'networks', given.name ?? 'default'),
   );
   const neighbours = subnetsOf(inventory, network);
+  const podRangeName = nic?.aliasIpRanges?.[0]?.subnetworkRangeName ?? given.podRangeName;
   const ranges = existing
-    ? rangesIn(existing, nic?.aliasIpRanges?.[0]?.subnetworkRangeName ?? given.podRangeName)
+    ? rangesIn(existing, podRangeName ?? (isBorrowed ? undefined : POD_RANGE_NAME))
     : newRanges(spec, neighbours.flatMap(rangesOf));
   const reachable = [ranges.nodeRange, ranges.podRange, ...neighbours.map(({ ipCidrRange }) => ipCidrRange)];
   return {
@@ -100,5 +103,5 @@ function newRanges({ network, nodePools }: Spec, inUse: string[]) {
   ];
   const podRange = network.podRange ?? firstFree(`10.64.0.0/${14 - doublings}`, taken);
   const nodeRange = network.nodeRange ?? firstFree(`10.40.0.0/${22 - doublings}`, [...taken, podRange]);
-  return { nodeRange, podRange, podRangeName: network.podRangeName ?? 'pods-default' };
+  return { nodeRange, podRange, podRangeName: network.podRangeName ?? POD_RANGE_NAME };
 }

@@ -16,9 +16,15 @@ export interface Live {
   record: BootRecord;
 }
 
+/** Fails for a cluster that another command has left half-way, which `up` must not try to mend. */
 export function liveCluster(spec: Spec, site: Site): Live | undefined {
-  const isFounded = site.masters.length > 0 || site.objects.includes('claims/founder');
-  if (!isFounded) return undefined;
+  site.masterRecord.assertAtRest();
+  if (site.stored?.phase === 'deleting') {
+    throw new KuberollError('unfinished', `Cluster ${spec.name} is half deleted.`, {
+      remedy: 'Finish with `kuberoll down` first.',
+    });
+  }
+  if (!isFounded(spec, site)) return undefined;
   const template = masterTemplate(spec, site);
   const record = template && recordOf(template.properties);
   if (template && record) return { template, record };
@@ -26,8 +32,19 @@ export function liveCluster(spec: Spec, site: Site): Live | undefined {
     remedy:
       site.masters.length > 0
         ? '`kuberoll upgrade -M` makes one from a running master.'
-        : 'Only its state is left. Run `kuberoll down` to clear that away, then `kuberoll up`.',
+        : 'No master is left to make one from. `kuberoll down` deletes what remains, data included.',
   });
+}
+
+/** Any one sign will do: with its state lost and its master gone, a cluster still has its data. */
+function isFounded(spec: Spec, { masters, objects, inventory }: Site): boolean {
+  const used = [
+    ...inventory.all('instanceGroupManagers'),
+    ...inventory.all('disks').filter((disk) => disk.lastAttachTimestamp),
+  ];
+  return (
+    masters.length > 0 || objects.includes('claims/founder') || used.some((item) => isOwnedBy(spec, item))
+  );
 }
 
 function masterTemplate(

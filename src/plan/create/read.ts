@@ -7,7 +7,7 @@ import type { Finding } from '../../core/findings.ts';
 import { regionOf } from '../../gce/paths.ts';
 import { fitMetadata, type Fitted } from '../../metadata/fit.ts';
 import type { MetadataValue } from '../../metadata/value.ts';
-import { error } from '../checks/facts.ts';
+import { error, warning } from '../checks/facts.ts';
 import { prefixOf } from '../observe/groups.ts';
 import { setName, type Subject, type UserMetadata } from '../read.ts';
 import { groupSizes } from './groups.ts';
@@ -33,7 +33,17 @@ export function fitRole(
   const generated = Object.entries(ours)
     .filter(([key]) => !given.some((value) => value.key === key))
     .map(([key, text]): MetadataValue => ({ key, text, generated: true }));
-  return fitMetadata(setName(subject), [...generated, ...given], spec.limit);
+  const { entries, findings } = fitMetadata(setName(subject), [...generated, ...given], spec.limit);
+  const replaced = given
+    .filter(({ key }) => key in ours)
+    .map(({ key }) =>
+      warning(
+        'own-key',
+        `${key} replaces kuberoll's own for ${setName(subject)}.`,
+        'To add to the boot rather than replace it, use `steps.before` and `steps.after`.',
+      ),
+    );
+  return { entries, findings: [...findings, ...replaced] };
 }
 
 /** With stand-ins, none of them shorter than what a live cluster will put in its place. */

@@ -78,7 +78,10 @@ async function render(
 function makesTheSame(live: InstanceProperties, wanted: InstanceProperties): boolean {
   const comparable = (properties: InstanceProperties) => ({
     ...properties,
+    // What is left out of the wanted one would otherwise go unnoticed.
     isSpot: properties.scheduling?.preemptible ?? false,
+    isPublic: Boolean(properties.networkInterfaces?.[0]?.accessConfigs?.length),
+    labelCount: Object.keys(properties.labels ?? {}).length,
     metadata: digestOf({ machineType: '', metadata: properties.metadata }),
   });
   return includes(comparable(live), comparable(wanted));

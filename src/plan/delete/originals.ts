@@ -1,5 +1,6 @@
 import { readKubeEnv } from '../../boot/kube-env/text.ts';
 import type { Spec } from '../../config/spec.ts';
+import { unique } from '../../core/collections.ts';
 import { templateOf } from '../../gce/groups.ts';
 import { isMarked } from '../../gce/ownership.ts';
 import { nameOf } from '../../gce/paths.ts';
@@ -23,6 +24,7 @@ const BY_NAME: [Kind, string][] = [
   ['addresses', `master-ip|master-internal-ip|${MASTER}-nic\\d-(internal|external)`],
   ['disks', `${MASTER}-pd|influxdb-pd|kube-system-kube-registry`],
   ['forwardingRules', 'master'],
+  ['instanceTemplates', 'windows-node-template'],
   ['targetPools', 'master'],
   ['subnetworks', 'subnet-default'],
 ];
@@ -52,7 +54,7 @@ export function madeByOriginals(spec: Spec, inventory: Inventory): Resource[] {
     inventory.all(kind).filter(({ name }) => new RegExp(`^${spec.name}-(${suffix})$`).test(name)),
   );
   const routes = inventory.all('routes').filter((route) => isPodRoute(spec, route));
-  return [...proven, ...[...named, ...routes].filter((resource) => !isMarked(resource))];
+  return unique([...proven, ...named, ...routes]).filter((resource) => !isMarked(resource));
 }
 
 function isClusterRule(prefix: string, { name, targetTags = [] }: Firewall): boolean {

@@ -51,7 +51,8 @@ export async function planDeletion(
   const elsewhere = zoneOnly && !isOurs ? inOtherZones(spec, candidates) : [];
   if (elsewhere.length > 0) return { inventory, isWhole: false, ...zonePart(spec, candidates, elsewhere) };
 
-  const networks = judgeNetworks(inventory, candidates, deleteNetwork);
+  const isOfDoomedGroup = (part: Resource) => candidates.some(({ name }) => name === part.name);
+  const networks = judgeNetworks(inventory, [...candidates, ...parts.filter(isOfDoomedGroup)], deleteNetwork);
   const doomed = [...candidates.filter((resource) => kindOf(resource) !== 'networks'), ...networks.going];
   const known = [...claimed, ...parts, ...spared.map(([resource]) => resource)];
   const kept = [...spared, ...networks.kept, ...namesakes(spec, inventory, known)];
@@ -86,7 +87,7 @@ async function withoutParts({ compute, spec }: Session, inventory: Inventory, re
   };
 }
 
-/** Adopted groups are their owners', and so is any template that a group which stays still uses. */
+/** Adopted groups are their owners', and what they still use must stay too. */
 function sparedOf(spec: Spec, inventory: Inventory, claimed: Resource[]): Kept[] {
   const groups = inventory.all('instanceGroupManagers');
   const adopted = groups.filter(
@@ -97,12 +98,23 @@ function sparedOf(spec: Spec, inventory: Inventory, claimed: Resource[]): Kept[]
     const user = staying.find((group) => templateOf(group) === pathOf(template.selfLink));
     return user ? [[template, `${user.name} uses it`]] : [];
   });
+  const subnets = ofKind(claimed, 'subnetworks').flatMap((subnet): Kept[] => {
+    const isOnIt = (group: InstanceGroupManager) =>
+      inventory
+        .find<InstanceTemplate>(templateOf(group))
+        ?.properties.networkInterfaces?.some(
+          ({ subnetwork = '' }) => pathOf(subnetwork) === pathOf(subnet.selfLink),
+        );
+    const user = adopted.find(isOnIt);
+    return user ? [[subnet, `${user.name} is on it`]] : [];
+  });
   const borrowed = inventory
     .all('subnetworks')
     .filter((subnet) => subnet.name === spec.network.subnet && !isOwnedBy(spec, subnet));
   return [
     ...adopted.map((group): Kept => [group, 'it was adopted, not made']),
     ...templates,
+    ...subnets,
     ...borrowed.map((subnet): Kept => [subnet, 'it was there before']),
   ];
 }

@@ -71,7 +71,8 @@ export async function observeRemains(session: Session, { doomed, isWhole }: Dele
 async function storeChanges(store: Store): Promise<Change[]> {
   const names = await store.list('');
   const changes: Change[] = [];
-  if (names.some(isSpent)) changes.push({ action: 'delete', kind: 'state', name: store.location });
+  if (names.some((name) => isSpent(name) || name === LOCK.name))
+    changes.push({ action: 'delete', kind: 'state', name: store.location });
   if (names.some((name) => name.startsWith('etcd/'))) {
     changes.push({
       action: 'keep',

@@ -11,7 +11,9 @@ export async function probeDownload(prober: Prober, url: string): Promise<void> 
   let answer = await prober.ask(url, { method: 'HEAD' });
   if (NO_HEAD.includes(answer.status)) answer = await prober.ask(url, { headers: { range: 'bytes=0-0' } });
   if (answer.status >= 300) throw faultOfStatus(answer.url.host, answer.status);
-  if (String(answer.headers['content-type']).startsWith('text/html')) {
+  // A login page, or a server that answers every path. One that merely mislabels a program sends more.
+  const isSmall = Number(answer.headers['content-length'] ?? 0) < 1_000_000 && answer.status === 200;
+  if (isSmall && String(answer.headers['content-type']).startsWith('text/html')) {
     throw fault('invalid', `${answer.url.host} answers with a web page`);
   }
 }

@@ -1,23 +1,18 @@
+import { sum } from '../../../core/collections.ts';
 import type { Finding } from '../../../core/findings.ts';
 import { listed } from '../../../core/words.ts';
 import { locate, nameOf } from '../../../gce/paths.ts';
 import type { Address } from '../../../gce/resources.ts';
-import { error } from '../../checks/facts.ts';
+import { error, warning } from '../../checks/facts.ts';
+import { setName } from '../../read.ts';
 import type { Session } from '../../session.ts';
-import { recordOf } from '../observe.ts';
 import type { CreatePlan } from '../plan.ts';
+import { machineOf } from '../read.ts';
 
 // A cluster that is there is never taken for a new one, and never reshaped.
 
-export function checkRemains({ spec }: Session, plan: CreatePlan): Finding[] {
+export function checkRemains(_: Session, plan: CreatePlan): Finding[] {
   const { site, live, missing } = plan;
-  const unfinished = site.masterRecord.unfinished();
-  if (unfinished) return [error('unfinished', `${unfinished.what} is unfinished.`, unfinished.remedy)];
-  if (site.stored?.phase === 'deleting') {
-    return [
-      error('unfinished', `Cluster ${spec.name} is half deleted.`, 'Finish with `kuberoll down` first.'),
-    ];
-  }
   if (!live) return [];
 
   const home = `gs://${live.record.bucket}/${live.record.prefix}`;
@@ -45,7 +40,7 @@ function checkAddresses({ site, live, seats }: CreatePlan): Finding[] {
     );
 }
 
-export function checkFixed({ spec }: Session, { layout, live, masters, pools }: CreatePlan): Finding[] {
+export function checkFixed({ spec }: Session, { layout, live }: CreatePlan): Finding[] {
   const { network } = spec;
   const settings: [key: string, given: unknown, actual: string | number | boolean][] = [
     ['masters.count', spec.masters.count, layout.masterCount],
@@ -71,12 +66,6 @@ export function checkFixed({ spec }: Session, { layout, live, masters, pools }: 
   const newNames = (network.apiNames ?? []).filter(
     (name) => live && !live.record.controlPlane?.names.includes(name),
   );
-  const outdated = [masters, ...pools].filter(({ subject, running }) => {
-    const { machineType } = subject.pool ?? spec.masters;
-    return (
-      running && recordOf(running.properties) && machineType && machineType !== running.properties.machineType
-    );
-  });
   return [
     ...clashes,
     ...newNames.map((name) =>
@@ -86,13 +75,59 @@ export function checkFixed({ spec }: Session, { layout, live, masters, pools }: 
         'Add it under kubeadm.cluster.apiServer.certSANs instead, and run `kuberoll upgrade -M`.',
       ),
     ),
-    ...outdated.map(({ running }): Finding => ({
-      severity: 'warning',
-      code: 'not-applied',
-      message: `${running?.name} has another machine type than the spec, and \`up\` replaces no machine.`,
-      remedy: 'Run `kuberoll upgrade`.',
-    })),
   ];
+}
+
+/** What the spec asks for that only another command can do safely. */
+export function checkNotApplied({ spec }: Session, { masters, pools }: CreatePlan): Finding[] {
+  return [masters, ...pools].flatMap(({ subject, running, groups }) => {
+    const { machineType } = machineOf(spec, subject);
+    const size = sum(groups, (group) => group.size);
+    const isOther = running && machineType && machineType !== running.properties.machineType;
+    const isLarger =
+      size > (subject.pool?.count ?? size) && !groups.some(({ live }) => live?.status?.autoscaler);
+    return [
+      isOther &&
+        warning(
+          'not-applied',
+          `${running.name} is not for ${machineType}, and \`up\` replaces no machine.`,
+          'Run `kuberoll upgrade`.',
+        ),
+      isLarger &&
+        warning(
+          'not-applied',
+          `Pool ${setName(subject)} has ${size} nodes, more than its count, and \`up\` takes none away.`,
+          '`kuberoll remove VM` drains one first.',
+        ),
+    ].flatMap((finding) => finding || []);
+  });
+}
+
+export function checkSeats({ spec }: Session, { site, live, seats }: CreatePlan): Finding[] {
+  const { zones = [spec.zone] } = spec.masters;
+  const isBlank = live && seats.every(({ disk }) => !site.inventory.find(disk));
+  if (isBlank) {
+    const message = 'No data disk is left, so the masters will come up empty and refuse to start.';
+    return [warning('lost-data', message, 'Once they are made, run `kuberoll etcd restore`.')];
+  }
+  // After a zone has run out of machines, the user names another, and the disk is still in the first.
+  return seats
+    .filter(({ zone }) => !live && !zones.includes(zone))
+    .map(({ disk, zone }) =>
+      error(
+        'zone',
+        `An earlier run left ${nameOf(disk)} in ${zone}, where no master is to be.`,
+        'No master has used it. Run `kuberoll down` first.',
+      ),
+    );
+}
+
+/** The stored spec has no scripts and no passwords, so it cannot stand in for the file in a new template. */
+export function checkSources({ spec }: Session, { site, masters, pools }: CreatePlan): Finding[] {
+  const { unstored = [] } = site.stored ?? {};
+  if (spec.file || unstored.length === 0 || [masters, ...pools].every(({ running }) => running)) return [];
+  const message = `This cluster was described with ${listed(unstored)}, which only its cluster file has.`;
+  return [error('needs-file', message, 'Pass that file with --config.')];
 }
 
 export function checkMastersRun(_: Session, { site }: CreatePlan): Finding[] {

@@ -3,7 +3,14 @@ import { checkArtifacts } from '../../mirror.ts';
 import type { Session } from '../../session.ts';
 import type { CreatePlan } from '../plan.ts';
 import { checkBucket } from './bucket.ts';
-import { checkFixed, checkMastersRun, checkRemains } from './existing.ts';
+import {
+  checkFixed,
+  checkMastersRun,
+  checkNotApplied,
+  checkRemains,
+  checkSeats,
+  checkSources,
+} from './existing.ts';
 import { checkEgress, checkRanges } from './network.ts';
 import { checkOwnership } from './ownership.ts';
 import { checkPermissions } from './permissions.ts';
@@ -15,6 +22,9 @@ const CHECKS: Check[] = [
   checkOwnership,
   checkRemains,
   checkFixed,
+  checkNotApplied,
+  checkSeats,
+  checkSources,
   checkMastersRun,
   (_, { masters, pools }) => [masters, ...pools].flatMap(({ findings }) => findings),
   checkRanges,

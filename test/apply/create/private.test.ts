@@ -1,0 +1,87 @@
+import { computeOf, REGION } from '../../sandbox/client.ts';
+import { census, cluster, names, project, refusals } from './support.ts';
+
+const SUBNET = {
+  name: 'mine',
+  network: 'global/networks/default',
+  ipCidrRange: '10.0.0.0/24',
+  secondaryIpRanges: [{ rangeName: 'pods', ipCidrRange: '10.8.0.0/16' }],
+};
+const UNMIRRORED = { images: { pause: 'registry.k8s.io/pause:3.10' } };
+
+test('a private cluster has no external address, and its API is closed to the internet', async () => {
+  const { box, me } = await cluster(
+    { network: { private: true }, masters: { count: 3 } },
+    { externalAddresses: false },
+  );
+  expect(
+    box.list('instances').flatMap(({ networkInterfaces }) => networkInterfaces[0].accessConfigs ?? []),
+  ).toEqual([]);
+  expect(new Set(box.list('addresses').map(({ addressType }) => addressType))).toEqual(new Set(['INTERNAL']));
+  expect(box.get('firewalls', 'kubernetes-master-https').sourceRanges).not.toContain('0.0.0.0/0');
+  expect(box.get('subnetworks', 'kubernetes-subnet-default').privateIpGoogleAccess).toBe(true);
+  // Everything is mirrored, so nothing has to reach the internet.
+  expect(box.list('routers')).toEqual([]);
+  expect(me.kubeconfig().clusters[0].cluster.server).toBe(
+    `https://${box.get('addresses', 'kubernetes-master-balancer-ip').address}`,
+  );
+});
+
+test("its API is reached through the kubeconfig's proxy", async () => {
+  const { box, me } = await project({}, {}, { env: { HTTPS_PROXY: '', https_proxy: '' } });
+  me.describe({ network: { private: true, nat: true, proxyUrl: box.env.HTTPS_PROXY } });
+  await me.up();
+  expect(me.kubeconfig().clusters[0].cluster['proxy-url']).toBe(box.env.HTTPS_PROXY);
+  expect((await me.validate()).status).toBe('healthy');
+  expect(names(box, 'routers')).toEqual(['kubernetes-nat']);
+});
+
+describe('with an image that is not mirrored', () => {
+  const planned = async (me) =>
+    (await me.up({ dryRun: true, waive: ['artifacts'] })).changes.map(({ kind }) => kind);
+
+  test('it gets a NAT, unless one serves the region already', async () => {
+    const { box, me } = await project({ ...UNMIRRORED, network: { private: true } });
+    expect(await planned(me)).toContain('router');
+    const nats = [
+      {
+        name: 'all',
+        natIpAllocateOption: 'AUTO_ONLY',
+        sourceSubnetworkIpRangesToNat: 'ALL_SUBNETWORKS_ALL_IP_RANGES',
+      },
+    ];
+    await computeOf(box).change('POST', `${REGION}/routers`, {
+      name: 'shared',
+      network: SUBNET.network,
+      nats,
+    });
+    expect(await planned(me)).not.toContain('router');
+  });
+
+  test('it is refused if it may have none', async () => {
+    const { box, me } = await project({ ...UNMIRRORED, network: { private: true, nat: false } });
+    expect(await refusals(box, () => planned(me))).toEqual([
+      expect.stringMatching(/^egress: .*registry.k8s.io\/pause/),
+    ]);
+  });
+});
+
+test('an existing subnet is checked, used as it is, and kept', async () => {
+  const { box, me } = await project({ network: { private: true, subnet: 'mine' } });
+  await computeOf(box).change('POST', `${REGION}/subnetworks`, SUBNET);
+  expect(await refusals(box, () => me.up())).toEqual([
+    expect.stringMatching(/^egress: Subnet mine has no way to the state bucket/),
+  ]);
+
+  await computeOf(box).change('POST', `${REGION}/subnetworks/mine/setPrivateIpGoogleAccess`, {
+    privateIpGoogleAccess: true,
+  });
+  const before = census(box);
+  await me.up();
+  const master = box.get('instances', 'kubernetes-master');
+  expect(master.networkInterfaces[0].aliasIpRanges[0].ipCidrRange).toMatch(/^10\.8\.\d+\.0\/24$/);
+  // The usual range for Services would hide the subnet itself.
+  expect(box.metadata(master)['kuberoll-kubeadm']).toContain('serviceSubnet: 10.1.0.0/16');
+  expect((await me.down()).kept).toContainEqual(expect.objectContaining({ name: 'mine' }));
+  expect(census(box)).toEqual(before);
+});
