@@ -13,7 +13,7 @@ import { readAuthority } from '../pki/authorities.ts';
 import { issueClientCertificate, type KeyPair } from '../pki/certificates.ts';
 import { vmBucket } from '../plan/bucket.ts';
 import { publicAddress } from '../plan/create/masters.ts';
-import { recordOf } from '../plan/create/observe.ts';
+import { bootRecordOf } from '../plan/masters/find.ts';
 import { Inventory } from '../plan/inventory.ts';
 import { openCluster } from '../plan/open.ts';
 import type { Session } from '../plan/session.ts';
@@ -85,7 +85,7 @@ async function findRecord(session: Session): Promise<BootRecord> {
   const templates = (await Inventory.take(session, ['instanceTemplates'])).all('instanceTemplates');
   const records = templates
     .filter((template) => isOwnedBy(spec, template))
-    .map(({ properties }) => recordOf(properties));
+    .map(({ properties }) => bootRecordOf(properties));
   const record = records.findLast((one) => one?.role === 'master');
   if (record) return record;
   throw new KuberollError(

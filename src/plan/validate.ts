@@ -1,11 +1,12 @@
 import { ignoredVariables } from '../config/ignored.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { parseDuration, SECOND } from '../core/duration.ts';
-import { hasCode, KuberollError, refuseOnErrors, unless } from '../core/errors.ts';
+import { hasCode, KuberollError, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { type Health, observeHealth } from './observe/health.ts';
 import { openCluster } from './open.ts';
+import { report } from './report.ts';
 
 export interface ValidateOptions extends Pick<SpecOptions, 'config' | 'state' | 'context'> {
   /** How long to wait for the cluster to become healthy, such as `5m`. Default: judge it as it is. */
@@ -26,9 +27,7 @@ export async function validate(options: ValidateOptions, runtime: Runtime): Prom
   const timeoutMs = parseDuration(wait);
   if (timeoutMs === undefined)
     throw new KuberollError('bad-flags', '--wait must be a duration with a unit, such as 90s or 15m.');
-  const variables = ignoredVariables(runtime.env, 'validate');
-  refuseOnErrors(variables);
-  for (const finding of variables) runtime.emit({ kind: 'finding', finding });
+  report(runtime, ignoredVariables(runtime.env, 'validate'));
   const session = await openCluster(options, runtime);
 
   let latest: Validation | KuberollError | undefined;

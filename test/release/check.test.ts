@@ -1,9 +1,13 @@
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
+import { loadSpec } from '../../src/config/spec.ts';
 import { listArtifacts } from '../../src/plan/artifacts.ts';
+import { readPinnedChecksums } from '../../src/plan/mirror.ts';
+import { openSession } from '../../src/plan/session.ts';
 import { artifactFindings, probeArtifacts } from '../../src/release/check/artifacts.ts';
 import { createAuthority, issue } from '../../src/sandbox/kubernetes/pki.ts';
 import { operator, project, refusals, VERSION } from '../apply/create/support.ts';
+import { scratch } from '../support/cli.ts';
 import { testRuntime } from '../support/runtime.ts';
 
 const servers = [];
@@ -143,6 +147,21 @@ describe('a registry', () => {
       }),
     ]);
   });
+});
+
+test('with the mirror out of reach, checksums come from their publishers only if the check is waived', async () => {
+  const [mirror, publisher] = [await serve(() => [403]), await serve(() => [200, 'ab'.repeat(32)])];
+  const [destination, checksum] = [`http://${mirror.host}/kubelet`, `http://${mirror.host}/kubelet.sha256`];
+  const artifacts = [
+    { kind: 'download', destination, checksum },
+    { kind: 'checksum', destination: checksum, source: `http://${publisher.host}/kubelet.sha256` },
+  ];
+  const runtime = testRuntime({ env: { PROJECT: 'demo' }, cwd: scratch() });
+  const read = async (waive) =>
+    readPinnedChecksums(openSession(await loadSpec({ waive }, runtime), runtime), artifacts);
+  await expect(read([])).rejects.toThrow(mirror.host);
+  expect(publisher.seen).toEqual([]);
+  expect(await read(['artifacts'])).toEqual({ [destination]: 'ab'.repeat(32) });
 });
 
 describe('a file mirror', () => {

@@ -8,7 +8,7 @@ import { vmBucket } from '../../plan/bucket.ts';
 import { backendGroup, balancerAddress } from '../../plan/create/balancer.ts';
 import { wantGroup } from '../../plan/create/groups.ts';
 import { masterBody, publicAddress, type Seat } from '../../plan/create/masters.ts';
-import { recordOf } from '../../plan/create/observe.ts';
+import { bootRecordOf } from '../../plan/masters/find.ts';
 import type { CreatePlan } from '../../plan/create/plan.ts';
 import type { RolePlan } from '../../plan/create/roles.ts';
 import { type Rendering, templateFor } from '../../plan/create/templates.ts';
@@ -27,7 +27,7 @@ export interface Built {
   consoles: Map<string, SerialConsole>;
 }
 
-type Sources = Pick<Rendering, 'checksums' | 'userMetadata'>;
+export type Sources = Pick<Rendering, 'checksums' | 'userMetadata'>;
 type IpOf = (path: string) => string;
 
 /** Makes what the plan found missing. With nothing missing, it writes nothing. */
@@ -53,7 +53,7 @@ export async function build(session: Session, plan: CreatePlan, sources: Sources
   );
   const consoles = await skipFailedBoots(session, plan);
   await together([makeAll(session, groups), ...plan.repairs.map((one) => repair(session, one))]);
-  const record = recordOf(master.body.properties) as BootRecord;
+  const record = bootRecordOf(master.body.properties) as BootRecord;
   return { plan, record, nodeTemplates: nodes.map(({ body }) => body), consoles };
 }
 

@@ -1,10 +1,11 @@
 import { memoize } from '../../core/collections.ts';
 import { hasCode, KuberollError } from '../../core/errors.ts';
 import { onceAccountsAreKnown } from '../../gce/accounts.ts';
+import { onceFree } from '../../gce/busy.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
 import { nameOf, parentOf } from '../../gce/paths.ts';
 import type { Resource } from '../../gce/types.ts';
-import { changeTo } from '../../plan/create/changes.ts';
+import { kindInWords } from '../../plan/change.ts';
 import type { Repair, Wanted } from '../../plan/create/wanted.ts';
 import type { Session } from '../../plan/session.ts';
 import { together } from '../together.ts';
@@ -13,7 +14,7 @@ import { together } from '../together.ts';
 export async function make(session: Session, path: string, body: { name: string }): Promise<void> {
   const { compute, spec, emit } = session;
   try {
-    await onceAccountsAreKnown(session, () => compute.insert(parentOf(path), body));
+    await onceAccountsAreKnown(session, () => onceFree(session, () => compute.insert(parentOf(path), body)));
   } catch (error) {
     if (!hasCode(error, 'already-exists')) throw error;
     // Clusters share a network, and two can set out to make it at once.
@@ -23,7 +24,7 @@ export async function make(session: Session, path: string, body: { name: string 
       });
     }
   }
-  emit({ kind: 'step', subject: body.name, message: `${changeTo('create', path).kind} created` });
+  emit({ kind: 'step', subject: body.name, message: `${kindInWords(path)} created` });
 }
 
 /** Makes each resource as soon as those that it needs are there. */

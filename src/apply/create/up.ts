@@ -1,11 +1,11 @@
 import { ignoredVariables } from '../../config/ignored.ts';
 import type { Spec, SpecOptions } from '../../config/spec.ts';
 import { KuberollError, refuseOnErrors } from '../../core/errors.ts';
-import type { Finding } from '../../core/findings.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { homeOf } from '../../kube/entries.ts';
 import { assertWritable } from '../../kube/kubeconfig-file.ts';
-import { type Change, changesOf } from '../../plan/create/changes.ts';
+import type { Change } from '../../plan/change.ts';
+import { changesOf } from '../../plan/create/changes.ts';
 import { checkCreation } from '../../plan/create/checks/index.ts';
 import { type CreatePlan, planCreation } from '../../plan/create/plan.ts';
 import { checkShape, checkSizes, subjectsOf } from '../../plan/create/read.ts';
@@ -13,13 +13,14 @@ import { checkVersion } from '../../plan/create/version.ts';
 import { readPinnedChecksums } from '../../plan/mirror.ts';
 import { openCluster, rememberSpec, specToStore } from '../../plan/open.ts';
 import { userMetadata } from '../../plan/read.ts';
+import { report } from '../../plan/report.ts';
 import type { Session } from '../../plan/session.ts';
 import { Boots } from '../../plan/templates/boots.ts';
 import { applyWaivers, assertWaivable } from '../../plan/waivers.ts';
 import { contextName } from '../kubeconfig.ts';
 import { confirmOrStop, withLock } from '../locked.ts';
 import { type Arrival, awaitCluster, type Patience } from './arrival.ts';
-import { build } from './build.ts';
+import { build, type Sources } from './build.ts';
 
 export interface UpOptions
   extends
@@ -43,49 +44,12 @@ export interface UpResult extends Partial<Arrival> {
 /** Makes whatever the cluster lacks, and returns once it is seen to work. */
 export async function up(options: UpOptions, runtime: Runtime): Promise<UpResult> {
   const session = await openCluster(options, runtime, (spec) => checkLocal(spec, options, runtime));
-  const { spec } = session;
-  await assertWritable((await homeOf(session, contextName(session))).path);
-  const wanted = await (await Boots.open(session)).wantedVersion();
-  const plan = await planCreation(session, wanted);
-  const changes = changesOf(spec, plan);
-  options.onPlan?.(changes);
-
-  const read = userMetadata(spec, options, runtime.cwd);
-  const drafted = [plan.masters, ...plan.pools]
-    .filter(({ running }) => !running)
-    .map(({ subject }) => subject);
-  report(session, [
-    ...checkVersion(plan, wanted, options.version !== undefined),
-    ...(await checkSizes(spec, drafted, read, plan.version)),
-    ...(await checkCreation(session, plan)),
-  ]);
-  const checksums = await readPinnedChecksums(
-    session,
-    drafted.length > 0 ? plan.artifacts : [],
-    plan.live?.record,
-  );
-  const result = (arrival?: Arrival): UpResult => {
-    const status = !arrival ? 'planned' : arrival.notReady.length > 0 ? 'partial' : 'done';
-    return { status, name: spec.name, version: plan.version, changes, ...arrival };
-  };
-  if (options.dryRun) return result();
-
-  const finish = async (run: Session, current: CreatePlan) => {
-    const built = await build(run, current, { checksums, userMetadata: read });
-    return awaitCluster(run, built, options);
-  };
-  const isWhole = changes.length === 0 && !(await specToStore(session, 'ready')).differs;
-  if (isWhole) return result(await finish(session, plan));
-
-  if (changes.length > 0)
-    await confirmOrStop(session, `Bring up cluster ${spec.name} in project ${spec.project}?`);
-  return withLock(session, 'up', async (locked) => {
-    const current = await replan(locked, plan, changes);
-    await rememberSpec(locked, plan.site.stored?.phase ?? (plan.live ? 'ready' : 'creating'));
-    const arrival = await finish(locked, current);
-    await rememberSpec(locked, 'ready');
-    return result(arrival);
-  });
+  const checked = await planAndCheck(session, options);
+  const { plan, changes } = checked;
+  const summary = { name: session.spec.name, version: plan.version, changes };
+  if (options.dryRun) return { status: 'planned', ...summary };
+  const arrival = await carryOut(session, checked, options);
+  return { status: arrival.notReady.length > 0 ? 'partial' : 'done', ...summary, ...arrival };
 }
 
 /** Sizes for every role come before any request, so that nothing is made for nodes whose masters cannot be. */
@@ -94,13 +58,58 @@ async function checkLocal(spec: Spec, options: UpOptions, runtime: Runtime): Pro
   const variables = ignoredVariables(runtime.env, 'up');
   const sizes = await checkSizes(spec, subjectsOf(spec), userMetadata(spec, options, runtime.cwd));
   refuseOnErrors([...variables, ...checkShape(spec), ...sizes]);
-  for (const finding of variables) runtime.emit({ kind: 'finding', finding });
+  // Warnings about sizes come later, for the templates that turn out to be needed.
+  report(runtime, variables);
 }
 
-function report({ spec, emit }: Session, all: Finding[]): void {
-  const findings = applyWaivers(all, spec.upgrade.waive);
-  refuseOnErrors(findings);
-  for (const finding of findings) emit({ kind: 'finding', finding });
+interface Checked {
+  plan: CreatePlan;
+  changes: Change[];
+  sources: Sources;
+}
+
+async function planAndCheck(session: Session, options: UpOptions): Promise<Checked> {
+  const { spec, cwd } = session;
+  await assertWritable((await homeOf(session, contextName(session))).path);
+  const wanted = await (await Boots.open(session)).wantedVersion();
+  const plan = await planCreation(session, wanted);
+  const changes = changesOf(spec, plan);
+  options.onPlan?.(changes);
+
+  const read = userMetadata(spec, options, cwd);
+  const drafted = [plan.masters, ...plan.pools]
+    .filter(({ running }) => !running)
+    .map(({ subject }) => subject);
+  const findings = [
+    ...checkVersion(plan, wanted, options.version !== undefined),
+    ...(await checkSizes(spec, drafted, read, plan.version)),
+    ...(await checkCreation(session, plan)),
+  ];
+  report(session, applyWaivers(findings, spec.upgrade.waive));
+  const checksums =
+    drafted.length > 0 ? await readPinnedChecksums(session, plan.artifacts, plan.live?.record) : {};
+  return { plan, changes, sources: { checksums, userMetadata: read } };
+}
+
+async function carryOut(
+  session: Session,
+  { plan, changes, sources }: Checked,
+  patience: Patience,
+): Promise<Arrival> {
+  const { name, project } = session.spec;
+  if (changes.length > 0) {
+    await confirmOrStop(session, `Bring up cluster ${name} in project ${project}?`);
+  } else if (!(await specToStore(session, 'ready')).differs) {
+    // A whole cluster is only looked at, and even a lock would be a write.
+    return awaitCluster(session, await build(session, plan, sources), patience);
+  }
+  return withLock(session, 'up', async (locked) => {
+    const current = await replan(locked, plan, changes);
+    await rememberSpec(locked, plan.site.stored?.phase ?? (plan.live ? 'ready' : 'creating'));
+    const arrival = await awaitCluster(locked, await build(locked, current, sources), patience);
+    await rememberSpec(locked, 'ready');
+    return arrival;
+  });
 }
 
 /** Under the lock, the plan may have shrunk since it was checked, but it must not have grown. */

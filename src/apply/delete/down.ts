@@ -1,22 +1,23 @@
 import { ignoredVariables } from '../../config/ignored.ts';
 import type { SpecOptions } from '../../config/spec.ts';
-import { KuberollError, messageOf, refuseOnErrors } from '../../core/errors.ts';
-import type { Finding } from '../../core/findings.ts';
+import { unique } from '../../core/collections.ts';
+import { KuberollError, messageOf } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { counted, listed } from '../../core/words.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
 import type { InstanceGroupManager } from '../../gce/types.ts';
 import { removeEntry } from '../../kube/entries.ts';
-import { type Change, changeTo } from '../../plan/create/changes.ts';
+import { type Change, changeTo, inWords } from '../../plan/change.ts';
 import { checkDeletion } from '../../plan/delete/checks.ts';
 import { type DeleteOptions, type DeletePlan, planDeletion } from '../../plan/delete/plan.ts';
 import { observeRemains } from '../../plan/delete/state.ts';
 import { openCluster, rememberSpec } from '../../plan/open.ts';
+import { report } from '../../plan/report.ts';
 import type { Session } from '../../plan/session.ts';
 import { applyWaivers, assertWaivable } from '../../plan/waivers.ts';
 import { contextName } from '../kubeconfig.ts';
 import { confirmOrStop, type Locked, withLock } from '../locked.ts';
-import { deleteResources, type Failure } from './resources.ts';
+import { deleteResources } from './resources.ts';
 import { deleteEmptyBuckets, deleteRemains } from './state.ts';
 
 export interface DownOptions extends DeleteOptions, Pick<SpecOptions, 'config' | 'state' | 'waive'> {
@@ -75,30 +76,23 @@ function changesOf({ doomed, kept }: DeletePlan): Change[] {
   ];
 }
 
-function report({ emit }: Runtime, findings: Finding[]): void {
-  refuseOnErrors(findings);
-  for (const finding of findings) emit({ kind: 'finding', finding });
-}
-
 async function deleteAndVerify(session: Locked, plan: DeletePlan, options: DownOptions): Promise<void> {
   const failures = await deleteResources(session, plan.doomed);
   const again = await planDeletion(session, options);
   // An unmarked leftover can no longer be proven to be the cluster's, but it was.
   const left = [...plan.doomed.filter(({ selfLink }) => again.inventory.find(selfLink)), ...again.doomed];
   if (left.length === 0) return;
-  const names = [...new Set(left.map(({ selfLink, name }) => `${changeTo('keep', selfLink).kind} ${name}`))];
+  const names = unique(left.map(({ selfLink }) => inWords(selfLink)));
   throw new KuberollError(
     'not-deleted',
-    [`Still there: ${listed(names, 20)}.`, ...failures.map(causeOf)].join('\n'),
+    [`Still there: ${listed(names, 20)}.`, ...failures.map(({ message }) => `  ${message}`)].join('\n'),
     {
       remedy:
-        failures.find(({ error }) => error.remedy)?.error.remedy ??
+        failures.find(({ remedy }) => remedy)?.remedy ??
         'Mend the cause, if one is given, and run the same command again.',
     },
   );
 }
-
-const causeOf = ({ error }: Failure) => `  ${error.message}`;
 
 /** The cluster is gone either way, so a kubeconfig that cannot be edited only warns. */
 async function forget(session: Session): Promise<void> {

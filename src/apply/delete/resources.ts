@@ -1,8 +1,9 @@
 import pMap from 'p-map';
 import { KuberollError } from '../../core/errors.ts';
+import { onceFree } from '../../gce/busy.ts';
 import { locate, pathOf } from '../../gce/paths.ts';
 import type { InstanceGroupManager, Resource } from '../../gce/types.ts';
-import { changeTo } from '../../plan/create/changes.ts';
+import { kindInWords } from '../../plan/change.ts';
 import type { Kind } from '../../plan/inventory.ts';
 import type { Locked } from '../locked.ts';
 
@@ -19,13 +20,8 @@ const WAVES: Kind[][] = [
 
 const AT_ONCE = 32;
 
-export interface Failure {
-  resource: Resource;
-  error: KuberollError;
-}
-
 /** Stops after a wave in which something failed: what follows may be in use by it, or be needed to find it again. */
-export async function deleteResources(session: Locked, doomed: Resource[]): Promise<Failure[]> {
+export async function deleteResources(session: Locked, doomed: Resource[]): Promise<KuberollError[]> {
   for (const kinds of WAVES) {
     const wave = doomed.filter(({ selfLink }) => kinds.includes(locate(selfLink).collection as Kind));
     if (wave.length === 0) continue;
@@ -38,16 +34,17 @@ export async function deleteResources(session: Locked, doomed: Resource[]): Prom
   return [];
 }
 
-async function deleteOne({ compute, emit }: Locked, resource: Resource): Promise<Failure[]> {
+async function deleteOne(session: Locked, resource: Resource): Promise<KuberollError[]> {
+  const { compute, emit } = session;
   const path = pathOf(resource.selfLink);
   const autoscaler = (resource as InstanceGroupManager).status?.autoscaler;
   try {
     if (autoscaler) await compute.delete(autoscaler);
-    await compute.delete(path);
+    await onceFree(session, () => compute.delete(path));
   } catch (error) {
-    if (error instanceof KuberollError) return [{ resource, error }];
+    if (error instanceof KuberollError) return [error];
     throw error;
   }
-  emit({ kind: 'step', subject: resource.name, message: `${changeTo('delete', path).kind} deleted` });
+  emit({ kind: 'step', subject: resource.name, message: `${kindInWords(path)} deleted` });
   return [];
 }

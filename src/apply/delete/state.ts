@@ -1,7 +1,7 @@
 import { unless } from '../../core/errors.ts';
 import { Accounts } from '../../gce/accounts.ts';
 import { vmBucket } from '../../plan/bucket.ts';
-import type { Change } from '../../plan/create/changes.ts';
+import type { Change } from '../../plan/change.ts';
 import { type Remains, spentObjects, storesOf, withoutClusterGrants } from '../../plan/delete/state.ts';
 import type { Session } from '../../plan/session.ts';
 import { BucketStore } from '../../state/bucket.ts';

@@ -1,24 +1,9 @@
 import type { Spec } from '../../config/spec.ts';
 import { counted } from '../../core/words.ts';
-import { locate, nameOf } from '../../gce/paths.ts';
-import { type Kind, KIND_NAMES } from '../inventory.ts';
+import { type Change, changeTo } from '../change.ts';
+import { KIND_NAMES } from '../inventory.ts';
 import type { CreatePlan } from './plan.ts';
 import { stemOf } from './templates.ts';
-
-/** One line of a plan. It holds no secret. */
-export interface Change {
-  action: 'create' | 'change' | 'delete' | 'keep';
-  /** In words, such as `firewall rule`. */
-  kind: string;
-  name: string;
-  detail?: string;
-}
-
-export function changeTo(action: Change['action'], path: string, ...details: (string | undefined)[]): Change {
-  const { collection, zone } = locate(path);
-  const detail = [zone, ...details].filter(Boolean).join(', ') || undefined;
-  return { action, kind: KIND_NAMES[collection as Kind] ?? collection, name: nameOf(path), detail };
-}
 
 export function changesOf(spec: Spec, plan: CreatePlan): Change[] {
   const { site, layout, access, masters, pools, missing, version } = plan;

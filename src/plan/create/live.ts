@@ -7,7 +7,8 @@ import { isOwnedBy } from '../../gce/ownership.ts';
 import { inGlobal } from '../../gce/paths.ts';
 import type { InstanceTemplate } from '../../gce/types.ts';
 import { TEMPLATE_LABEL } from '../masters/body.ts';
-import { recordOf, type Site } from './observe.ts';
+import { bootRecordOf } from '../masters/find.ts';
+import { type Site } from './observe.ts';
 
 /** A cluster whose masters have been made. From then on its version and its shape are fixed. */
 export interface Live {
@@ -26,7 +27,7 @@ export function liveCluster(spec: Spec, site: Site): Live | undefined {
   }
   if (!isFounded(spec, site)) return undefined;
   const template = masterTemplate(spec, site);
-  const record = template && recordOf(template.properties);
+  const record = template && bootRecordOf(template.properties);
   if (template && record) return { template, record };
   throw new KuberollError('no-template', `The instance template of cluster ${spec.name}'s masters is gone.`, {
     remedy:
@@ -63,7 +64,7 @@ function masterTemplate(
   // No master is left to ask, and none was ever upgraded, unless the state that would say so is lost.
   const candidates = inventory
     .all('instanceTemplates')
-    .filter((template) => isOwnedBy(spec, template) && recordOf(template.properties)?.role === 'master');
+    .filter((template) => isOwnedBy(spec, template) && bootRecordOf(template.properties)?.role === 'master');
   if (candidates.length <= 1) return candidates[0];
   const names = listed(candidates.map(({ name }) => name));
   throw new KuberollError('no-template', `No master is left to tell which template it ran: ${names}.`, {

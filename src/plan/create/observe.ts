@@ -1,17 +1,16 @@
-import { type BootRecord, readBootRecord } from '../../boot/kubeadm/record.ts';
 import { unique } from '../../core/collections.ts';
 import { type Account, accountEmail, Accounts } from '../../gce/accounts.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
-import type { Instance, InstanceProperties } from '../../gce/types.ts';
+import type { Instance } from '../../gce/types.ts';
 import type { BucketStore } from '../../state/bucket.ts';
 import { CLUSTER, type StoredCluster } from '../../state/cluster.ts';
 import { readDocument } from '../../state/document.ts';
 import { type BucketView, Sharing } from '../../state/sharing.ts';
 import { vmBucket } from '../bucket.ts';
 import { Inventory, type Kind } from '../inventory.ts';
+import { bootRecordOf } from '../masters/find.ts';
 import { MasterRecord } from '../masters/record.ts';
 import type { Session } from '../session.ts';
-import { liveMetadata } from '../templates/properties.ts';
 import { accountId } from './names.ts';
 import { machineOf, subjectsOf } from './read.ts';
 
@@ -47,10 +46,6 @@ const KINDS: Kind[] = [
   'subnetworks',
 ];
 
-export function recordOf(properties: InstanceProperties): BootRecord | undefined {
-  return readBootRecord(Object.fromEntries(liveMetadata(properties)));
-}
-
 export const ownAccount = ({ project, name }: Session['spec'], role: 'master' | 'node') =>
   accountEmail(project, accountId(name, role));
 
@@ -68,7 +63,7 @@ export async function observeSite(session: Session): Promise<Site> {
   ]);
   const masters = inventory
     .all('instances')
-    .filter((vm) => isOwnedBy(spec, vm) && recordOf(vm)?.role === 'master');
+    .filter((vm) => isOwnedBy(spec, vm) && bootRecordOf(vm)?.role === 'master');
   return { inventory, masters, masterRecord, stored, bucket, sharing, objects, accounts };
 }
 

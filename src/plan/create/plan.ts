@@ -12,7 +12,8 @@ import { type Layout, layOut } from './layout.ts';
 import { type Live, liveCluster } from './live.ts';
 import { type Seat, seatsOf, wantSeat } from './masters.ts';
 import { hasNat, wantNat, wantNetwork } from './network.ts';
-import { observeSite, recordOf, type Site } from './observe.ts';
+import { bootRecordOf } from '../masters/find.ts';
+import { observeSite, type Site } from './observe.ts';
 import { subjectsOf } from './read.ts';
 import { growGroups, outsideBalancer, restartFailed } from './repairs.ts';
 import { planRole, type RolePlan } from './roles.ts';
@@ -108,7 +109,7 @@ export function newNodes({ groups }: RolePlan): number {
 
 /** A template that exists has its version and its mirrors written in, whatever the spec says today. */
 function artifactsOf({ spec }: Session, role: RolePlan, version: string, live?: Live): Artifact[] {
-  const record = role.running && recordOf(role.running.properties);
+  const record = role.running && bootRecordOf(role.running.properties);
   const config = record ? { ...spec, registry: undefined, downloads: undefined } : spec;
   return resolveArtifacts(withLiveMirrors(config, record ?? live?.record ?? {}), record?.version ?? version, {
     roles: [{ role: role.subject.role, architecture: architectureOf(role.properties.machineType) }],

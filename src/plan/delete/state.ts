@@ -9,8 +9,9 @@ import { LOCK } from '../../state/lock.ts';
 import { type Binding, Sharing, withoutGrants } from '../../state/sharing.ts';
 import type { Store } from '../../state/store.ts';
 import { vmBucket } from '../bucket.ts';
-import type { Change } from '../create/changes.ts';
-import { ownAccount, recordOf } from '../create/observe.ts';
+import type { Change } from '../change.ts';
+import { bootRecordOf } from '../masters/find.ts';
+import { ownAccount } from '../create/observe.ts';
 import type { Session } from '../session.ts';
 import { type DeletePlan, ofKind } from './plan.ts';
 
@@ -43,7 +44,7 @@ export async function observeRemains(session: Session, { doomed, isWhole }: Dele
   if (!isWhole) return { accounts: [], hasGrants: false, changes: [] };
   const { spec, google } = session;
   const home = ofKind<InstanceTemplate>(doomed, 'instanceTemplates')
-    .map(({ properties }) => recordOf(properties))
+    .map(({ properties }) => bootRecordOf(properties))
     .find(Boolean);
   const bucket = vmBucket(session, home);
   // A cluster of the original scripts has none of this, and its owner may have no right to ask.

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { computeOf, REGION } from '../../sandbox/client.ts';
 import { census, cluster, names, project, refusals } from './support.ts';
 
@@ -27,13 +28,27 @@ test('a private cluster has no external address, and its API is closed to the in
   );
 });
 
-test("its API is reached through the kubeconfig's proxy", async () => {
+test("its API is reached through the kubeconfig's proxy, and verified under its server name", async () => {
   const { box, me } = await project({}, {}, { env: { HTTPS_PROXY: '', https_proxy: '' } });
   me.describe({ network: { private: true, nat: true, proxyUrl: box.env.HTTPS_PROXY } });
   await me.up();
   expect(me.kubeconfig().clusters[0].cluster['proxy-url']).toBe(box.env.HTTPS_PROXY);
   expect((await me.validate()).status).toBe('healthy');
   expect(names(box, 'routers')).toEqual(['kubernetes-nat']);
+
+  async function validateAs(name) {
+    const config = me.kubeconfig();
+    config.clusters[0].cluster['tls-server-name'] = name;
+    writeFileSync(box.env.KUBECONFIG, JSON.stringify(config));
+    return me.validate().then(
+      ({ status }) => status,
+      ({ code }) => code,
+    );
+  }
+  expect([await validateAs('kubernetes'), await validateAs('other.example.com')]).toEqual([
+    'healthy',
+    'untrusted',
+  ]);
 });
 
 describe('with an image that is not mirrored', () => {

@@ -122,12 +122,14 @@ describe('one master', () => {
 
   test('source ranges follow the spec, and stay when it falls silent', async () => {
     const sources = () => box.get('firewalls', 'kubernetes-master-https').sourceRanges;
-    me.describe({ network: { apiSourceRanges: ['203.0.113.0/24'], sshSourceRanges: [] } });
+    me.describe({ network: { sshSourceRanges: [] } });
+    await me.up();
+    expect(box.get('firewalls', 'kubernetes-ssh')).toBeUndefined();
+    me.describe({ network: { apiSourceRanges: ['0.0.0.0/1', '128.0.0.0/1'] } });
     await me.up();
     me.describe({});
-    await me.up({ dryRun: true });
-    expect(sources()).toEqual(['203.0.113.0/24']);
-    expect(box.get('firewalls', 'kubernetes-ssh')).toBeUndefined();
+    await me.up();
+    expect(sources()).toEqual(['0.0.0.0/1', '128.0.0.0/1']);
   });
 
   test('with its CA lost it is refused, not made anew', async () => {

@@ -4,9 +4,9 @@ import { isMarked, isOwnedBy } from '../../../gce/ownership.ts';
 import { locate, nameOf, pathOf, regionOf } from '../../../gce/paths.ts';
 import type { Address } from '../../../gce/resources.ts';
 import type { Resource } from '../../../gce/types.ts';
+import { inWords } from '../../change.ts';
 import { error } from '../../checks/facts.ts';
 import type { Session } from '../../session.ts';
-import { changeTo } from '../changes.ts';
 import { publicAddress } from '../masters.ts';
 import { ownAccount } from '../observe.ts';
 import type { CreatePlan } from '../plan.ts';
@@ -40,7 +40,7 @@ export function checkOwnership({ spec }: Session, plan: CreatePlan): Finding[] {
   const foreign = [
     ...namesakes
       .filter((resource) => !isOwnedBy(spec, resource) && !isReserved(resource))
-      .map(({ selfLink, name }) => `${changeTo('keep', selfLink).kind} ${name}`),
+      .map(({ selfLink }) => inWords(selfLink)),
     ...site.accounts
       .filter(
         (account) =>

@@ -1,0 +1,21 @@
+import { locate, nameOf } from '../gce/paths.ts';
+import { type Kind, KIND_NAMES } from './inventory.ts';
+
+/** One line of the plan of `up` or `down`. It holds no secret. */
+export interface Change {
+  action: 'create' | 'change' | 'delete' | 'keep';
+  /** In words, such as `firewall rule`. */
+  kind: string;
+  name: string;
+  detail?: string;
+}
+
+export const kindInWords = (path: string) => KIND_NAMES[locate(path).collection as Kind];
+
+/** Such as `firewall rule kubernetes-ssh`. */
+export const inWords = (path: string) => `${kindInWords(path)} ${nameOf(path)}`;
+
+export function changeTo(action: Change['action'], path: string, ...details: (string | undefined)[]): Change {
+  const detail = [locate(path).zone, ...details].filter(Boolean).join(', ') || undefined;
+  return { action, kind: kindInWords(path), name: nameOf(path), detail };
+}
