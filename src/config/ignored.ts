@@ -44,7 +44,7 @@ const UNSUPPORTED: [names: RegExp, remedy: string][] = [
   ],
   [
     /^(KUBE_\w+|REGISTER_MASTER|CREATE_CUSTOM_NETWORK|NUM_(WINDOWS|ADDITIONAL)_NODES|NETWORK_(POLICY_)?PROVIDER|EXTRA_DOCKER_OPTS|DOCKER_REGISTRY_MIRROR_URL|HEAPSTER_MACHINE_TYPE|NODE_(ACCELERATORS|LOCAL_SSDS_EXT)|(MASTER|NODE)_MIN_CPU_ARCHITECTURE|MASTER_DISK_TYPE)$/,
-    'docs/clusters.md lists the variables that kuberoll reads.',
+    'docs/configuration.md lists the variables that kuberoll reads.',
   ],
 ];
 

@@ -62,6 +62,6 @@ test('an upgrade names those that only shape a new cluster', () => {
 });
 
 test('the manual lists every variable that is read', () => {
-  const manual = readFileSync(join(ROOT, 'docs/clusters.md'), 'utf8');
+  const manual = readFileSync(join(ROOT, 'docs/configuration.md'), 'utf8');
   expect(VARIABLES.map(({ name }) => name).filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });

@@ -14,7 +14,7 @@ const servers = [];
 afterAll(() => servers.forEach((server) => server.close().closeAllConnections()));
 
 /** `answer` gives [status, body, headers] for a request. */
-async function serve(answer, tls = undefined) {
+async function serve(answer, tls) {
   const seen = [];
   const listener = (request, response) => {
     seen.push({ method: request.method, url: request.url, authorization: request.headers.authorization });

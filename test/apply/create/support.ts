@@ -17,7 +17,7 @@ const KINDS = `addresses backendServices disks firewalls forwardingRules healthC
   instanceGroups instances instanceTemplates networks routers routes subnetworks targetPools`.split(/\s+/);
 
 /** Someone at a terminal, in a folder of their own. With no `config` there is no cluster file. */
-export function operator(box, config = undefined, { files = {}, env = {} } = {}) {
+export function operator(box, config, { files = {}, env = {} } = {}) {
   const cwd = scratch(files);
   const events = [];
   const runtime = (more = {}) =>
