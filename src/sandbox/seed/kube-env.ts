@@ -82,10 +82,28 @@ KUBE_API_SERVER_RUNASGROUP: 2000
 KUBE_PKI_READERS_GROUP: 2000
 `;
 
+/** Written in 2016 and read by the real scripts of that year, though not by the stand-ins. */
+const UNREAD = {
+  CLUSTER_REGISTRY_DISK: '',
+  E2E_STORAGE_TEST_ENVIRONMENT: 'false',
+  NON_MASQUERADE_CIDR: '',
+  OPENCONTRAIL_KUBERNETES_TAG: 'master',
+  OPENCONTRAIL_PUBLIC_SUBNET: '10.1.0.0/16',
+  OPENCONTRAIL_TAG: 'R2.20',
+  PREPULL_E2E_IMAGES: '',
+};
+const UNREAD_ON_MASTER = {
+  ENABLE_GARBAGE_COLLECTOR: '',
+  ENABLE_MANIFEST_URL: 'false',
+  MANIFEST_URL: '',
+  MANIFEST_URL_HEADER: '',
+};
+
 function kubeEnv(origin: Origin): string {
   const { role, version, secrets, extra } = origin;
   const odd = isOld(version) ? '' : ODD_LINES + (role === 'master' ? ODD_MASTER_LINES : '');
-  const values = { ...identity(origin), ...tarballKeys(origin), ...settingsOf(version), ...extra };
+  const unread = isOld(version) && { ...UNREAD, ...(role === 'master' && UNREAD_ON_MASTER) };
+  const values = { ...identity(origin), ...tarballKeys(origin), ...settingsOf(version), ...unread, ...extra };
   return lines(values) + odd + lines({ ...secrets.shared, ...secrets[role] });
 }
 
