@@ -4,7 +4,7 @@ import { resolveImages } from './images.ts';
 import type { Architecture, Artifact, Consumer } from './types.ts';
 
 export { etcdVersionFor } from './images.ts';
-export type { Architecture, Artifact, ChecksumFile, Consumer, Download, Image, Role } from './types.ts';
+export type { Architecture, Artifact, Consumer } from './types.ts';
 
 export interface Scope {
   /** Default: the masters and the pools of the config. */
