@@ -5,7 +5,7 @@ import { openStore } from '../state/open.ts';
 import type { Session } from './session.ts';
 
 /** The project's own bucket, where state is kept unless `state` says otherwise. */
-export function defaultBucket(session: Session): BucketStore {
+function defaultBucket(session: Session): BucketStore {
   return openStore({ ...session.spec, state: undefined }, session.google, session) as BucketStore;
 }
 

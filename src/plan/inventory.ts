@@ -1,6 +1,6 @@
 import type { Spec } from '../config/spec.ts';
 import { unique } from '../core/collections.ts';
-import { inGlobal, pathOf } from '../gce/paths.ts';
+import { inGlobal, locate, pathOf } from '../gce/paths.ts';
 import type { Address, DiskRecord, Firewall, Network, Route, Router, Subnetwork } from '../gce/resources.ts';
 import type { Instance, InstanceGroupManager, InstanceTemplate, Resource } from '../gce/types.ts';
 import { prefixOf } from './observe/groups.ts';
@@ -52,6 +52,11 @@ const OF_THE_NETWORK: Kind[] = ['firewalls', 'networks', 'routers', 'routes', 's
 
 /** A project may have thousands of these, so only those named after the cluster are listed. */
 const NUMEROUS: Kind[] = ['disks', 'instances', 'snapshots'];
+
+export const kindOf = ({ selfLink }: Resource) => locate(selfLink).collection as Kind;
+
+export const ofKind = <T extends Resource>(resources: Resource[], kind: Kind) =>
+  resources.filter((resource) => kindOf(resource) === kind) as T[];
 
 export const networkProjectOf = ({ network, project }: Spec) => network.project ?? project;
 

@@ -16,7 +16,7 @@ type Live = Pick<ClusterFacts, 'bucket' | 'prefix' | 'mirror'>;
 const configured = ({ spec, env }: Session) => readRegistryAccess(spec.registry, spec.dir, env);
 
 /** The config's CA and credentials. What it leaves out comes from the bucket, if that is for the same registry. */
-export async function mirrorAccess(session: Session, live?: Live): Promise<RegistryAccess> {
+async function mirrorAccess(session: Session, live?: Live): Promise<RegistryAccess> {
   const access = await configured(session);
   const stored = live?.mirror;
   if (!stored || (session.spec.registry?.host ?? stored.registry) !== stored.registry) return access;

@@ -50,6 +50,8 @@ function warn({ emit }: Runtime, message: string, remedy: string): void {
 export async function specToStore({ spec, store }: Session, phase?: StoredCluster['phase']) {
   const { content: stored } = await readDocument(store, CLUSTER);
   const next = { phase: phase ?? stored?.phase ?? 'creating', ...(await shareable(spec, stored)) };
+  // An upgrade neither applies nor checks the network, so a stale variable in its shell must not stick.
+  if (!phase && stored) next.spec.network = stored.spec.network;
   return { stored, next, differs: !isDeepStrictEqual(stored, next) };
 }
 

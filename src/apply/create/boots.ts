@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { bootOutcome } from '../../boot/kubeadm/console.ts';
 import { KuberollError } from '../../core/errors.ts';
 import { consoleTail } from '../../gce/console.ts';
@@ -34,7 +35,8 @@ export class BootWatch {
     const lastRead = (vm: string) => this.#boots.get(vm)?.round ?? 0;
     const due = vms.filter((vm) => this.of(vm) !== 'ready').toSorted((a, b) => lastRead(a) - lastRead(b));
     this.#round++;
-    await Promise.all(due.slice(0, CONSOLES_A_ROUND).map((vm) => this.#read(vm)));
+    const share = Math.max(CONSOLES_A_ROUND, due.length / 10);
+    await pMap(due.slice(0, share), (vm) => this.#read(vm), { concurrency: CONSOLES_A_ROUND });
   }
 
   /** Fails, with a console, if more than `allowed` of these have failed. */
@@ -53,8 +55,11 @@ export class BootWatch {
 
   async #read(vm: string): Promise<void> {
     const serial = this.consoles.get(vm) ?? new SerialConsole(this.session.compute, vm);
-    this.consoles.set(vm, serial);
-    this.#boots.set(vm, { boot: bootIn(await serial.read()), round: this.#round });
+    const boot = bootIn(await serial.read());
+    this.#boots.set(vm, { boot, round: this.#round });
+    // Each holds up to a megabyte.
+    if (boot === 'ready') this.consoles.delete(vm);
+    else this.consoles.set(vm, serial);
   }
 }
 

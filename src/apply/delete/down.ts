@@ -4,7 +4,6 @@ import { unique } from '../../core/collections.ts';
 import { KuberollError, messageOf } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { counted, listed } from '../../core/words.ts';
-import { isOwnedBy } from '../../gce/ownership.ts';
 import type { InstanceGroupManager } from '../../gce/types.ts';
 import { removeEntry } from '../../kube/entries.ts';
 import { type Change, changeTo, inWords } from '../../plan/change.ts';
@@ -54,8 +53,7 @@ export async function down(options: DownOptions, runtime: Runtime): Promise<Down
     await confirmOrStop(session, `Delete cluster ${name} in project ${project}, with all its data?`);
     await withLock(session, 'down', async (locked) => {
       // So that `up` does not take what a stopped run leaves for a cluster to mend.
-      if (plan.doomed.some((resource) => isOwnedBy(session.spec, resource)))
-        await rememberSpec(locked, 'deleting');
+      if (plan.isOurs) await rememberSpec(locked, 'deleting');
       await deleteAndVerify(locked, plan, options);
       if (!plan.isWhole) return;
       // Where only adopted groups were, the cluster lives on, and its credentials are still needed.

@@ -1,10 +1,10 @@
 import pMap from 'p-map';
 import { KuberollError } from '../../core/errors.ts';
 import { onceFree } from '../../gce/busy.ts';
-import { locate, pathOf } from '../../gce/paths.ts';
+import { pathOf } from '../../gce/paths.ts';
 import type { InstanceGroupManager, Resource } from '../../gce/types.ts';
 import { kindInWords } from '../../plan/change.ts';
-import type { Kind } from '../../plan/inventory.ts';
+import { type Kind, kindOf } from '../../plan/inventory.ts';
 import type { Locked } from '../locked.ts';
 
 /** Each goes after all that can use it. Firewall rules go late: they are the last proof of an unmarked cluster. */
@@ -23,7 +23,7 @@ const AT_ONCE = 32;
 /** Stops after a wave in which something failed: what follows may be in use by it, or be needed to find it again. */
 export async function deleteResources(session: Locked, doomed: Resource[]): Promise<KuberollError[]> {
   for (const kinds of WAVES) {
-    const wave = doomed.filter(({ selfLink }) => kinds.includes(locate(selfLink).collection as Kind));
+    const wave = doomed.filter((resource) => kinds.includes(kindOf(resource)));
     if (wave.length === 0) continue;
     await session.lock.assertHeld();
     const failures = (

@@ -15,7 +15,7 @@ export const balancerAddress = (spec: Spec) => addressPath(spec, spec.name, 'mas
 export const backendGroup = (spec: Spec, zone: string) =>
   inZone(spec.project, zone, 'instanceGroups', named(spec.name, 'master-group'));
 
-export const regional = ({ project, zone, name }: Spec, collection: string, suffix: string) =>
+const regional = ({ project, zone, name }: Spec, collection: string, suffix: string) =>
   inRegion(project, regionOf(zone), collection, named(name, suffix));
 
 export function wantBalancer(spec: Spec, layout: Layout, seats: Seat[]): Wanted[] {

@@ -103,7 +103,7 @@ export async function planCreation(session: Session, wanted?: string): Promise<C
 
 export const isPublic = ({ source, destination }: Artifact) => source === destination;
 
-export function newNodes({ groups }: RolePlan): number {
+function newNodes({ groups }: RolePlan): number {
   return sum(groups, ({ size, live }) => size - (live?.targetSize ?? 0));
 }
 

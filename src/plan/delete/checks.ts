@@ -3,9 +3,10 @@ import { nameOf } from '../../gce/paths.ts';
 import type { Address } from '../../gce/resources.ts';
 import type { Instance } from '../../gce/types.ts';
 import { error } from '../checks/facts.ts';
+import { ofKind } from '../inventory.ts';
 import { checkRights, needFor } from '../rights.ts';
 import type { Session } from '../session.ts';
-import { type DeletePlan, ofKind } from './plan.ts';
+import type { DeletePlan } from './plan.ts';
 import type { Remains } from './state.ts';
 
 /** A cluster that cannot be deleted whole is better left whole. */

@@ -3,9 +3,8 @@ import { isMarked } from '../../gce/ownership.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { Network } from '../../gce/resources.ts';
 import type { Resource } from '../../gce/types.ts';
-import type { Inventory } from '../inventory.ts';
-
-export type Kept = [resource: Resource, why: string];
+import { type Inventory, kindOf, ofKind } from '../inventory.ts';
+import type { Kept } from './kept.ts';
 
 const networkOf = (resource: Resource) => pathOf((resource as { network?: string }).network ?? '');
 
@@ -16,10 +15,7 @@ const networkOf = (resource: Resource) => pathOf((resource as { network?: string
 export function judgeNetworks(inventory: Inventory, doomed: Resource[], wish?: boolean) {
   const theirs = unique(doomed.map(networkOf)).flatMap((path) => inventory.find<Network>(path) ?? []);
   // A run that was stopped just before the network has nothing left that leads to it.
-  const networks = unique([
-    ...theirs,
-    ...(doomed.filter(({ selfLink }) => selfLink.includes('/networks/')) as Network[]),
-  ]);
+  const networks = unique([...theirs, ...ofKind<Network>(doomed, 'networks')]);
   const going: Resource[] = [];
   const kept: Kept[] = [];
   for (const network of networks) {
@@ -42,7 +38,6 @@ function isFitting(network: Network, name: string): boolean {
 }
 
 function goesWithIt({ name, autoCreateSubnetworks }: Network, item: Resource): boolean {
-  const isAutomatic =
-    autoCreateSubnetworks === true && item.name === name && item.selfLink.includes('/subnetworks/');
+  const isAutomatic = autoCreateSubnetworks === true && item.name === name && kindOf(item) === 'subnetworks';
   return isAutomatic || item.name.startsWith('default-route-');
 }

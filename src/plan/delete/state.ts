@@ -12,8 +12,9 @@ import { vmBucket } from '../bucket.ts';
 import type { Change } from '../change.ts';
 import { bootRecordOf } from '../masters/find.ts';
 import { ownAccount } from '../create/observe.ts';
+import { ofKind } from '../inventory.ts';
 import type { Session } from '../session.ts';
-import { type DeletePlan, ofKind } from './plan.ts';
+import type { DeletePlan } from './plan.ts';
 
 /** What a cluster has outside Compute Engine. */
 export interface Remains {
@@ -40,7 +41,10 @@ export function storesOf(session: Session, home: Remains['home']): Store[] {
   return bucket.location === session.store.location ? [session.store] : [bucket, session.store];
 }
 
-export async function observeRemains(session: Session, { doomed, isWhole }: DeletePlan): Promise<Remains> {
+export async function observeRemains(
+  session: Session,
+  { doomed, isOurs, isWhole }: DeletePlan,
+): Promise<Remains> {
   if (!isWhole) return { accounts: [], hasGrants: false, changes: [] };
   const { spec, google } = session;
   const home = ofKind<InstanceTemplate>(doomed, 'instanceTemplates')
@@ -48,7 +52,6 @@ export async function observeRemains(session: Session, { doomed, isWhole }: Dele
     .find(Boolean);
   const bucket = vmBucket(session, home);
   // A cluster of the original scripts has none of this, and its owner may have no right to ask.
-  const isOurs = doomed.some((resource) => isOwnedBy(spec, resource));
   const asked = <T>(work: Promise<T>) => unless(isOurs ? [] : ['forbidden', 'api-disabled'], work);
   const api = new Accounts(spec.project, google, session);
   const [found, sharing, stored] = await Promise.all([

@@ -1,7 +1,7 @@
 import { kubeconfig } from '../../../src/apply/kubeconfig.ts';
 import { remove } from '../../../src/apply/masters/remove.ts';
 import { upgrade } from '../../../src/apply/upgrade.ts';
-import { BUCKET, census, objectsOf, operator, project, refusals } from './support.ts';
+import { BUCKET, census, objectsOf, objectText, operator, project, refusals } from './support.ts';
 
 test('made, upgraded by a colleague, a master removed and brought back, and deleted', async () => {
   const { box, me } = await project({ masters: { count: 3 }, nodePools: [{ name: 'minion', count: 1 }] });
@@ -15,7 +15,8 @@ test('made, upgraded by a colleague, a master removed and brought back, and dele
     expect.stringMatching(/^artifacts: .*kube-proxy:v1.34.3 is missing/),
   ]);
   putBack();
-  await upgrade({ version: 'v1.34.3' }, colleague.runtime());
+  await upgrade({ version: 'v1.34.3' }, colleague.runtime({ env: { CLUSTER_IP_RANGE: '10.244.0.0/14' } }));
+  expect(objectText(box, 'kubernetes/cluster.json')).not.toContain('10.244');
   await remove({ vm: 'kubernetes-master-003' }, colleague.runtime());
 
   // The file still says v1.33.4.

@@ -1,3 +1,4 @@
+import { upgrade } from '../../../src/apply/upgrade.ts';
 import { computeOf, instanceOf, REGION, ZONE } from '../../sandbox/client.ts';
 import { startSandbox } from '../../support/sandbox.ts';
 import {
@@ -168,6 +169,17 @@ describe.each(['kube-up-2016', 'kube-up-2026'])('a cluster made by %s', (madeBy)
     }
     expect(box.writes()).toEqual([]);
   });
+});
+
+test("an original's cluster that kuberoll has upgraded still goes whole", async () => {
+  const box = await startSandbox({ cluster: { madeBy: 'kube-up-2016', nodes: 1 }, bootSeconds: 0.01 });
+  const me = operator(box);
+  await upgrade({ version: 'v1.5.0' }, me.runtime());
+  const { kept } = await me.down();
+  expect(ofCluster(box)).toEqual([]);
+  expect(kept.map(({ kind }) => kind)).toContain('snapshot');
+  // The masters' record holds this cluster's keys.
+  expect(objectsOf(box).filter((name) => !name.includes('/etcd/'))).toEqual([]);
 });
 
 test('a group that was adopted stays, with its template', async () => {
