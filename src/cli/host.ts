@@ -13,6 +13,8 @@ export interface HostOptions {
   json?: boolean;
   /** With `json`, events go to stdout too, one object a line. */
   streamsEvents?: boolean;
+  /** It has nothing to tidy, so a signal ends it at once. A handler would have to wait for the parser. */
+  offline?: boolean;
 }
 
 export interface Host extends Runtime {
@@ -34,7 +36,7 @@ export async function inTerminal(
     if (options.json && options.streamsEvents) print(JSON.stringify({ time: new Date(), ...event }));
     else progress.show(event);
   };
-  const signal = interruption();
+  const signal = options.offline ? new AbortController().signal : interruption();
   const confirm = async (question: string) => options.yes === true || ask(question, signal);
 
   try {

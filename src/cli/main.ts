@@ -28,10 +28,10 @@ artifactCommands(program);
 sandboxCommands(program.commandsGroup('More:').helpCommand(true));
 completionCommands(program);
 
-// `kuberoll plan | head` closes the pipe early, which is no failure.
+// A closed pipe is no failure, and a terminal that hangs up must not cut the tidying short.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
+    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
   });
 }
 

@@ -18,7 +18,7 @@ export interface LintFlags extends LintOptions {
 
 export function run(options: LintFlags): Promise<void> {
   tuneForShortRun();
-  return inTerminal({ json: options.format === 'json' }, async (host) => {
+  return inTerminal({ json: options.format === 'json', offline: true }, async (host) => {
     const report = await lint({ ...options, stdin: stdinUntil(host.signal) }, host);
     // With nothing measured there is no result, only the reason why.
     if (options.format === 'text' && !report.ok && report.entries.length === 0) {

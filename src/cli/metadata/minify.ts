@@ -5,7 +5,7 @@ import { stdinUntil } from './stdin.ts';
 
 export function run(options: MinifyOptions & { json?: boolean }): Promise<void> {
   tuneForShortRun();
-  return inTerminal(options, async (host) => {
+  return inTerminal({ ...options, offline: true }, async (host) => {
     const stdin = stdinUntil(host.signal);
     const { script, form, bytes, findings } = await minifyFile({ ...options, stdin }, host);
     for (const finding of findings) host.emit({ kind: 'finding', finding });

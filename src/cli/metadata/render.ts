@@ -4,7 +4,7 @@ import { inTerminal } from '../host.ts';
 import { table } from '../style.ts';
 
 export function run(options: RenderOptions & { json?: boolean }): Promise<void> {
-  return inTerminal(options, async (host) => {
+  return inTerminal({ ...options, offline: true }, async (host) => {
     const { files, findings } = await render(options, host);
     if (options.json) return host.print(JSON.stringify({ ok: true, files, findings }, undefined, 2));
     for (const finding of findings) host.emit({ kind: 'finding', finding });
