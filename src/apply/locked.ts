@@ -1,3 +1,4 @@
+import { withDeadline } from '../core/deadline.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
 import { KuberollError, messageOf } from '../core/errors.ts';
 import { revise, type Session } from '../plan/session.ts';
@@ -6,6 +7,10 @@ import { Lock } from '../state/lock.ts';
 /** A session that holds the cluster's lock. Its signal also aborts if the lock is lost. */
 export interface Locked extends Session {
   lock: Lock;
+}
+
+export function underSignal(locked: Locked, signal: AbortSignal): Locked {
+  return { ...revise(locked, { signal }), lock: locked.lock };
 }
 
 export async function confirmOrStop(session: Session, question: string): Promise<void> {
@@ -23,7 +28,7 @@ export async function withLock<T>(
   const lock = await Lock.acquire(revise(session, { signal: ended.signal }).store, session, command);
   const signal = AbortSignal.any([session.signal, lock.lost]);
   try {
-    return await work({ ...revise(session, { signal }), lock });
+    return await work(underSignal({ ...session, lock }, signal));
   } catch (error) {
     throw lock.lost.aborted ? lock.lost.reason : error;
   } finally {
@@ -44,14 +49,9 @@ export async function withLock<T>(
 /** Tidies up after a failure or an interrupt, briefly, and only while the lock is still ours. It never throws. */
 export async function tidily(locked: Locked, tidy: (locked: Locked) => Promise<void>): Promise<void> {
   if (locked.lock.lost.aborted) return;
-  const signal = AbortSignal.any([AbortSignal.timeout(2 * MINUTE), locked.lock.lost]);
-  await tidy({ ...revise(locked, { signal }), lock: locked.lock }).catch((error: unknown) =>
-    warn(
-      locked,
-      'not-tidied',
-      error,
-      'Run the same command again to carry on, or `kuberoll abort` to tidy up.',
-    ),
+  const remedy = 'Run the same command again to carry on, or `kuberoll abort` to tidy up.';
+  await withDeadline(locked.lock.lost, 2 * MINUTE, (signal) => tidy(underSignal(locked, signal))).catch(
+    (error: unknown) => warn(locked, 'not-tidied', error, remedy),
   );
 }
 

@@ -1,7 +1,7 @@
 import { formatDuration } from '../core/duration.ts';
 import type { Event } from '../core/events.ts';
 import { counted } from '../core/words.ts';
-import { formatFinding, paint } from './style.ts';
+import { fold, formatFinding, paint } from './style.ts';
 
 type EventOf<Kind> = Extract<Event, { kind: Kind }>;
 type Formatters = { [Kind in Event['kind']]: (event: EventOf<Kind>) => string };
@@ -51,7 +51,9 @@ export class Progress {
   #dated(text: string): string {
     const now = new Date();
     const time = this.#live ? now.toTimeString().slice(0, 8) : `${now.toISOString().slice(0, 19)}Z`;
-    return `${paint(this.stream, 'dim', time)} ${text}`;
+    return (
+      paint(this.stream, 'dim', time) + fold(this.stream, `${time} ${text}`, ' '.repeat(9)).slice(time.length)
+    );
   }
 }
 

@@ -12,9 +12,15 @@ export function paint(stream: Stream, style: Style, text: string): string {
 /** Folds at spaces on a terminal. Logs keep whole lines, so that they can be searched. */
 export function fold(stream: Stream, text: string, indent = '  '): string {
   if (!stream.isTTY || stream.columns < 40) return text;
-  const room = stream.columns - indent.length - 1;
-  const longLine = new RegExp(`(?=.{${room + 1}})(.{1,${room}}|\\S+) +`, 'g');
-  return text.replace(longLine, `$1\n${indent}`);
+  return text.replace(/^.+$/gm, (line) => {
+    const lines = [''];
+    for (const word of line.match(/ *[^ ]+/g) ?? []) {
+      const current = lines.at(-1) ?? '';
+      if (current && current.length + word.length > stream.columns) lines.push(indent + word.trimStart());
+      else lines[lines.length - 1] = current + word;
+    }
+    return lines.join('\n');
+  });
 }
 
 const SEVERITY = { error: 'red', warning: 'yellow', notice: 'cyan' } as const;
@@ -26,10 +32,20 @@ export function formatFinding(stream: Stream, { severity, code, message, remedy 
   return lines.join('\n');
 }
 
-/** Aligned columns under the first row. Columns whose index is in `right` are right-aligned. */
+/** Aligned columns. Those whose index is in `right` are right-aligned. A last cell that a terminal has no room for goes below. */
 export function table(rows: string[][], right: number[] = []): string {
   const widths: number[] = [];
   for (const row of rows) row.forEach((cell, i) => (widths[i] = Math.max(widths[i] ?? 0, cell.length)));
   const pad = (cell: string, i: number) => cell[right.includes(i) ? 'padStart' : 'padEnd'](widths[i] ?? 0);
-  return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
+  const line = (row: string[]) => row.map(pad).join('  ').trimEnd();
+  const fitted = (row: string[]) => {
+    if (isRoomFor(line(row)) || row.length < 3) return line(row);
+    const [head, last] = [line(row.slice(0, -1)), row.at(-1)];
+    return isRoomFor(`${head}  ${last}`) ? `${head}  ${last}` : `${head}\n${pad('', 0)}    ${last}`;
+  };
+  return rows.map(fitted).join('\n');
+}
+
+export function isRoomFor(text: string): boolean {
+  return !process.stdout.isTTY || text.split('\n').every((line) => line.length <= process.stdout.columns);
 }

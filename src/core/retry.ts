@@ -11,6 +11,7 @@ export function withRetries<T>(
   { clock, signal, emit }: Pick<Runtime, 'clock' | 'signal' | 'emit'>,
   attempt: () => Promise<T>,
   retries = PAUSES.length,
+  applies: (error: KuberollError) => boolean = () => true,
 ): Promise<T> {
   return pRetry(attempt, {
     retries,
@@ -18,7 +19,7 @@ export function withRetries<T>(
     // The pause is taken below, on the injected clock.
     minTimeout: 0,
     async shouldRetry({ error, attemptNumber }) {
-      if (!(error instanceof KuberollError && error.transient)) return false;
+      if (!(error instanceof KuberollError && error.transient && applies(error))) return false;
       const delayMs = (PAUSES[attemptNumber - 1] ?? 0) * (1 + Math.random() / 4);
       emit({ kind: 'retry', reason: error.message, delayMs });
       await clock.sleep(delayMs, signal);

@@ -1,9 +1,10 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { MINUTE } from '../core/duration.ts';
 import { unless } from '../core/errors.ts';
+import { withRetries } from '../core/retry.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
-import { operationError } from './errors.ts';
+import { FailedOperation, operationError } from './errors.ts';
 import { type Call, type Google, rootUrlOf } from './google.ts';
 import { locate, pathOf } from './paths.ts';
 import { type SdkRequest, sendThroughSdk } from './sdk.ts';
@@ -15,6 +16,7 @@ export interface Change {
   params?: object;
   /** Give one to make the request safe to repeat from a later run. */
   requestId?: string;
+  beforeAttempt?: Call['beforeAttempt'];
 }
 
 type Page = Record<string, unknown> & { nextPageToken?: string };
@@ -81,14 +83,21 @@ export class Compute {
   }
 
   async #change(what: string, path: string, method: string, change: Change): Promise<void> {
-    // One id for every attempt: a request whose reply was lost is not carried out twice.
-    const { body, params, requestId = randomUUID() } = change;
-    const call = { what, metadata: metadataIn(body) };
-    const request = { location: locate(path), method, body, params: { ...params, requestId } };
-    const operation = await this.#finished(await this.#send<Operation>(call, request), what);
-    // DONE says only that it ended.
-    const errors = operation.error?.errors ?? [];
-    if (errors.length > 0) throw operationError(call, errors, operation.httpErrorStatusCode);
+    const { body, params, beforeAttempt } = change;
+    const call = { what, metadata: metadataIn(body), beforeAttempt };
+    // One id until its operation is seen to fail: a request whose reply was lost is not carried out twice.
+    let requestId = change.requestId ?? randomUUID();
+    const attempt = async () => {
+      const request = { location: locate(path), method, body, params: { ...params, requestId } };
+      const operation = await this.#finished(await this.#send<Operation>(call, request), what);
+      // DONE says only that it ended.
+      const errors = operation.error?.errors ?? [];
+      if (errors.length === 0) return;
+      requestId = successorOf(requestId);
+      throw operationError(call, errors, operation.httpErrorStatusCode);
+    };
+    // Any other error has had its retries already.
+    await withRetries(this.runtime, attempt, undefined, (error) => error instanceof FailedOperation);
   }
 
   async #finished(started: Operation, what: string): Promise<Operation> {
@@ -129,6 +138,11 @@ export class Compute {
       sendThroughSdk(rootUrl, request, options),
     )) as T;
   }
+}
+
+/** Not random, so that a later run which repeats the first id comes to the same next one. */
+function successorOf(requestId: string): string {
+  return requestId.slice(0, -12) + createHash('sha256').update(requestId).digest('hex').slice(0, 12);
 }
 
 /** The metadata in the body of a template, a VM or `setMetadata`. */

@@ -1,5 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { type AuthClient, GoogleAuth, OAuth2Client, PassThroughClient } from 'google-auth-library';
+import { untilAborted, withDeadline } from '../core/deadline.ts';
+import { MINUTE } from '../core/duration.ts';
 import { KuberollError, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/runtime.ts';
 import { LOG_IN } from './errors.ts';
@@ -17,7 +19,9 @@ export async function loadCredentials(env: Environment): Promise<AuthClient> {
       // Any project will do. With none, the library would run gcloud to find one.
       projectId: 'unused',
     }).getClient();
-    await client.getAccessToken();
+    await withDeadline(new AbortController().signal, MINUTE, (signal) =>
+      untilAborted(signal, client.getAccessToken()),
+    );
     return client;
   } catch (error) {
     // A JSON parser's message quotes the file, which is a secret.

@@ -120,6 +120,11 @@ export function replyError(attempt: Attempt, status: number, body: string): Kube
   );
 }
 
-export function operationError(attempt: Attempt, errors: OperationError[], status = 0): KuberollError {
-  return failure(attempt, status, errors[0]?.code ?? '', errors.map((error) => error.message).join(' '));
+/** The request was carried out, and failed. Sending it again under the same id only repeats the answer. */
+export class FailedOperation extends KuberollError {}
+
+export function operationError(attempt: Attempt, errors: OperationError[], status = 0): FailedOperation {
+  const text = errors.map((error) => error.message).join(' ');
+  const { code, message, remedy, transient } = failure(attempt, status, errors[0]?.code ?? '', text);
+  return new FailedOperation(code, message, { remedy, transient });
 }

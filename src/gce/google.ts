@@ -1,4 +1,5 @@
 import type { AuthClient, gaxios } from 'google-auth-library';
+import { untilAborted, withDeadline } from '../core/deadline.ts';
 import { MINUTE } from '../core/duration.ts';
 import { hasCode, KuberollError } from '../core/errors.ts';
 import { withRetries } from '../core/retry.ts';
@@ -29,6 +30,8 @@ export interface CallOptions {
 
 export interface Call extends Attempt {
   timeoutMs?: number;
+  /** Throws if the request, which a retry may send a minute late, is no longer safe. */
+  beforeAttempt?: () => Promise<void>;
 }
 
 type Reply<T> = Pick<gaxios.GaxiosResponse<T>, 'status' | 'data'>;
@@ -61,20 +64,30 @@ export class Google {
     call: Call,
     send: (options: CallOptions) => Promise<Reply<T>>,
   ): Promise<T> {
-    const auth = await (this.#credentials ??= loadCredentials(this.env));
-    const signal = AbortSignal.any([runtime.signal, AbortSignal.timeout(call.timeoutMs ?? MINUTE)]);
-    const reply = await send({ auth, signal, retry: false, validateStatus: () => true }).catch(
-      (error: unknown) => {
-        runtime.signal.throwIfAborted();
-        // With every status accepted, only a failed token refresh has a response to show.
-        const refusal = (error as gaxios.GaxiosError).response?.status ?? 0;
-        if (refusal >= 400 && refusal < 500) throw replyError(call, 401, '');
-        throw this.#contact.failed(`Google, asked to ${call.what}`, signal.aborted ? 'timed out' : error);
-      },
-    );
+    await call.beforeAttempt?.();
+    const auth = await this.#auth(runtime);
+    const reply = await withDeadline(runtime.signal, call.timeoutMs ?? MINUTE, (signal) =>
+      untilAborted(signal, send({ auth, signal, retry: false, validateStatus: () => true })),
+    ).catch((error: unknown) => {
+      runtime.signal.throwIfAborted();
+      // With every status accepted, only a failed token refresh has a response to show.
+      const refusal = (error as gaxios.GaxiosError).response?.status ?? 0;
+      if (refusal >= 400 && refusal < 500) throw replyError(call, 401, '');
+      throw this.#contact.failed(`Google, asked to ${call.what}`, error);
+    });
     this.#contact.made();
     if (reply.status < 300) return reply.data;
     throw replyError(call, reply.status, textOf(reply.data));
+  }
+
+  /** A failure is not remembered: the tidying that follows it should get a try of its own. */
+  async #auth({ signal }: Runtime): Promise<AuthClient> {
+    try {
+      return await untilAborted(signal, (this.#credentials ??= loadCredentials(this.env)));
+    } catch (error) {
+      this.#credentials = undefined;
+      throw error;
+    }
   }
 }
 

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { untilAborted } from '../core/deadline.ts';
 import { MINUTE } from '../core/duration.ts';
 import { hasCode, KuberollError, unless } from '../core/errors.ts';
 import { withRetries } from '../core/retry.ts';
@@ -109,7 +110,7 @@ export class Kube {
   async #send<T>(path: string, request: Omit<Request, 'signal'>, read: (response: Response) => Promise<T>) {
     const attempt = async () => {
       const link = this.connection.link();
-      const { access, http } = await link;
+      const { access, http } = await untilAborted(this.runtime.signal, link);
       const headers = { Accept: 'application/json, */*', ...access.headers, ...request.headers };
       return http.send(
         access.server + path,

@@ -17,13 +17,17 @@ export class Connection {
   ) {}
 
   link(): Promise<Link> {
-    return (this.#link ??= this.load().then((access) => {
-      const remedy = `Check that the cluster is up, and that \`kubectl get nodes\` works with context "${access.context}".`;
-      return {
-        access,
-        http: new Http({ env: this.env, tls: access.tls, proxyUrl: access.proxyUrl, remedy }),
-      };
-    }));
+    if (this.#link) return this.#link;
+    const link = (this.#link = this.#open());
+    // A failure is not remembered: the tidying that follows it should get a try of its own.
+    link.catch(() => this.expire(link));
+    return link;
+  }
+
+  async #open(): Promise<Link> {
+    const access = await this.load();
+    const remedy = `Check that the cluster is up, and that \`kubectl get nodes\` works with context "${access.context}".`;
+    return { access, http: new Http({ env: this.env, tls: access.tls, proxyUrl: access.proxyUrl, remedy }) };
   }
 
   /** Many requests can find the same token lapsed; only the first of them loads a new one. */

@@ -1,8 +1,11 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
-import { delimiter, join, resolve } from 'node:path';
+import { delimiter, dirname, join, resolve } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
+import { load } from 'js-yaml';
+import { untilAborted, withDeadline } from '../core/deadline.ts';
+import { MINUTE } from '../core/duration.ts';
 import { KuberollError, messageOf } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Tls } from '../net/http.ts';
@@ -51,6 +54,10 @@ export async function loadKubeconfig(where: Where, context?: string): Promise<Ku
 function read(config: KubeConfig, path: string): KubeConfig {
   try {
     config.loadFromFile(path, { onInvalidEntry: 'filter' });
+    config.users = config.users.map((user) => ({
+      ...user,
+      token: tokenFromFile(path, user.name) ?? user.token,
+    }));
     return config;
   } catch (error) {
     // Only the first line: the rest quotes the file, keys included.
@@ -60,12 +67,26 @@ function read(config: KubeConfig, path: string): KubeConfig {
   }
 }
 
+/** The library misses kubectl's `tokenFile`. Another context's missing file is no matter. */
+function tokenFromFile(path: string, name: string): string | undefined {
+  const text = readFileSync(path, 'utf8');
+  if (!text.includes('tokenFile')) return undefined;
+  const { users } = load(text) as { users?: { name: string; user?: { tokenFile?: string } }[] };
+  const file = users?.find((entry) => entry.name === name)?.user?.tokenFile;
+  const token = file && resolve(dirname(path), file);
+  return token && existsSync(token) ? readFileSync(token, 'utf8').trim() : undefined;
+}
+
 /** Runs the context's credential plugin, if it has one. */
 export async function accessFrom(config: KubeConfig): Promise<Access> {
   const { currentContext: context } = config;
   const options: RequestOptions = {};
   try {
-    await config.applyToHTTPSOptions(options);
+    // A plugin that waits for a person would otherwise hang the run, unseen.
+    const never = new AbortController().signal;
+    await withDeadline(never, 2 * MINUTE, (signal) =>
+      untilAborted(signal, config.applyToHTTPSOptions(options)),
+    );
   } catch (error) {
     throw new KuberollError(
       'kube-unauthenticated',

@@ -8,10 +8,10 @@ const MOST_CONFLICTS = 10;
 
 /** Without its image list and field history, which are most of a Node's size. */
 export function slimNode({ metadata, spec, status = {} }: Node): Node {
-  const { name, uid, labels, annotations } = metadata;
+  const { name, uid, creationTimestamp, labels, annotations } = metadata;
   const { conditions, allocatable, nodeInfo, volumesAttached } = status;
   return {
-    metadata: { name, uid, labels, annotations },
+    metadata: { name, uid, creationTimestamp, labels, annotations },
     spec,
     status: { conditions, allocatable, nodeInfo, volumesAttached },
   };

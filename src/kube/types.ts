@@ -10,6 +10,7 @@ export interface ObjectMeta {
   generation?: number;
   labels?: Labels;
   annotations?: Labels;
+  creationTimestamp?: string;
   deletionTimestamp?: string;
   ownerReferences?: { kind: string; name: string; controller?: boolean }[];
 }

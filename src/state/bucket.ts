@@ -42,6 +42,8 @@ export class BucketStore implements Store {
   async prepare(): Promise<void> {
     if (await this.#exists()) return;
     const { project, region, bucket } = this.place;
+    // Every later run needs this to trust the bucket. Better to learn now that it fails than in mid-roll.
+    await new Projects(this.google, this.runtime).numberOf(project);
     const iamConfiguration = {
       uniformBucketLevelAccess: { enabled: true },
       publicAccessPrevention: 'enforced',

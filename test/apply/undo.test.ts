@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { budget, deployment, NEVER_READY } from '../sandbox/kubernetes/support/objects.ts';
 import {
   cordoned,
   expectRolled,
@@ -149,4 +150,26 @@ test('an interrupt during a drain puts the node back in service and frees the lo
   expect(await box.unlock()).toEqual({ unlocked: false });
   await box.upgrade(IN_PLACE);
   expectRolled(box);
+});
+
+test('a rollback that is stopped while its own VM boots is not refused over that VM', async () => {
+  const box = await nodeCluster({ nodes: 2 });
+  await box.upgrade();
+  box.breakBoots('slow');
+  await interruptAfter(box, /resize/, (runtime) => box.rollback({}, runtime));
+  await box.settled();
+
+  await expect(box.rollback({}, { confirm: async () => false })).rejects.toMatchObject({ code: 'declined' });
+});
+
+test('a rollback gets past a budget that the pods which the upgrade broke have used up', async () => {
+  const box = await nodeCluster({ nodes: 2 });
+  await box.upgrade();
+  box.cluster.apply([deployment('web', 2, { annotations: NEVER_READY }), budget('web', { minAvailable: 1 })]);
+  box.cluster.settle();
+
+  await box.rollback({ drainTimeout: '30s' });
+
+  expect(box.requests.some(({ path, status }) => path.endsWith('/eviction') && status === 429)).toBe(true);
+  expect([box.versions(), box.ledger().brokenBudgets]).toEqual([[OLD, OLD], []]);
 });

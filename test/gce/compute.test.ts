@@ -108,6 +108,19 @@ test('an operation that is DONE with an error is a failure', async () => {
   });
 });
 
+test('an operation that fails for a passing reason is asked for again, under a new id', async () => {
+  const ids = [];
+  const error = { errors: [{ code: 'RESOURCE_NOT_READY', message: 'Busy.' }] };
+  const env = await stub(({ url }) => {
+    ids.push(/requestId=([\w-]+)/.exec(url)[1]);
+    return [200, { status: 'DONE', ...(ids.length < 3 && { error }) }];
+  });
+
+  await computeWith(env).insert(TEMPLATES, templateOf('one'));
+
+  expect(new Set(ids).size).toBe(3);
+});
+
 test('a field newer than the client library survives a read and a write', async () => {
   const template = templateOf('one', [], { inventedNextYear: { level: 3 } });
   let sent;

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { readBootRecord } from '../../boot/kubeadm/record.ts';
 import { unique } from '../../core/collections.ts';
+import { MINUTE } from '../../core/duration.ts';
 import { KuberollError } from '../../core/errors.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { templateOf } from '../../gce/groups.ts';
@@ -18,6 +19,7 @@ import { ensureJoinToken, ensureTemplate, ownedTemplates } from './templates.ts'
 import { keepZonesEven } from './victims.ts';
 
 export const PATCHES_AT_ONCE = 16;
+const CLOCK_SKEW = MINUTE;
 
 /** The plan was made without the lock, and its question may have waited an hour for an answer. */
 export async function assertPlanHolds(
@@ -81,13 +83,11 @@ export async function takeStock(group: GroupRoll): Promise<boolean> {
   const members = roster.members().filter(({ name }) => !isSettled(name));
   const { outdated, arriving } = standingOf(members, roll.watch.nodes, target, record.failed);
   group.queue.push(...outdated.map(({ name }) => name));
-  group.arriving.push(...arriving.map(({ name }) => name));
+  group.arriving.push(...arriving.map(({ name }) => name).filter((vm) => !group.arriving.includes(vm)));
   keepZonesEven(group);
   const waiting = new Set(group.queue);
-  for (const { name } of members) {
-    group.counted.add(name);
-    if (!waiting.has(name) && group.hasJoined(name)) roll.proven.add(group.template);
-  }
+  for (const { name } of members) group.counted.add(name);
+  if (group.isProven()) roll.proven.add(group.template);
 
   const mark = async (vm: string) => {
     const node = group.nodeOf(vm);
@@ -98,4 +98,19 @@ export async function takeStock(group: GroupRoll): Promise<boolean> {
   };
   await pMap(members, ({ name }) => mark(name), { concurrency: PATCHES_AT_ONCE });
   return group.queue.length + group.arriving.length > 0;
+}
+
+/** A run may have died between a new Node's joining and its hook, which leaves no mark. Only the newest can be such. */
+export function admitUnhooked(group: GroupRoll): void {
+  const { session, limits } = group.roll;
+  if (!session.spec.upgrade.hooks.postReady) return;
+  const born = (vm: string) => Date.parse(group.nodeOf(vm)?.metadata.creationTimestamp ?? '');
+  const joined = group.roster
+    .members()
+    .map(({ name }) => name)
+    .filter((vm) => group.hasJoined(vm) && !isMarked(group.nodeOf(vm)));
+  const newest = joined
+    .filter((vm) => born(vm) >= Date.parse(group.record.startedAt) - CLOCK_SKEW)
+    .sort((a, b) => born(b) - born(a));
+  group.arriving.push(...newest.slice(0, limits.maxSurge + limits.maxUnavailable));
 }

@@ -2,6 +2,7 @@ import { sum } from '../../core/collections.ts';
 import { SECOND } from '../../core/duration.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { listed } from '../../core/words.ts';
+import { isReady } from '../../kube/types.ts';
 import type { GroupRoll } from './group.ts';
 import { perform } from './moves.ts';
 import type { Roll } from './roll.ts';
@@ -12,7 +13,7 @@ export async function dispatch(roll: Roll, groups: GroupRoll[]): Promise<void> {
   const { session, halted } = roll;
   const running = new Set<Promise<void>>();
   const report = progressReporter(roll, groups);
-  const next = () => nextMove(groups, roll.limits, roll.proven);
+  const next = () => nextMove(groups, roll.limits, roll.proven, downElsewhere(roll).length);
   const start = (move: Move<GroupRoll>) => {
     const task = perform(move)
       .catch((error: unknown) => halted.abort(error))
@@ -44,12 +45,19 @@ async function nextChange({ session }: Roll, running: Set<Promise<void>>): Promi
   changed.abort();
 }
 
+/** Those that were down in groups with nothing to roll, and still are. */
+function downElsewhere({ elsewhere, watch }: Roll): string[] {
+  const nodes = elsewhere.flatMap(({ path }) => watch.nodes.of(path) ?? []);
+  return nodes.filter((node) => !isReady(node)).map((node) => node.metadata.name);
+}
+
 function awaitRoom(
-  { session }: Roll,
+  roll: Roll,
   groups: GroupRoll[],
   next: () => Move<GroupRoll> | undefined,
 ): Promise<Move<GroupRoll>> {
-  const down = () => listed(groups.flatMap((group) => group.down()));
+  const { session } = roll;
+  const down = () => listed([...groups.flatMap((group) => group.down()), ...downElsewhere(roll)]);
   session.emit({ kind: 'step', subject: session.spec.name, message: `waiting for ${down()} to be Ready` });
   const wait = {
     what: 'room within --max-surge and --max-unavailable',

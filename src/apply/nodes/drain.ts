@@ -19,10 +19,15 @@ const REMEDY =
 const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const EVICTIONS_AT_ONCE = 16;
 
+interface DrainOptions {
+  /** For a rollback. Pods that the upgrade broke use up their budget, which then protects even them. */
+  deletesUnready?: boolean;
+}
+
 /** Empties a cordoned Node as `kubectl drain` does, then waits for its volumes to detach. */
-export async function drain(session: Session, node: string): Promise<void> {
+export async function drain(session: Session, node: string, options: DrainOptions = {}): Promise<void> {
   const { kube, spec } = session;
-  const evict = evictor(kube, node);
+  const evict = evictor(kube, node, options);
   const first = await podsOn(kube, node);
   // A scheduler that has not yet seen the cordon can still bind a pod. One that tolerates it would come back for ever.
   const isLeaving = (pod: PodSummary) =>
@@ -83,18 +88,21 @@ function refuseUnwaivedLoss(pods: PodSummary[], node: string, waived: string[]):
 }
 
 /** One try at evicting a pod. The answer is why it must be tried again, if it must. */
-function evictor(kube: Kube, node: string) {
+function evictor(kube: Kube, node: string, { deletesUnready }: DrainOptions) {
   const policyApi = once(() => discoverPolicyApi(kube));
-  return async ({ id, name, namespace }: PodSummary): Promise<string | undefined> => {
+  return async ({ id, name, namespace, uid, ready }: PodSummary): Promise<string | undefined> => {
     const eviction = {
       apiVersion: (await policyApi()).eviction,
       kind: 'Eviction',
       metadata: { name, namespace },
     };
+    const path = `/api/v1/namespaces/${namespace}/pods/${name}`;
     try {
-      await kube.once('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
+      await kube.once('POST', `${path}/eviction`, eviction);
     } catch (error) {
       if (hasCode(error, 'not-found')) return undefined;
+      if (deletesUnready && !ready && hasCode(error, 'too-many-requests'))
+        return kube.delete(path, uid).then(() => undefined);
       if (!(error instanceof KuberollError) || hasCode(error, 'kube-unauthenticated')) throw error;
       const cause = error.message.replace(/^Kubernetes refused \S+ \S+ /, '').replace(/\.$/, '');
       const refusal = `pod ${id} could not be evicted: ${cause}`;

@@ -9,7 +9,7 @@ import { PATCHES_AT_ONCE } from './begin.ts';
 import type { GroupRoll } from './group.ts';
 import type { Roll } from './roll.ts';
 import { passCordonOn, unmark } from './scheduling.ts';
-import { pointAt, resumeResizing, setUpdateType } from './settings.ts';
+import { pointBack, resumeResizing, setUpdateType } from './settings.ts';
 
 export async function removeMarks(group: GroupRoll, keys = [CORDON, OUTDATED, SPARE]): Promise<void> {
   const { session } = group.roll;
@@ -49,10 +49,7 @@ export async function close(group: GroupRoll, state: GroupRecord['state']): Prom
   const { compute } = group.roll.session;
   const { record, path } = group;
   await removeMarks(group);
-  // A template that no VM has booted from is unproven, and repairs and autoscaling must not use it.
-  if (state === 'aborted' && record.restore.template && membersOn(group, group.template) === 0) {
-    await pointAt(compute, path, record.restore.template);
-  }
+  if (state === 'aborted' && !group.isProven()) await pointBack(compute, path, record.restore);
   record.restore = {
     updateType: await restoreUpdateType(group),
     redistribution: await restoreResizing(group),

@@ -1,9 +1,11 @@
 import { inTurn, once } from '../../core/collections.ts';
+import { hasCode, KuberollError } from '../../core/errors.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { counted } from '../../core/words.ts';
+import { FailedOperation } from '../../gce/errors.ts';
 import type { Member } from '../../gce/groups.ts';
 import type { InstanceGroupManager } from '../../gce/types.ts';
-import { cordonMark, isCordonedByOperator } from '../../kube/marks.ts';
+import { cordonMark } from '../../kube/marks.ts';
 import { isReady, type Node } from '../../kube/types.ts';
 import { hasVersion } from '../../plan/nodes/standing.ts';
 import type { GroupPlan, Target } from '../../plan/nodes/types.ts';
@@ -13,6 +15,8 @@ import { Roster } from './roster.ts';
 import { markOutdated } from './scheduling.ts';
 import { pointAt, suspendResizing } from './settings.ts';
 import type { Lane } from './window.ts';
+
+const RESIZED = 'resized';
 
 /** One group in mid-roll: its place in the window, and the requests that change it. */
 export class GroupRoll implements Lane {
@@ -74,16 +78,19 @@ export class GroupRoll implements Lane {
     return this.roster.get(vm)?.template === this.template && isReady(node) && hasVersion(node, this.target);
   }
 
-  down(): string[] {
-    const isOut = (node?: Node) => !isReady(node) || cordonMark(node) !== undefined;
-    return [...this.counted].filter(
-      (vm) => !this.active.has(vm) && this.roster.get(vm) && isOut(this.nodeOf(vm)),
-    );
+  /** A VM has joined from the target. */
+  isProven(): boolean {
+    const isSound = (vm: string) => this.hasJoined(vm) && !this.isOut(vm) && !this.record.failed.includes(vm);
+    return this.roster.members().some(({ name }) => isSound(name));
   }
 
-  isIdle(vm: string): boolean {
+  down(): string[] {
+    return [...this.counted].filter((vm) => !this.active.has(vm) && this.roster.get(vm) && this.isOut(vm));
+  }
+
+  isOut(vm: string): boolean {
     const node = this.nodeOf(vm);
-    return !isReady(node) || cordonMark(node) !== undefined || isCordonedByOperator(node);
+    return !isReady(node) || cordonMark(node) !== undefined;
   }
 
   isLeaving(vm: string): boolean {
@@ -111,31 +118,52 @@ export class GroupRoll implements Lane {
   /** Adds to the size as it is now, so that what an autoscaler did meanwhile stands. Answers with the new VMs. */
   grow(count: number): Promise<string[]> {
     const { session } = this.roll;
+    const wait = {
+      what: `${this.name} to grow`,
+      timeoutMs: session.spec.upgrade.bootTimeout,
+      intervalMs: 100,
+    };
     return this.#resizing(async () => {
       await suspendResizing(session.compute, this.path, this.record.restore);
-      const [{ targetSize = 0 }] = await Promise.all([
-        session.compute.get<InstanceGroupManager>(this.path),
-        this.roster.refresh(),
-      ]);
-      const before = new Set(this.roster.members().map(({ name }) => name));
-      await this.#owe(targetSize, count);
-      await session.lock.assertHeld();
-      session.emit({ kind: 'step', subject: this.name, message: `adding ${counted(count, 'surge VM')}` });
-      await session.compute.act(this.path, 'resize', { params: { size: targetSize + count } });
+      const before = await waitFor(session, wait, () => this.#resizeBy(count));
       await this.roster.refresh();
-      return waitFor(
-        session,
-        { what: `${this.name} to grow`, timeoutMs: session.spec.upgrade.bootTimeout, intervalMs: 100 },
-        () => {
-          const added = this.roster
-            .follow()
-            .members()
-            .map(({ name }) => name)
-            .filter((name) => !before.has(name));
-          return added.length < count ? new Pending('it lists no new member') : added.slice(0, count);
-        },
-      );
+      return waitFor(session, wait, () => {
+        const added = this.roster
+          .follow()
+          .members()
+          .filter(({ name }) => !before.has(name));
+        return added.length < count
+          ? new Pending('it lists no new member')
+          : added.slice(0, count).map(({ name }) => name);
+      });
     });
+  }
+
+  /** Answers with the VMs that were there before. */
+  async #resizeBy(count: number): Promise<Set<string> | Pending> {
+    const { compute, lock, emit } = this.roll.session;
+    const size = async () => (await compute.get<InstanceGroupManager>(this.path)).targetSize ?? 0;
+    const [from] = await Promise.all([size(), this.roster.refresh()]);
+    const before = new Set(this.roster.members().map(({ name }) => name));
+    const earlier = this.record.surge;
+    // A size is absolute. Sent after an autoscaler has gone past it, it would delete VMs undrained.
+    const beforeAttempt = async () => {
+      if (![from, from + count].includes(await size()))
+        throw new KuberollError(RESIZED, `${this.name} was resized.`);
+    };
+    await this.#owe(from, count);
+    await lock.assertHeld();
+    emit({ kind: 'step', subject: this.name, message: `adding ${counted(count, 'surge VM')}` });
+    try {
+      await compute.act(this.path, 'resize', { params: { size: from + count }, beforeAttempt });
+      return before;
+    } catch (error) {
+      if (!hasCode(error, RESIZED) && !(error instanceof FailedOperation)) throw error;
+      this.record.surge = earlier;
+      await this.save();
+      if (hasCode(error, RESIZED)) return new Pending('something else keeps resizing it');
+      throw error;
+    }
   }
 
   /** Deletes a VM and takes one off the size, which pays for a spare. */

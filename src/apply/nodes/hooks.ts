@@ -1,3 +1,4 @@
+import { untilAborted, withDeadline } from '../../core/deadline.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { KuberollError } from '../../core/errors.ts';
 import { locate } from '../../gce/paths.ts';
@@ -43,15 +44,14 @@ export async function runHook(
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const running = run`exec bash -c ${command} ${hook} ${node}`;
-  const stopping = AbortSignal.any([signal, AbortSignal.timeout(timeout)]);
-  const stop = () => killGroup(running.pid);
-  stopping.addEventListener('abort', stop);
+  const finished = await withDeadline(signal, timeout, (stopping) => untilAborted(stopping, running)).catch(
+    () => killGroup(running.pid),
+  );
   const result = await running;
-  stopping.removeEventListener('abort', stop);
   signal.throwIfAborted();
   if (result.ok) return;
 
-  const ending = stopping.aborted
+  const ending = !finished
     ? `took more than ${formatDuration(timeout)}`
     : `ended with ${result.exitCode ?? result.signal}`;
   const output = result.stdall.trimEnd().split('\n').slice(-10).join('\n');
@@ -64,7 +64,7 @@ export async function runHook(
   );
 }
 
-function killGroup(pid?: number): void {
+function killGroup(pid?: number): undefined {
   try {
     if (pid) process.kill(-pid, 'SIGKILL');
   } catch {

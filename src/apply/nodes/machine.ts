@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { MINUTE } from '../../core/duration.ts';
 import { hasCode } from '../../core/errors.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
+import { FailedOperation } from '../../gce/errors.ts';
 import type { Member } from '../../gce/groups.ts';
 import { CORDON, type CordonMark, cordonMark, OUTDATED } from '../../kube/marks.ts';
 import { deleteNode } from '../../kube/nodes.ts';
@@ -18,6 +19,7 @@ import { cordon, markSpare, passCordonOn, unmark } from './scheduling.ts';
 export class Machine {
   readonly name: string;
   #mark?: CordonMark;
+  #nodeName?: string;
   /** No earlier run had begun on it, so nothing can have happened to its VM yet. */
   #untouched = false;
 
@@ -40,6 +42,7 @@ export class Machine {
   async cordon(template: string): Promise<void> {
     const { node } = this;
     if (!node) return;
+    this.#nodeName = node.metadata.name;
     this.#untouched = !cordonMark(node);
     // The request that made a VM which never joined must not pass for the one that tries again.
     const anew = this.group.record.failed.includes(this.name) ? { requestId: randomUUID() } : undefined;
@@ -49,23 +52,27 @@ export class Machine {
       { vm: this.member.path, template },
       anew,
     );
+    // An operator may have cordoned or uncordoned it since the plan, and the mark may go with the Node.
+    const { cordoned } = this.group.record;
+    if (this.#mark?.wasCordoned) cordoned[this.name] = node.metadata.uid ?? '';
+    else if (cordoned[this.name] === node.metadata.uid) delete cordoned[this.name];
+    await this.group.save();
     this.#tell('cordoned');
   }
 
   /** If the drain does not finish, the node goes back into service. */
   async drain(): Promise<void> {
-    const name = this.node?.metadata.name;
+    const name = this.#nodeName ?? this.node?.metadata.name;
     if (!name) return;
     const session = revise(this.session, {
       signal: AbortSignal.any([this.session.signal, this.group.roll.halted.signal]),
     });
     try {
       await runHook(session, 'preDrain', { node: name, vm: this.member.path, group: this.group.name });
-      await drain(session, name);
+      await drain(session, name, { deletesUnready: this.group.record.state === 'rolling-back' });
       session.signal.throwIfAborted();
     } catch (error) {
-      if (this.#untouched || hasCode(error, BLOCKED))
-        await tidily(this.session, ({ kube }) => unmark(kube, name, [CORDON]));
+      if (this.#untouched || hasCode(error, BLOCKED)) await this.#uncordon();
       throw error;
     }
   }
@@ -78,7 +85,7 @@ export class Machine {
       if (group.roster.get(this.name)?.template === group.template && !this.#hasFailed()) return;
       this.#mark = await cordon(this.session.kube, node.metadata.name, this.#mark, { bootId: bootId(node) });
     }
-    await group.recreate(this.member, this.#mark?.requestId);
+    await this.#orBackInService(group.recreate(this.member, this.#mark?.requestId));
     await this.#noteFailed(false);
     // kubeadm will not join over a Node that still looks Ready.
     const old = this.node;
@@ -126,7 +133,7 @@ export class Machine {
   /** The VM first: while it runs, deleting its Node would only hide it. */
   async delete(): Promise<void> {
     const { group, session } = this;
-    await group.shrink(this.member, this.#mark?.requestId);
+    await this.#orBackInService(group.shrink(this.member, this.#mark?.requestId));
     await group.roster.refresh();
     const wait = {
       what: `${this.name} to be deleted`,
@@ -138,6 +145,21 @@ export class Machine {
     );
     if (this.node) await deleteNode(session.kube, this.node);
     this.#tell('deleted');
+  }
+
+  /** A failed operation has left the VM as it was. Its id goes with the cordon, so a rerun asks anew. */
+  async #orBackInService(request: Promise<void>): Promise<void> {
+    try {
+      await request;
+    } catch (error) {
+      if (error instanceof FailedOperation) await this.#uncordon();
+      throw error;
+    }
+  }
+
+  async #uncordon(): Promise<void> {
+    const name = this.#nodeName;
+    if (name) await tidily(this.session, ({ kube }) => unmark(kube, name, [CORDON]));
   }
 
   #hasFailed(): boolean {

@@ -1,3 +1,4 @@
+import type { Member } from '../../gce/groups.ts';
 import type { NodeWatch } from '../../kube/node-watch.ts';
 import type { Limits } from '../../plan/nodes/types.ts';
 import type { Journal } from '../../state/journal.ts';
@@ -19,6 +20,8 @@ export interface Roll {
   limits: Limits;
   journal: Journal;
   watch: NodeWatch;
+  /** VMs of other groups that count against the limits while they are down. */
+  elsewhere: Member[];
   /** Aborts at the first failure, so that no further node is drained. Boots under way are still seen through. */
   halted: AbortController;
   /** Templates from which a VM has been seen to join. */

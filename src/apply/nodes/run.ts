@@ -1,18 +1,24 @@
-import { KuberollError } from '../../core/errors.ts';
+import { hasCode, KuberollError } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
 import { CORDON, OUTDATED, SPARE } from '../../kube/marks.ts';
 import { NodeWatch } from '../../kube/node-watch.ts';
 import { isReady } from '../../kube/types.ts';
 import type { NodePlan } from '../../plan/nodes/types.ts';
-import { revise } from '../../plan/session.ts';
 import { isUnfinished } from '../../state/journal.ts';
-import { type Locked, tidily } from '../locked.ts';
-import { assertPlanHolds, awaitSteadySize, recordAndMakeTemplates, takeStock } from './begin.ts';
+import { type Locked, tidily, underSignal } from '../locked.ts';
+import { NEVER_JOINED } from './arrival.ts';
+import {
+  admitUnhooked,
+  assertPlanHolds,
+  awaitSteadySize,
+  recordAndMakeTemplates,
+  takeStock,
+} from './begin.ts';
 import { dispatch } from './dispatch.ts';
 import { close, removeMarks, removeStrays } from './end.ts';
 import { GroupRoll } from './group.ts';
 import type { NodesOutcome, Roll } from './roll.ts';
-import { resumeResizing } from './settings.ts';
+import { pointBack, resumeResizing } from './settings.ts';
 import { deleteSpentTemplates } from './templates.ts';
 
 const FINAL_STATE = { upgrade: 'done', rollback: 'rolled-back', abort: 'aborted' } as const;
@@ -22,7 +28,7 @@ export const nothingRolled = (plan?: NodePlan): NodesOutcome => ({
   replaced: [],
   gone: [],
   deferred: [],
-  down: [...(plan?.downElsewhere ?? [])],
+  down: plan?.downElsewhere.map(({ name }) => name) ?? [],
 });
 
 /** Carries out a plan for the node groups: an upgrade, a rollback or an abort. */
@@ -32,10 +38,8 @@ export async function rollNodes(locked: Locked, plan: NodePlan): Promise<NodesOu
   await recordAndMakeTemplates(locked, plan);
 
   const ended = new AbortController();
-  const session = {
-    ...revise(locked, { signal: AbortSignal.any([locked.signal, ended.signal]) }),
-    lock: locked.lock,
-  };
+  const session = underSignal(locked, AbortSignal.any([locked.signal, ended.signal]));
+  const proven = new Set<string>();
   try {
     const { limits, journal } = plan;
     const watch = await NodeWatch.start(session.connection, session);
@@ -45,13 +49,15 @@ export async function rollNodes(locked: Locked, plan: NodePlan): Promise<NodesOu
       journal,
       watch,
       halted: new AbortController(),
-      proven: new Set<string>(),
+      elsewhere: plan.downElsewhere,
+      proven,
       outcome: nothingRolled(plan),
     };
     const groups = await Promise.all(
       plan.groups.map(async (groupPlan) => {
         const group = new GroupRoll(roll, groupPlan);
         await awaitSteadySize(group, groupPlan);
+        if (groupPlan.resumed && plan.kind !== 'abort') admitUnhooked(group);
         return group;
       }),
     );
@@ -59,7 +65,14 @@ export async function rollNodes(locked: Locked, plan: NodePlan): Promise<NodesOu
     await finish(roll, groups, plan);
     return roll.outcome;
   } catch (error) {
-    await tidily(locked, (tidy) => resumeIdleGroups(tidy, plan));
+    const canaryFailed = plan.kind === 'upgrade' && hasCode(error, NEVER_JOINED, 'stockout');
+    await tidily(locked, async (tidy) => {
+      for (const { group, record } of plan.groups) {
+        if (canaryFailed && !proven.has(record.target))
+          await pointBack(tidy.compute, group.path, record.restore);
+      }
+      await resumeIdleGroups(tidy, plan);
+    });
     throw error;
   } finally {
     ended.abort();

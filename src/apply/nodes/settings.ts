@@ -44,6 +44,11 @@ export async function pointAt(compute: Compute, group: string, template: string)
   if (templateOf(manager) !== template) await setTemplate(compute, manager, template);
 }
 
+/** For a template from which no VM has joined: repairs and autoscaling must not use it. */
+export async function pointBack(compute: Compute, group: string, { template }: Restore): Promise<void> {
+  if (template && template !== templateOf(await compute.get(group))) await pointAt(compute, group, template);
+}
+
 /** Redistribution would delete a VM to even out the zones, and an autoscaler forbids a resize. */
 export function suspendResizing(
   compute: Compute,
@@ -84,13 +89,18 @@ async function setResizing(
 ): Promise<void> {
   if (!redistribution && !mode) return;
   const { updatePolicy, status } = await compute.get<InstanceGroupManager>(group);
+  const autoscaler =
+    mode && status?.autoscaler ? await compute.find<Autoscaler>(status.autoscaler) : undefined;
+  const setMode = async () => {
+    if (!mode || !autoscaler || mode === (autoscaler.autoscalingPolicy?.mode ?? 'ON')) return;
+    await setAutoscalerMode(compute, autoscaler.selfLink, mode);
+  };
+  // Redistribution may be off only in a group that is not autoscaled.
+  if (mode === 'OFF') await setMode();
   if (redistribution && redistribution !== (updatePolicy?.instanceRedistributionType ?? 'PROACTIVE')) {
     await compute.patch(group, { updatePolicy: { instanceRedistributionType: redistribution } });
   }
-  const autoscaler =
-    mode && status?.autoscaler ? await compute.find<Autoscaler>(status.autoscaler) : undefined;
-  if (mode && autoscaler && mode !== (autoscaler.autoscalingPolicy?.mode ?? 'ON'))
-    await setAutoscalerMode(compute, autoscaler.selfLink, mode);
+  if (mode !== 'OFF') await setMode();
 }
 
 export function setUpdateType(compute: Compute, group: string, type: string): Promise<void> {

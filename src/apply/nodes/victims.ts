@@ -6,8 +6,12 @@ import type { GroupRoll } from './group.ts';
 
 // Which VMs go when a group shrinks back to its own size.
 
-/** Moves VMs of the fullest zones to the end of the queue, where they are retired. Left uneven, a regional group would even itself out undrained. */
-export function keepZonesEven({ roster, queue, spares, retiring }: GroupRoll): void {
+/**
+ * Moves VMs of the fullest zones to the end of the queue, where they are retired. Left uneven, a
+ * regional group would even itself out undrained.
+ */
+export function keepZonesEven(group: GroupRoll): void {
+  const { roster, queue, spares, retiring } = group;
   const zoneOf = (vm: string) => locate(roster.get(vm)?.path ?? '').zone;
   const sizes = new Map(
     [...groupBy(roster.members(), ({ name }) => zoneOf(name))].map(([zone, members]) => [
@@ -16,9 +20,11 @@ export function keepZonesEven({ roster, queue, spares, retiring }: GroupRoll): v
     ]),
   );
   const sizeOf = (vm: string) => sizes.get(zoneOf(vm)) ?? 0;
+  // An operator's cordon should outlast the roll, and so its VM.
+  const fitness = (vm: string) => (isCordonedByOperator(group.nodeOf(vm)) ? 0 : sizeOf(vm));
   const victims: string[] = [];
   while (victims.length < spares - retiring && queue.length > 0) {
-    const victim = queue.reduce((best, vm) => (sizeOf(vm) >= sizeOf(best) ? vm : best));
+    const victim = queue.reduce((best, vm) => (fitness(vm) >= fitness(best) ? vm : best));
     sizes.set(zoneOf(victim), sizeOf(victim) - 1);
     victims.unshift(...queue.splice(queue.indexOf(victim), 1));
   }

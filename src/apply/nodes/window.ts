@@ -22,8 +22,8 @@ export interface Lane {
   retiring: number;
   /** VMs that are unavailable, though not being worked on. */
   down(): string[];
-  /** Its pods cannot be made any less available: it is down, or cordoned already. */
-  isIdle(vm: string): boolean;
+  /** It is down, or an earlier run has begun on it, so taking it out costs nothing more. */
+  isOut(vm: string): boolean;
   /** An earlier run had begun to retire it. */
   isLeaving(vm: string): boolean;
 }
@@ -39,13 +39,14 @@ export function nextMove<L extends Lane>(
   lanes: L[],
   limits: Limits,
   proven: Set<string>,
+  downElsewhere: number,
 ): Move<L> | undefined {
   for (const lane of lanes) if (lane.arriving[0]) return { kind: 'admit', lane, vm: lane.arriving[0] };
   const room = limits.maxSurge + limits.maxUnavailable - sum(lanes, (lane) => lane.busy);
   if (room <= 0) return undefined;
 
   const shortfalls = lanes.map((lane) => lane.busy + lane.down().length - lane.spares);
-  const unavailable = sum(shortfalls, (shortfall) => Math.max(0, shortfall));
+  const unavailable = downElsewhere + sum(shortfalls, (shortfall) => Math.max(0, shortfall));
   const surgeRoom = Math.min(room, limits.maxSurge - sum(lanes, (lane) => lane.spares));
   // Each template has a canary of its own, and the very first runs alone.
   const waitsForCanary = ({ template }: Lane) =>
@@ -70,8 +71,8 @@ function moveIn<L extends Lane>(lane: L, surgeRoom: number, mayLoseOne: boolean)
   const [first] = lane.queue;
   if (!first) return unpaid > 0 && lane.busy === 0 ? { kind: 'repay', lane } : undefined;
 
-  const idle = lane.queue.find((vm) => lane.isIdle(vm));
-  if (idle) return takeOut(idle);
+  const out = lane.queue.find((vm) => lane.isOut(vm));
+  if (out) return takeOut(out);
   const count = lane.canSurge ? Math.min(surgeRoom, lane.queue.length - unpaid) : 0;
   if (count > 0) return { kind: 'surge', lane, count };
   return mayLoseOne ? takeOut(first) : undefined;

@@ -2,7 +2,7 @@ import { counted, grouped } from '../../core/words.ts';
 import type { LintEntry, LintReport } from '../../lint/lint.ts';
 import { totalBytes } from '../../metadata/checks.ts';
 import { TOTAL_LIMIT } from '../../metadata/limits.ts';
-import { formatFinding, paint, table } from '../style.ts';
+import { formatFinding, isRoomFor, paint, table } from '../style.ts';
 
 const HEADINGS = ['KEY', 'SOURCE', 'MINIFIED', 'PACKED', 'SENT', 'LIMIT', 'HEADROOM', 'FORM'];
 const FIGURES = [1, 2, 3, 4, 5, 6];
@@ -16,7 +16,14 @@ export function asTables({ entries }: LintReport): string[] {
   return [...new Set(entries.map(({ set }) => set))].map((set) => {
     const own = entries.filter((entry) => entry.set === set);
     const rows = [HEADINGS, ...own.map(row), ...(own.length > 1 ? [totalRow(own)] : [])];
-    return `${paint(process.stdout, 'bold', set)}\n${table(rows, FIGURES).replace(/^/gm, '  ')}\n`;
+    const indented = rows.map(([key, ...rest]) => [`  ${key}`, ...rest]);
+    // SENT shows the form too, by the size that it equals.
+    const narrow = table(
+      indented.map((cells) => cells.slice(0, HEADINGS.length - 1)),
+      FIGURES,
+    );
+    const hasRoom = isRoomFor(`${narrow.split('\n')[0]}  minified`);
+    return `${paint(process.stdout, 'bold', set)}\n${hasRoom ? table(indented, FIGURES) : narrow}\n`;
   });
 }
 

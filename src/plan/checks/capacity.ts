@@ -1,6 +1,7 @@
 import { sum } from '../../core/collections.ts';
 import { counted, listed } from '../../core/words.ts';
 import { zonesOf } from '../../gce/groups.ts';
+import { isCordonedByOperator } from '../../kube/marks.ts';
 import type { PodSummary } from '../../kube/pods.ts';
 import { thousandths } from '../../kube/quantity.ts';
 import { machineOf } from '../observe/project.ts';
@@ -18,7 +19,7 @@ export const checkCapacity: Check = (facts) => {
     if (homeless.length < MOST_REPORTED) homeless.push(...withoutRoom(drained, room, facts));
   }
   const report = isMending(facts) ? warning : error;
-  const remedy = 'Add nodes, surge instead of replacing in place, or lower --max-unavailable.';
+  const remedy = 'Add or uncordon nodes, surge instead of replacing in place, or lower --max-unavailable.';
   if (homeless.length > 0) {
     const count = `${homeless.length >= MOST_REPORTED ? 'At least ' : ''}${counted(homeless.length, 'pod')}`;
     const names = listed(homeless.map((pod) => describe(pod, facts)));
@@ -55,13 +56,14 @@ function withoutRoom(drained: Drained, room: Room, facts: Facts): PodSummary[] {
       placed.push([host, pod]);
       return false;
     });
-  for (const [host, pod] of placed) charge(host, pod, -1);
+  // A node that the operator cordoned comes back cordoned, so its room is gone for good.
+  if (!isCordonedByOperator(drained.node)) for (const [host, pod] of placed) charge(host, pod, -1);
   return homeless;
 }
 
 /** A surge VM is like the node that it relieves, but for its name and perhaps its size. */
 function spareFor({ plan, node }: Drained, { limits, project, workloads }: Facts): Host | undefined {
-  if (limits.maxSurge === 0 || plan.noSurge) return undefined;
+  if (limits.maxSurge === 0 || plan.noSurge || isCordonedByOperator(node)) return undefined;
   const labels = { ...node.metadata.labels, 'kubernetes.io/hostname': '' };
   const daemons = workloads.podsOn.get(node.metadata.name)?.filter((pod) => pod.stays) ?? [];
   const spare = hostOf({ ...node, metadata: { name: '', labels } }, daemons);

@@ -18,7 +18,7 @@ export interface Drained {
 }
 
 /** Everything that the checks may look at. */
-export interface Facts extends Pick<NodePlan, 'kind' | 'groups' | 'limits'> {
+export interface Facts extends Pick<NodePlan, 'kind' | 'groups' | 'downElsewhere' | 'limits'> {
   spec: Spec;
   now: number;
   cluster: ClusterView;

@@ -1,22 +1,26 @@
 import { counted, listed } from '../../core/words.ts';
+import type { Member } from '../../gce/groups.ts';
 import { cordonMark } from '../../kube/marks.ts';
 import { isReady } from '../../kube/types.ts';
 import { isMasterNode } from '../observe/cluster.ts';
 import { type Check, error, warning } from './facts.ts';
 
-export const checkNodeHealth: Check = ({ kind, groups, cluster: { nodes }, limits }) => {
-  const down = groups.flatMap(({ group, record, resumed }) => {
-    const isOurDoing = (template: string, path: string) =>
+export const checkNodeHealth: Check = ({ kind, groups, downElsewhere, cluster: { nodes }, limits }) => {
+  const own = groups.flatMap(({ group, record, target, resumed }) => {
+    const isOurDoing = ({ template, path }: Member) =>
       cordonMark(nodes.of(path)) !== undefined ||
-      ((resumed || kind === 'rollback') && template !== record.former);
-    return group.members.filter(
-      ({ template, path }) => !isReady(nodes.of(path)) && !isOurDoing(template, path),
-    );
+      ((resumed || kind === 'rollback') && template !== record.former) ||
+      (resumed && template === target.path);
+    return group.members.filter((member) => !isReady(nodes.of(member.path)) && !isOurDoing(member));
   });
+  const down = [...own, ...downElsewhere];
   if (down.length === 0 || groups.every(({ outdated }) => outdated.length === 0)) return [];
-  const window = limits.maxSurge + limits.maxUnavailable;
   const message = `${counted(down.length, 'node is', 'nodes are')} not Ready: ${listed(down.map(({ name }) => name))}.`;
-  if (down.length < window)
+  // A surge VM makes up only for nodes of its own group.
+  if (
+    down.length < limits.maxSurge + limits.maxUnavailable &&
+    downElsewhere.length <= limits.maxUnavailable
+  ) {
     return [
       warning(
         'health',
@@ -24,14 +28,21 @@ export const checkNodeHealth: Check = ({ kind, groups, cluster: { nodes }, limit
         'Nodes that are down count against the limits until they are back or replaced.',
       ),
     ];
+  }
+  const remedy =
+    'Mend them, or raise a limit. If this check is waived, those that are outdated are replaced first.';
   return [
-    error(
-      'health',
-      `${message} That uses up the ${window} that --max-surge and --max-unavailable allow.`,
-      'Mend them, or raise a limit. If this check is waived, they are replaced first.',
-    ),
+    error('health', `${message} That leaves no room within --max-surge and --max-unavailable.`, remedy),
   ];
 };
+
+/** With no Node here, a group may well be another cluster's, whose pods would get no drain. */
+export const checkOwnGroups: Check = ({ groups, cluster: { nodes, access } }) =>
+  groups.flatMap(({ group: { name, members }, outdated, resumed }) => {
+    if (resumed || outdated.length === 0 || members.some(({ path }) => nodes.of(path))) return [];
+    const message = `No VM of ${name} is a Node in context "${access.context}", so none could be drained.`;
+    return error('foreign-group', message, "If it is not this cluster's, leave it out with --pool.");
+  });
 
 export const checkMasterHealth: Check = ({ cluster, spec }) => {
   const down = cluster.nodes.all().filter((node) => isMasterNode(node, spec.name) && !isReady(node));

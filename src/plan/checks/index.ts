@@ -5,7 +5,7 @@ import { checkCapacity } from './capacity.ts';
 import { checkBarePods, checkEmptyDir, checkLocalVolumes } from './data.ts';
 import type { Facts } from './facts.ts';
 import { checkAutoscaler, checkGrowth, checkMachineTypes, checkOverrides } from './groups.ts';
-import { checkMasterHealth, checkNodeHealth } from './health.ts';
+import { checkMasterHealth, checkNodeHealth, checkOwnGroups } from './health.ts';
 import { checkDowngrade, checkSkew, checkVersionCarried } from './versions.ts';
 
 const CHECKS = [
@@ -14,6 +14,7 @@ const CHECKS = [
   checkVersionCarried,
   checkMasterHealth,
   checkNodeHealth,
+  checkOwnGroups,
   checkBudgets,
   checkBarePods,
   checkEmptyDir,

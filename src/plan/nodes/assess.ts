@@ -31,8 +31,7 @@ export async function assess(
   const idle = outline.aims.filter((aim) => !outline.groups.some(({ group }) => group === aim.group));
   const downElsewhere = idle
     .flatMap(({ group }) => group.members)
-    .filter(({ path }) => !isReady(cluster.nodes.of(path)))
-    .map(({ name }) => name);
+    .filter(({ path }) => !isReady(cluster.nodes.of(path)));
   // A draft that came out as the live template can still have failed, and then says nothing of what is due.
   const ofDrafts = unique(outline.aims.map(({ target }) => target)).flatMap(({ findings }) => findings);
   if (targets.length === 0)
@@ -48,6 +47,7 @@ export async function assess(
   const ofChecks = checkNodeRoll({
     kind: outline.kind,
     groups,
+    downElsewhere,
     limits,
     spec,
     now: clock.now(),

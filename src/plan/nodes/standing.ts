@@ -16,7 +16,7 @@ export function standingOf(members: Member[], nodes: NodeIndex, target: Target, 
     const need = needOf(member, nodes.of(member.path), target, failed.includes(member.name));
     if (need) standing[need].push(member);
   }
-  // Nodes that take no pods anyway go first: they cost nothing, and are never the ones retired.
+  // Nodes that are out already cost nothing, so they go first. Then an operator's cordoned ones, to keep their names.
   const turn = ({ path }: Member) => {
     const node = nodes.of(path);
     return cordonMark(node) || !isReady(node) ? 0 : isCordonedByOperator(node) ? 1 : 2;

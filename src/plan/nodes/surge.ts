@@ -1,3 +1,4 @@
+import { sum } from '../../core/collections.ts';
 import type { Finding } from '../../core/findings.ts';
 import { counted } from '../../core/words.ts';
 import { nameOf } from '../../gce/paths.ts';
@@ -52,6 +53,11 @@ function roomFor({ group, target, record }: GroupPlan, project: ProjectView) {
 export function fitSurge(plans: GroupPlan[], wanted: Limits, project: ProjectView, waived: string[]) {
   const findings: Finding[] = [];
   let { maxSurge } = wanted;
+  // The groups surge side by side, out of the same quota.
+  const needed = Math.min(
+    maxSurge,
+    sum(plans, ({ outdated }) => outdated.length),
+  );
   const stuck = (code: string, message: string, remedy: string) =>
     findings.push({ severity: wanted.maxUnavailable === 0 ? 'error' : 'warning', code, message, remedy });
 
@@ -67,7 +73,7 @@ export function fitSurge(plans: GroupPlan[], wanted: Limits, project: ProjectVie
       return { ...plan, noSurge: 'it is stateful' };
     }
     const { metric, count } = roomFor(plan, project);
-    if (count >= Math.min(wanted.maxSurge, plan.outdated.length) || waived.includes('quota')) return plan;
+    if (count >= needed || waived.includes('quota')) return plan;
     if (count === 0) {
       stuck(
         'quota',

@@ -50,7 +50,7 @@ export interface NodePlan {
   /** Those with something to do. */
   groups: GroupPlan[];
   /** VMs of the other groups that are not Ready. */
-  downElsewhere: string[];
+  downElsewhere: Member[];
   limits: Limits;
   journal: Journal;
   /** Whether templates may be made and deleted. */

@@ -36,7 +36,8 @@ function poolOf(spec: Spec, name: string): PoolConfig | undefined {
   return (
     spec.nodePools.find((pool) => pool.group === name) ??
     own.find((pool) => isStandard(spec, pool, name)) ??
-    own.find((pool) => name.startsWith(`${prefixOf(spec, pool)}-`))
+    // As in the original scripts, which also made `minion-extra`.
+    own.find((pool) => pool.name === 'minion' && name.startsWith(`${prefixOf(spec, pool)}-`))
   );
 }
 

@@ -1,12 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { computeOf, GROUP as GROUP_PATH } from '../../sandbox/client.ts';
+import { computeOf, GROUP as GROUP_PATH, until } from '../../sandbox/client.ts';
 import { budget, daemonSet, deployment, statefulSet } from '../../sandbox/kubernetes/support/objects.ts';
 import {
   expectRolled,
   expectWithinLimits,
   GROUP,
   IN_PLACE,
+  killAfter,
   marksOn,
   NEW,
   nodeCluster,
@@ -275,6 +276,16 @@ describe('hooks', () => {
     await box.upgrade(SURGE, { env });
 
     expectRolled(box);
+  });
+
+  test('a VM that joined while the run was dead is still put through postReady', async () => {
+    const box = await nodeCluster({ nodes: 1 }, {}, config({ postReady: 'echo "$1" >> log' }));
+    await killAfter(box, /resize/, 1, (runtime) => box.upgrade(SURGE, { ...runtime, env }));
+    await until(() => box.versions().includes(NEW));
+
+    await box.upgrade(SURGE, { env });
+
+    expect(readFileSync(join(box.cwd, 'log'), 'utf8')).toBe(`${box.names()[0]}\n`);
   });
 
   test('one that hangs is ended, and its node is left alone', async () => {

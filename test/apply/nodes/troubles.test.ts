@@ -274,3 +274,49 @@ describe('a token that expires in mid-drain', () => {
     expectRolled(box);
   });
 });
+
+test('a canary that never joins leaves the group on its old template, for repairs and autoscaling', async () => {
+  const box = await nodeCluster({ autoscaler: { min: 3, max: 3 } });
+  const { instanceTemplate } = box.get('instanceGroupManagers', GROUP);
+  box.breakBoots('broken');
+
+  await expect(box.upgrade({ bootTimeout: '1s' })).rejects.toMatchObject({ code: 'never-joined' });
+
+  expect(box.get('instanceGroupManagers', GROUP).instanceTemplate).toBe(instanceTemplate);
+  expect(box.list('autoscalers')[0].autoscalingPolicy.mode).toBe('ON');
+});
+
+test('a group that grows just before our resize is not shrunk by it', async () => {
+  const box = await nodeCluster();
+  const isSurgeRecord = ({ path, body }) => path.includes('journal.json') && body.includes('"spares"');
+  box.after(isSurgeRecord, () => box.resize(GROUP, 6));
+
+  await box.upgrade(SURGE);
+
+  expectRolled(box, { size: 6 });
+});
+
+test('a cordon that an operator sets in mid-roll outlasts the Node', async () => {
+  const box = await nodeCluster({}, { kubernetes: { deletesNodes: true } });
+  const theirs = box.names()[1];
+  box.after(
+    /recreateInstances/,
+    () => void box.cluster.patch('nodes', theirs, { spec: { unschedulable: true } }),
+  );
+
+  await box.upgrade(IN_PLACE);
+
+  expectRolled(box, { stillCordoned: [theirs] });
+});
+
+test('a node that an operator has cordoned still waits for the surge VM', async () => {
+  const box = await nodeCluster({}, { manifests: web() });
+  const theirs = box.names()[0];
+  box.cluster.patch('nodes', theirs, { spec: { unschedulable: true } });
+  const originals = box.names();
+
+  await box.upgrade(SURGE);
+
+  expect(originals).not.toContain(box.boots[0].vm);
+  expectRolled(box, { stillCordoned: [theirs] });
+});

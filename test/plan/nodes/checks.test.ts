@@ -136,6 +136,12 @@ describe('room for evicted pods', () => {
     );
   });
 
+  test('is not to be had on nodes that will come back cordoned', async () => {
+    const box = await nodeCluster({}, { manifests: web() });
+    for (const name of box.names()) box.cluster.patch('nodes', name, { spec: { unschedulable: true } });
+    expect(codes(await box.plan(SURGE))).toEqual(['capacity']);
+  });
+
   test('must be on a node that the pod may use', async () => {
     const box = await nodeCluster();
     box.cluster.patch('nodes', box.names()[0], { metadata: { labels: { gpu: 'yes' } } });
@@ -182,6 +188,12 @@ describe('quota', () => {
     ]);
     expect(box.peakVms()).toBe(4);
     expectRolled(box);
+  });
+
+  test('is shared by groups that surge side by side', async () => {
+    const box = await nodeCluster({ nodes: 4, maxPerGroup: 2 });
+    box.setQuota('CPUS', box.quotaUsage('CPUS') + 4);
+    expect((await box.plan({ maxSurge: 4 })).nodes.maxSurge).toBe(2);
   });
 
   test('for none is refused, unless a node may be unavailable', async () => {
@@ -263,5 +275,37 @@ test('a cluster in another region is pointed out', async () => {
   const box = await nodeCluster();
   await expect(box.plan({}, { env: { KUBE_GCE_ZONE: 'europe-west1-b' } })).rejects.toMatchObject({
     remedy: expect.stringContaining('us-central1-b'),
+  });
+});
+
+describe('beside a second group', () => {
+  const files = {
+    'cluster.yaml': 'nodePools: [{ name: minion, machineType: e2-standard-4 }, { name: batch, group: own }]',
+  };
+  const scenario = { kubernetes: { timings: { notReadyMs: 0 } } };
+
+  test('a node that is down in the group with nothing to roll counts too', async () => {
+    const box = await nodeCluster({ groups: [{ name: 'own' }] }, scenario, files);
+    box.cluster.stop(box.names('own')[0], { accident: true });
+    box.cluster.settle();
+
+    expect(codes(await box.plan({ version: undefined, maxSurge: 2 }))).toEqual(['health']);
+    expect(await box.upgrade({ version: undefined, maxSurge: 0, maxUnavailable: 2 })).toMatchObject({
+      status: 'partial',
+    });
+    expect(box.ledger().peakUnavailable).toBe(2);
+  });
+
+  test('one with no Node in this cluster is never replaced undrained', async () => {
+    const box = await nodeCluster({ groups: [{ name: 'own', size: 1 }] }, scenario, {
+      ...files,
+      note: 'new',
+    });
+    box.cluster.stop(box.names('own')[0], { accident: true });
+    box.cluster.remove('nodes', box.names('own')[0]);
+
+    expect(
+      codes(await box.plan({ version: undefined, maxSurge: 3, metadataFromFile: ['note=note'] })),
+    ).toEqual(['foreign-group']);
   });
 });

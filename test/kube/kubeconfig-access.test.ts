@@ -1,0 +1,54 @@
+import { delimiter, join } from 'node:path';
+import { Connection } from '../../src/kube/connection.ts';
+import { accessFrom, loadKubeconfig } from '../../src/kube/kubeconfig.ts';
+import { scratch } from '../support/cli.ts';
+
+const kubeconfig = (server, user) =>
+  JSON.stringify({
+    clusters: [{ name: 'c', cluster: { server } }],
+    users: [{ name: 'u', user }],
+    contexts: [{ name: 'x', context: { cluster: 'c', user: 'u' } }],
+    'current-context': 'x',
+  });
+
+async function access(files, ...names) {
+  const cwd = scratch(files);
+  return accessFrom(
+    await loadKubeconfig({ cwd, env: { KUBECONFIG: names.map((name) => join(cwd, name)).join(delimiter) } }),
+  );
+}
+
+test('of several files the first wins, and a missing one is passed over, as with kubectl', async () => {
+  const files = {
+    a: kubeconfig('https://127.0.0.1:1', { token: 'first' }),
+    b: kubeconfig('https://127.0.0.1:2', { token: 'second' }),
+  };
+  expect(await access(files, 'none', 'a', 'b')).toMatchObject({
+    server: 'https://127.0.0.1:1',
+    headers: { Authorization: 'Bearer first' },
+  });
+});
+
+test('a tokenFile is read from beside the kubeconfig', async () => {
+  const files = {
+    'kube/config': kubeconfig('https://127.0.0.1:1', { tokenFile: 'token' }),
+    'kube/token': 'abc\n',
+  };
+  expect((await access(files, 'kube/config')).headers).toEqual({ Authorization: 'Bearer abc' });
+});
+
+test('a file that does not parse is reported without being quoted', async () => {
+  const error = await access({ a: 'users:\n- user: { token: hunter2\n  x: [' }, 'a').catch(
+    (thrown) => thrown,
+  );
+  expect([error.code, error.message]).toEqual(['bad-kubeconfig', expect.not.stringContaining('hunter2')]);
+});
+
+test('credentials that failed to load are asked for again', async () => {
+  let tries = 0;
+  const connection = new Connection({}, async () =>
+    ++tries === 1 ? Promise.reject(new Error('hiccup')) : { context: 'x', tls: {} },
+  );
+  await expect(connection.link()).rejects.toThrow('hiccup');
+  expect((await connection.link()).access.context).toBe('x');
+});
