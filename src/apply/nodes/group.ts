@@ -5,7 +5,7 @@ import { counted } from '../../core/words.ts';
 import { FailedOperation } from '../../gce/errors.ts';
 import type { Member } from '../../gce/groups.ts';
 import type { InstanceGroupManager } from '../../gce/types.ts';
-import { cordonMark } from '../../kube/marks.ts';
+import { cordonMark, isCordonedByOperator } from '../../kube/marks.ts';
 import { isReady, type Node } from '../../kube/types.ts';
 import { hasVersion } from '../../plan/nodes/standing.ts';
 import type { GroupPlan, Target } from '../../plan/nodes/types.ts';
@@ -91,6 +91,10 @@ export class GroupRoll implements Lane {
   isOut(vm: string): boolean {
     const node = this.nodeOf(vm);
     return !isReady(node) || cordonMark(node) !== undefined;
+  }
+
+  isKept(vm: string): boolean {
+    return vm in this.record.cordoned || isCordonedByOperator(this.nodeOf(vm));
   }
 
   isLeaving(vm: string): boolean {

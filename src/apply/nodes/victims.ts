@@ -1,6 +1,6 @@
 import { groupBy } from '../../core/collections.ts';
 import { locate } from '../../gce/paths.ts';
-import { hasMark, isCordonedByOperator, SPARE } from '../../kube/marks.ts';
+import { hasMark, SPARE } from '../../kube/marks.ts';
 import { isReady } from '../../kube/types.ts';
 import type { GroupRoll } from './group.ts';
 
@@ -20,8 +20,7 @@ export function keepZonesEven(group: GroupRoll): void {
     ]),
   );
   const sizeOf = (vm: string) => sizes.get(zoneOf(vm)) ?? 0;
-  // An operator's cordon should outlast the roll, and so its VM.
-  const fitness = (vm: string) => (isCordonedByOperator(group.nodeOf(vm)) ? 0 : sizeOf(vm));
+  const fitness = (vm: string) => (group.isKept(vm) ? 0 : sizeOf(vm));
   const victims: string[] = [];
   while (victims.length < spares - retiring && queue.length > 0) {
     const victim = queue.reduce((best, vm) => (fitness(vm) >= fitness(best) ? vm : best));
@@ -37,7 +36,7 @@ export function spareToGiveBack(group: GroupRoll): string | undefined {
     const node = group.nodeOf(vm);
     if (!isReady(node)) return 0;
     if (hasMark(node, SPARE)) return 1;
-    return group.roster.get(vm)?.template === group.record.target && !isCordonedByOperator(node) ? 2 : 3;
+    return group.roster.get(vm)?.template === group.record.target && !group.isKept(vm) ? 2 : 3;
   };
   return group.roster
     .members()

@@ -24,6 +24,8 @@ export interface Lane {
   down(): string[];
   /** It is down, or an earlier run has begun on it, so taking it out costs nothing more. */
   isOut(vm: string): boolean;
+  /** An operator has cordoned it. That should outlast the roll, so it is never retired. */
+  isKept(vm: string): boolean;
   /** An earlier run had begun to retire it. */
   isLeaving(vm: string): boolean;
 }
@@ -66,7 +68,7 @@ function moveIn<L extends Lane>(lane: L, surgeRoom: number, mayLoseOne: boolean)
   const unpaid = lane.spares - lane.retiring;
   const takeOut = (vm: string): Move<L> => {
     const retires = lane.queue.length <= unpaid || (unpaid > 0 && lane.isLeaving(vm));
-    return { kind: retires ? 'retire' : 'replace', lane, vm };
+    return { kind: retires && !lane.isKept(vm) ? 'retire' : 'replace', lane, vm };
   };
   const [first] = lane.queue;
   if (!first) return unpaid > 0 && lane.busy === 0 ? { kind: 'repay', lane } : undefined;

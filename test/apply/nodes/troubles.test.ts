@@ -320,3 +320,14 @@ test('a node that an operator has cordoned still waits for the surge VM', async 
   expect(originals).not.toContain(box.boots[0].vm);
   expectRolled(box, { stillCordoned: [theirs] });
 });
+
+test("an operator's cordoned node is not the one given up for the surge VM, even as the only one", async () => {
+  const box = await nodeCluster({ nodes: 1 });
+  const [theirs] = box.names();
+  box.cluster.patch('nodes', theirs, { spec: { unschedulable: true } });
+
+  await box.upgrade(SURGE);
+
+  expectTidy(box, { size: 1, stillCordoned: [theirs] });
+  expect(box.versions()).toEqual([NEW]);
+});
