@@ -7,7 +7,7 @@ test('a deadline comes even after a garbage collection', async () => {
   const forever = withDeadline(new AbortController().signal, 100, (signal) =>
     untilAborted(signal, new Promise(() => {})),
   );
-  setTimeout(runInNewContext('gc'), 0);
+  setTimeout(() => runInNewContext('gc')(), 0);
 
   await expect(forever).rejects.toThrow('timed out');
 });

@@ -299,10 +299,7 @@ test('a group that grows just before our resize is not shrunk by it', async () =
 test('a cordon that an operator sets in mid-roll outlasts the Node', async () => {
   const box = await nodeCluster({}, { kubernetes: { deletesNodes: true } });
   const theirs = box.names()[1];
-  box.after(
-    /recreateInstances/,
-    () => void box.cluster.patch('nodes', theirs, { spec: { unschedulable: true } }),
-  );
+  box.after(/recreateInstances/, () => box.cluster.patch('nodes', theirs, { spec: { unschedulable: true } }));
 
   await box.upgrade(IN_PLACE);
 
