@@ -3,6 +3,7 @@ import { SECOND } from '../../core/duration.ts';
 import { hasCode } from '../../core/errors.ts';
 import { counted, listed } from '../../core/words.ts';
 import { EXIT, type Host, type HostOptions, inTerminal } from '../host.ts';
+import { fold } from '../style.ts';
 import { changeTable, countIn } from './view.ts';
 
 export type UpFlags = UpOptions & HostOptions;
@@ -36,7 +37,7 @@ async function run(flags: UpFlags, host: Host): Promise<UpResult> {
     if (changes.length > 0 && !flags.json) host.print(changeTable(changes));
   };
   const result = await up({ ...flags, allowedNotReady, onPlan }, host);
-  host.print(flags.json ? JSON.stringify({ ok: true, ...result }) : summary(result));
+  host.print(flags.json ? JSON.stringify({ ok: true, ...result }) : fold(process.stdout, summary(result)));
   return result;
 }
 

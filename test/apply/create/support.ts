@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { dump, load } from 'js-yaml';
 import { up } from '../../../src/apply/create/up.ts';
 import { down } from '../../../src/apply/delete/down.ts';
+import { systemClock } from '../../../src/core/clock.ts';
 import { validate } from '../../../src/plan/validate.ts';
 import { scratch } from '../../support/cli.ts';
-import { testRuntime } from '../../support/runtime.ts';
+import { eagerClock, testRuntime } from '../../support/runtime.ts';
 import { startSandbox } from '../../support/sandbox.ts';
 
 export const VERSION = 'v1.33.4';
@@ -89,11 +90,13 @@ export async function refusals(box, attempt) {
 export async function killed(box, moment, nth, command) {
   const controller = new AbortController();
   void box.cutOff(moment, nth).then(() => controller.abort());
-  // What a dying process would try, such as letting go of its lock, must not take long to fail.
-  const clock = {
-    now: Date.now,
-    sleep: (ms, signal) => testRuntime().clock.sleep(controller.signal.aborted ? 0 : ms, signal),
-  };
+  function sleep(ms, signal) {
+    // What a dying process would try, such as letting go of its lock, must not take long to fail.
+    if (controller.signal.aborted) return eagerClock.sleep(0, signal);
+    // The lock keeps true time, or its renewals would race with the kill.
+    return (ms >= 15_000 ? systemClock : eagerClock).sleep(ms, signal);
+  }
+  const clock = { now: Date.now, sleep };
   await command({}, { signal: controller.signal, clock }).catch((error) => {
     if (!controller.signal.aborted) throw error;
   });
@@ -110,7 +113,7 @@ export function hurried() {
   return {
     now: () => Date.now() + skipped,
     async sleep(ms, signal) {
-      await testRuntime().clock.sleep(ms, signal);
+      await eagerClock.sleep(ms, signal);
       skipped += ms;
     },
   };
