@@ -42,11 +42,12 @@ async function abortAll(session: Session): Promise<RollResult> {
   const { record, places } = await locateMasters(session);
   record.assertAtRest('upgrade', 'removal');
   await expectUnlocked(session.store, started);
-  const what = isUnderWay(record.content.removal) ? 'the removal' : `the upgrade of ${session.spec.name}`;
+  const isRemoval = isUnderWay(record.content.removal);
+  const what = isRemoval ? 'the removal' : `the upgrade of ${session.spec.name}`;
   await confirmOrStop(session, `Stop ${what} where it stands?`);
   const outcome = await withLock(session, 'abort', async (locked) => {
     const masters = await abortMasters(locked, record, places);
-    const nodes = (await hasApi(locked))
+    const nodes = !isRemoval && (await hasApi(locked))
       ? await rollNodes(locked, await planNodeAbort(locked))
       : nothingRolled();
     return { masters, nodes };

@@ -22,6 +22,7 @@ import { applyWaivers, assertWaivable } from '../../plan/waivers.ts';
 import { expectUnlocked } from '../../state/lock.ts';
 import { confirmOrStop, type Locked, withLock } from '../locked.ts';
 import { ensureJoinToken } from '../nodes/templates.ts';
+import { together } from '../together.ts';
 import { pruneBackups, takeBackup, warn } from './backup.ts';
 import { BootLog, UNHEALTHY } from './boot-log.ts';
 import { answers, awaitBoot } from './health.ts';
@@ -96,11 +97,11 @@ async function replaceAll(locked: Locked, plan: RestorePlan): Promise<void> {
     const live = await settledVm(locked, master.path);
     if (live?.labels?.[RESTORE_LABEL] !== restore.id) due.push(master);
   }
-  await Promise.all(due.map(({ path }) => protectDisks(locked, path)));
+  await together(due.map(({ path }) => protectDisks(locked, path)));
   await locked.lock.assertHeld();
-  await Promise.all(due.map(({ path }) => deleteVm(locked, path)));
-  if (plan.from === 'disks') await Promise.all(due.map((master) => restoreDisk(locked, plan, master)));
-  await Promise.all(due.map((master) => createVm(locked, master.path, restoringBody(plan, master.body))));
+  await together(due.map(({ path }) => deleteVm(locked, path)));
+  if (plan.from === 'disks') await together(due.map((master) => restoreDisk(locked, plan, master)));
+  await together(due.map((master) => createVm(locked, master.path, restoringBody(plan, master.body))));
   for (const master of restore.masters) await joinGroups(locked, master);
 
   const waits = await Promise.allSettled(

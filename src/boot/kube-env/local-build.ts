@@ -1,12 +1,10 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync, readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { list } from 'tar';
 import { KuberollError, messageOf } from '../../core/errors.ts';
-import type { Environment } from '../../core/runtime.ts';
 import { listed } from '../../core/words.ts';
 import { isVersion } from '../../release/version-form.ts';
-import { storageUrlOf } from '../kubeadm/record.ts';
 import { algorithmFor, type Binaries } from './release.ts';
 import { checkoutSource, type ScriptSource } from './scripts.ts';
 
@@ -17,7 +15,7 @@ const TARBALLS = {
   KUBE_MANIFESTS: 'kubernetes-manifests.tar.gz',
 };
 
-export interface Upload {
+interface Upload {
   file: string;
   object: string;
 }
@@ -39,18 +37,17 @@ export class LocalBuild implements Binaries {
     private readonly folder: string,
     readonly version: string | undefined,
     private readonly owner: Owner,
-    private readonly env: Environment,
   ) {
     this.bucket = `kubernetes-staging-${createHash('md5').update(owner.project).digest('hex').slice(0, 10)}`;
   }
 
-  static async open(root: string, owner: Owner, env: Environment): Promise<LocalBuild> {
+  static async open(root: string, owner: Owner): Promise<LocalBuild> {
     const releases = existsSync(join(root, 'release'))
       ? readdirSync(join(root, 'release')).sort().reverse()
       : [];
     const places = ['server', '_output/release-tars', ...releases.map((name) => `release/${name}`)];
     const folder = places.map((place) => join(root, place)).find((place) => existsSync(join(place, SERVER)));
-    if (folder) return new LocalBuild(root, folder, await versionIn(join(folder, SERVER)), owner, env);
+    if (folder) return new LocalBuild(root, folder, await versionIn(join(folder, SERVER)), owner);
     throw noBuild(`There is no ${SERVER} in ${listed(places)} of ${root}.`);
   }
 
@@ -68,7 +65,7 @@ export class LocalBuild implements Binaries {
       // Under its hash, so that no upload replaces what a running VM or its template points to.
       const object = `${this.owner.name}-devel/${hash.slice(0, 16)}/${name}`;
       this.uploads.set(object, { file, object });
-      keys[`${prefix}_TAR_URL`] = `${storageUrlOf(this.env)}/${this.bucket}/${object}`;
+      keys[`${prefix}_TAR_URL`] = `https://storage.googleapis.com/${this.bucket}/${object}`;
       keys[`${prefix}_TAR_HASH`] = hash;
     }
     return keys;
@@ -91,14 +88,14 @@ async function hashOf(file: string, algorithm: string): Promise<string> {
   return hash.digest('hex');
 }
 
-/** The API server's image is tagged with the version, with `_` for `+`. */
+/** Older tarballs have it only as the tag of the API server's image, with `_` for `+`. */
 async function versionIn(file: string): Promise<string | undefined> {
   let tag = '';
   await list({
     file,
     strict: true,
-    filter: (path) => basename(path) === 'kube-apiserver.docker_tag',
-    onReadEntry: (entry) => void entry.on('data', (chunk) => (tag += chunk.toString())),
+    filter: (path) => /^(\.\/)?kubernetes\/(version|server\/bin\/kube-apiserver\.docker_tag)$/.test(path),
+    onReadEntry: (entry) => void entry.on('data', (chunk) => (tag = chunk.toString())),
   }).catch((error: unknown) => {
     throw noBuild(`${file} is not a tarball: ${messageOf(error)}.`);
   });

@@ -58,9 +58,7 @@ export async function assess(
   pairs.sort((a, b) => urgency(a, seen) - urgency(b, seen));
   upgrade.masters = pairs.map(({ entry }) => entry);
 
-  const due = pairs.filter(
-    ({ master: { instance }, entry, body }) => !instance || entry.failed || !isMadeFrom(instance, body),
-  );
+  const due = pairs.filter(isDue);
   const reserve = await unreservedAddresses(
     session,
     due.flatMap(({ master }) => (master.instance ? master : [])),
@@ -112,10 +110,17 @@ async function noteSeat(
   if (!open || entry.members.length === 0) entry.members = membershipsOf(etcds, master);
 }
 
-/** What is broken goes first, since it costs no vote. The leader goes last, so that leadership moves once. */
-function urgency({ master, entry }: Pick<Due, 'master' | 'entry'>, [main]: SeenEtcd[]): number {
+const isDue = ({ master: { instance }, entry, body }: Due) => !instance || entry.failed || !isMadeFrom(instance, body);
+
+/**
+ * What an earlier run began is finished first. Then comes what is broken, since it costs no vote, and
+ * last the leader, so that leadership moves once.
+ */
+function urgency(pair: Due, [main]: SeenEtcd[]): number {
+  const { master, entry } = pair;
   const member = main?.view.members.find(({ id }) => id === entry.members[0]?.id);
   if (!master.instance) return 0;
-  if (master.api.trouble || (member && !isSound(member))) return 1;
-  return member?.isLeader ? 3 : 2;
+  if (!isDue(pair)) return 1;
+  if (master.api.trouble || (member && !isSound(member))) return 2;
+  return member?.isLeader ? 4 : 3;
 }

@@ -129,3 +129,6 @@ export function bodyFrom(
     disks: [...bootDisks, ...(own.disks ?? []).filter(({ boot }) => !boot)],
   };
 }
+
+/** What a master booted before, with the addresses and disks that it has now. */
+export const revert = (current: VmBody, former: VmBody) => bodyFrom(propertiesOf(former), current, former.labels ?? {});

@@ -10,11 +10,11 @@ import { etcdPodOf } from './etcd-access.ts';
 import { decideEtcd, type EtcdDecision } from './etcd-version.ts';
 import { bootRecordOf, type Located } from './find.ts';
 import { findSystemPod } from './observe.ts';
-import type { UpgradeRecord } from './record.ts';
+import type { Replacement } from './record.ts';
 
 // How each way to boot is told which etcd to run.
 
-type Running = UpgradeRecord['etcd'];
+type Running = NonNullable<Replacement['etcd']>;
 
 export interface EtcdChoice extends EtcdDecision {
   /** A master's properties, changed to say so. */

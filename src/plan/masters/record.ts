@@ -35,6 +35,8 @@ const replacement = seat.extend({
   formerVersion: z.string().optional(),
   target: body,
   version: z.string().optional(),
+  /** On a master that kube-up made, the etcd that ran before, and the tag that would pin it. */
+  etcd: z.object({ version: z.string().optional(), image: z.string().optional() }).optional(),
   /** Its VM never came up, so a rerun replaces it again. */
   failed: z.boolean().default(false),
 });
@@ -43,8 +45,6 @@ const upgrade = z.object({
   state: z.enum(['rolling', 'done', 'aborted', 'rolling-back', 'rolled-back']),
   /** Shared with the node groups of the same upgrade. */
   startedAt: z.string(),
-  /** As it ran before. `image` is the tag that kube-env would pin it by. */
-  etcd: z.object({ version: z.string().optional(), image: z.string().optional() }).default({}),
   /** Why the former version could not use the data disk again. */
   irreversible: z.string().optional(),
   /** Whether the nodes were to follow in the same run. */

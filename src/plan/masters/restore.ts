@@ -12,7 +12,7 @@ import { minorOf } from '../../release/version.ts';
 import { error, warning } from '../checks/facts.ts';
 import type { Session } from '../session.ts';
 import { backupsOf } from './backups.ts';
-import { dataDiskOf, type Disk, keyToGive, type VmBody } from './body.ts';
+import { dataDiskOf, type Disk, keyToGive, revert, type VmBody } from './body.ts';
 import { checkBody, checkDeletable } from './checks/vms.ts';
 import { bootOf, bootRecordOf, located, type Located, versionOf } from './find.ts';
 import { isUnderWay, type MasterRecord, type RestoreRecord } from './record.ts';
@@ -134,7 +134,7 @@ async function target(
     ? content.restore?.masters.find((master) => master.path === path)
     : undefined;
   const current = instance ? await readBody(session, instance) : (stopped?.body ?? upgraded?.former);
-  const body = rollback ? upgraded?.former : current;
+  const body = rollback ? current && upgraded && revert(current, upgraded.former) : current;
   if (!body) {
     throw new KuberollError(
       'no-upgrade',

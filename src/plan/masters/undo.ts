@@ -6,8 +6,10 @@ import { minorOf } from '../../release/version.ts';
 import { error } from '../checks/facts.ts';
 import type { Session } from '../session.ts';
 import { assess, idlePlan } from './assess.ts';
+import { revert } from './body.ts';
 import { tryEtcds } from './observe.ts';
 import type { UpgradeRecord } from './record.ts';
+import { readBody } from './surroundings.ts';
 import type { Survey } from './survey.ts';
 import type { MasterPlan } from './types.ts';
 
@@ -35,6 +37,10 @@ export async function planMasterRollback(
     ...structuredClone({ ...last, masters: remaining }),
     state: 'rolling-back',
   };
+  for (const { path, instance } of masters) {
+    const entry = upgrade.masters.find((master) => master.path === path);
+    if (entry && instance) entry.former = revert(await readBody(session, instance), entry.former);
+  }
   const findings = checkNodesAhead(survey, remaining[0]?.formerVersion, leaving);
   return assess(session, survey, await tryEtcds(session, survey), {
     kind: 'rollback',

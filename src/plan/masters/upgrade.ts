@@ -28,7 +28,6 @@ export async function planMasterUpgrade(
   const upgrade: UpgradeRecord = {
     state: 'rolling',
     startedAt: new Date(session.clock.now()).toISOString(),
-    etcd: {},
     ...open,
     withNodes: options.only === undefined,
     allowEtcdUpgrade: Boolean(options.allowEtcdUpgrade || open?.allowEtcdUpgrade),
@@ -47,34 +46,22 @@ export async function planMasterUpgrade(
   }
 
   const drafting = { ...given, version: asked ?? (open && first.version) };
-  const running = async () =>
-    (upgrade.etcd = upgrade.etcd.version
-      ? upgrade.etcd
-      : await learnEtcd(session, survey, await etcds(), first));
-  const etcd = await chooseEtcd(drafting, {
-    live: first.former,
-    running,
-    from: first.formerVersion,
-    isAllowed: upgrade.allowEtcdUpgrade,
-  });
   const targets = new Targets(session);
-  upgrade.irreversible ??= etcd.irreversible;
-  upgrade.masters = [];
-  for (const master of before) {
-    upgrade.masters.push(
-      await targets.aim(master, await draftFor(drafting, master, etcd), options.renewCertificates === true),
-    );
+  const choices: EtcdChoice[] = [];
+  // Each is asked for itself: an upgrade that was aborted may have left them on different etcds.
+  for (const [index, master] of before.entries()) {
+    const running = async () => (master.etcd ??= await learnEtcd(session, survey, await etcds(), master));
+    const question = { live: master.former, running, from: master.formerVersion, isAllowed: upgrade.allowEtcdUpgrade };
+    const etcd = await chooseEtcd(drafting, question);
+    choices.push(etcd);
+    upgrade.irreversible ??= etcd.irreversible;
+    upgrade.masters[index] = await targets.aim(master, await draftFor(drafting, master, etcd), options.renewCertificates === true);
   }
   const { templates } = targets;
   if (!open && templates.length === 0) return idlePlan('upgrade', survey);
-  const findings = [...targets.findings, ...etcd.findings, ...checkRenewal(options, first)];
-  const plan = await assess(session, survey, await etcds(), {
-    kind: 'upgrade',
-    upgrade,
-    templates,
-    etcd,
-    findings,
-  });
+  const etcd = choices.find(({ irreversible }) => irreversible) ?? choices[0] ?? {};
+  const findings = [...targets.findings, ...choices.flatMap((choice) => choice.findings), ...checkRenewal(options, first)];
+  const plan = await assess(session, survey, await etcds(), { kind: 'upgrade', upgrade, templates, etcd, findings });
   return { ...plan, build: boots.localBuild };
 }
 
@@ -96,12 +83,7 @@ async function asksNothing(drafting: Drafting, options: PlanOptions, master: Rep
   return isSame(master.former, (await draftMaster(drafting, master)).properties);
 }
 
-function learnEtcd(
-  session: Session,
-  { cluster }: Survey,
-  etcds: SeenEtcd[] | Error,
-  { path, former }: Replacement,
-) {
+async function learnEtcd(session: Session, { cluster }: Survey, etcds: SeenEtcd[] | Error, { path, former }: Replacement) {
   const [main] = Array.isArray(etcds) ? etcds : [];
   const [member] = main ? membersOn(main.view, hostOf({ path, vm: former })) : [];
   return runningEtcd(session, { path, vm: former }, cluster !== undefined, member?.version);

@@ -1,0 +1,156 @@
+import { killAfter, NEW, OLD } from '../../support/rolls.ts';
+import { bootsAt, codesOf, CREATION, DELETION, expectWell, hastyClock, identities, kubeUpCluster, MASTER, ownCluster } from './support.ts';
+
+const hasty = () => ({ clock: hastyClock() });
+const deleted = (box) => box.requests.filter(({ method, path }) => DELETION.test(`${method} ${path}`)).map(({ path }) => /instances\/([\w-]+)/.exec(path)[1]);
+
+test('a replacement that fails to boot is put back, the others are not touched, and a rerun finishes', async () => {
+  const box = await ownCluster(3);
+  const before = identities(box);
+  const mend = box.breakBoots('the disk is on fire', bootsAt(NEW));
+
+  await expect(box.upgrade()).rejects.toMatchObject({
+    code: 'master-unhealthy',
+    message: expect.stringContaining('the disk is on fire'),
+    remedy: expect.stringContaining(`was put back to ${OLD}, and is healthy`),
+  });
+  expect(new Set(deleted(box)).size).toBe(1);
+  expectWell(box, OLD);
+  expect(identities(box)).toEqual(before);
+
+  mend();
+  await box.upgrade({ version: undefined });
+  expectWell(box, NEW);
+  expect(identities(box)).toEqual(before);
+});
+
+test('a replacement that stays silent is put back at the deadline', async () => {
+  const box = await kubeUpCluster();
+  box.breakBoots('the disk is on fire', bootsAt(NEW));
+  await expect(box.upgrade({ bootTimeout: '2m' }, hasty())).rejects.toThrow(/Waited 2m for kubernetes-master to come up[^]*the disk is on fire/);
+  expectWell(box, OLD);
+});
+
+test('a VM that Compute Engine will not make is put back too', async () => {
+  const box = await kubeUpCluster();
+  box.fault({ match: CREATION, status: 400, reason: 'invalid', times: 1 });
+  await expect(box.upgrade()).rejects.toMatchObject({ code: 'rejected', remedy: expect.stringContaining('was put back') });
+  expectWell(box, OLD);
+});
+
+test('in a stockout the master stays gone, the error says so, and a rerun makes it', async () => {
+  const box = await kubeUpCluster();
+  const end = box.stockout();
+  await expect(box.upgrade()).rejects.toMatchObject({ code: 'stockout', remedy: expect.stringContaining('back failed too') });
+  end();
+  await box.upgrade();
+  expectWell(box, NEW);
+});
+
+test('after an etcd upgrade a failed master is not put back, and the restore that is named works', async () => {
+  const box = await ownCluster();
+  box.breakBoots('etcd will not start', bootsAt(NEW));
+
+  const { remedy } = await box.upgrade({ allowEtcdUpgrade: true }).catch((error) => error);
+  expect(remedy).toContain('was not put back, since etcd 3.6 rewrites its data');
+  expect(box.bootCounts()).toEqual({ [MASTER]: 1 });
+
+  const [, backup] = /kuberoll etcd restore (\S+) --rollback/.exec(remedy);
+  await box.restoreEtcd({ backup, rollback: true });
+  expectWell(box, OLD);
+  expect((await box.status()).stopped).toBeUndefined();
+});
+
+test('a master that boots on an empty disk starts no second cluster', async () => {
+  const box = await ownCluster();
+  const disk = box.get('disks', `${MASTER}-pd`);
+  box.before(CREATION, () => void (disk.id = '424242'));
+  await expect(box.upgrade()).rejects.toThrow(/empty-disk/);
+  expect(box.cluster.etcd.leader).toBeUndefined();
+});
+
+test('the next master is untouched until the new member votes, though its Node is Ready', async () => {
+  const box = await kubeUpCluster({ masters: 3 });
+  let [newcomer, looks, deletedMeanwhile] = [undefined, 0, undefined];
+  box.after(CREATION, () => void (newcomer = box.member(deleted(box)[0])));
+  box.before(/maintenance\/status/, () => {
+    if (!newcomer?.isRunning || deletedMeanwhile) return;
+    newcomer.isLearner = ++looks < 20;
+    if (!newcomer.isLearner) deletedMeanwhile = deleted(box);
+  }, Infinity);
+
+  await box.upgrade();
+
+  expect(deletedMeanwhile).toHaveLength(1);
+  expectWell(box, NEW);
+});
+
+test('a member that fails during the drain is noticed before the deletion, and the master goes back to work', async () => {
+  const box = await ownCluster(3);
+  const before = identities(box);
+  const { etcd } = box.cluster;
+  const [first, second] = (await box.plan()).masters.replace.map(({ name }) => name);
+  box.after(/removeInstances/, () => etcd.setRunning(box.member(second), false));
+
+  await expect(box.upgrade({ bootTimeout: '1m' }, hasty())).rejects.toMatchObject({
+    code: 'quorum',
+    message: expect.stringContaining(`without ${first} etcd would have 1 sound member`),
+  });
+
+  expect(deleted(box)).toEqual([]);
+  expect(identities(box)).toEqual(before);
+  expect(box.nodeOf(first).spec.unschedulable).toBeFalsy();
+});
+
+describe.each([
+  ['kuberoll', ownCluster],
+  ['kube-up', kubeUpCluster],
+])('while the only master of a %s cluster is gone', (_, make) => {
+  async function withoutMaster() {
+    const box = await make();
+    await killAfter(box, DELETION, 1, (runtime) => box.upgrade({ only: undefined }, runtime));
+    await box.settled();
+    expect(box.masters()).toEqual([]);
+    return box;
+  }
+
+  test('status and plan answer, and a bare rerun finishes masters and nodes from the saved body', async () => {
+    const box = await withoutMaster();
+    expect(await box.status()).toMatchObject({ masters: [{ name: MASTER, version: null, ready: false }], nodes: [{ ready: false }] });
+    const plan = await box.plan({ only: undefined });
+    expect(plan).toMatchObject({ ok: true, masters: { replace: [{ name: MASTER, from: OLD, to: NEW }] } });
+    expect(codesOf(plan, 'notice')).toContain('nodes-later');
+    await expect(box.remove({ vm: MASTER })).rejects.toMatchObject({ code: 'unfinished' });
+
+    await box.upgrade({ only: undefined });
+    expect((await box.status()).nodes).toMatchObject([{ version: NEW, ready: true }]);
+    expectWell(box, NEW);
+  });
+
+  test('a rerun needs neither the version nor the release', async () => {
+    const box = await withoutMaster();
+    await box.upgrade({ version: undefined });
+    expectWell(box, NEW);
+  });
+
+  test.each(['rollback', 'abort'])('%s brings the former one back', async (action) => {
+    const box = await withoutMaster();
+    expect(await box[action]()).toMatchObject({ status: 'done', masters: { replaced: [MASTER] } });
+    expectWell(box, OLD);
+    expect(await box[action]()).toMatchObject({ changed: false });
+  });
+});
+
+test('abort leaves three masters where they stand, each in its balancer and uncordoned', async () => {
+  const box = await ownCluster(3);
+  const before = identities(box);
+  await killAfter(box, /removeInstances/, 2, (runtime) => box.upgrade({}, runtime));
+
+  await box.abort();
+
+  expect(box.versions().sort()).toEqual([OLD, OLD, NEW]);
+  expect(identities(box)).toEqual(before);
+  expect(box.masters().filter(({ name }) => box.nodeOf(name).spec.unschedulable)).toEqual([]);
+  await box.rollback();
+  expectWell(box, OLD);
+});

@@ -1,0 +1,79 @@
+import { startLoad } from './support/load.ts';
+import { eventually, NEW, OLD, openRig, type Rig } from './support/rig.ts';
+
+// One cluster of three masters, taken through an upgrade, a restore, and the loss and return of a master.
+
+const MINUTES = 60_000;
+const LEAVER = 'kubernetes-master-002';
+
+let rig: Rig;
+let service: string;
+
+const kuberoll = (...args: string[]) => rig.succeed(rig.kuberoll(...args));
+const report = async (...args: string[]) => JSON.parse(await kuberoll(...args, '--json'));
+const memberIds = async () => Object.fromEntries((await report('etcd', 'members')).members.map(({ name, id }) => [name, id]));
+const configMaps = async () => (await rig.get('configmaps')).items.map(({ metadata }) => metadata.name);
+const inSystem = (...args: string[]) => rig.get('--namespace', 'kube-system', ...args);
+
+beforeAll(async () => {
+  rig = await openRig({ masters: { count: 3 }, nodePools: [{ name: 'minion', count: 2 }] });
+  await rig.stock(OLD);
+  await rig.stock(NEW, { etcdVersion: '3.5.21-0' });
+  await kuberoll('up', '--yes');
+  service = await rig.deployApp();
+}, 60 * MINUTES);
+
+afterAll(() => rig?.close(), 5 * MINUTES);
+
+test('three masters and then the nodes are upgraded under load, with no write lost and no request failed', async () => {
+  const members = await memberIds();
+  const Corefile = `# edited\n${(await inSystem('configmap', 'coredns')).data.Corefile}`;
+  await rig.kubectl('--namespace', 'kube-system', 'patch', 'configmap', 'coredns', '--patch', JSON.stringify({ data: { Corefile } }));
+
+  const load = startLoad(rig, service);
+  const upgrade = await rig.kuberoll('upgrade', NEW, '--yes');
+  const { requests, failedRequests, writes, lostWrites, apiDownMs } = await load.stop();
+  await rig.succeed(Promise.resolve(upgrade));
+  process.stderr.write(`Three masters: ${writes} writes, ${requests} requests, longest API outage ${apiDownMs} ms\n`);
+
+  expect(upgrade.stdout).toContain('3 masters and 2 nodes replaced');
+  expect({ failedRequests, lostWrites }).toEqual({ failedRequests: [], lostWrites: [] });
+  expect(Math.min(requests, writes)).toBeGreaterThan(50);
+  const nodes = (await rig.get('nodes')).items;
+  expect(nodes.map(({ status, spec }) => [status.nodeInfo.kubeletVersion, spec.unschedulable])).toEqual(Array(5).fill([NEW, undefined]));
+  expect(await memberIds()).toEqual(members);
+  expect((await inSystem('configmap', 'coredns')).data.Corefile).toBe(Corefile);
+  expect((await inSystem('daemonset', 'kube-proxy')).spec.template.spec.containers[0].image).toContain(NEW);
+  expect((await inSystem('configmap', 'kubeadm-config')).data.ClusterConfiguration).toContain(NEW);
+}, 40 * MINUTES);
+
+test('a restore brings back a deleted object, with every API server down', async () => {
+  await rig.kubectl('create', 'configmap', 'precious');
+  const { backup } = await report('etcd', 'snapshot');
+  await rig.kubectl('delete', 'configmap', 'precious');
+  await rig.kubectl('create', 'configmap', 'afterwards');
+  await Promise.all(rig.vms('master').map(({ machine }) => rig.box.preempt(machine.name)));
+
+  await kuberoll('etcd', 'restore', backup.name, '--yes');
+
+  const names = await eventually(configMaps);
+  expect(names).toContain('precious');
+  expect(names).not.toContain('afterwards');
+  const { backups } = await report('etcd', 'backups');
+  expect(Object.keys(backups.find(({ reason }) => reason === 'restore').disks)).toHaveLength(3);
+}, 30 * MINUTES);
+
+test('a master is removed, and `up` adds it back as a new member', async () => {
+  const { [LEAVER]: formerId, ...others } = await eventually(memberIds);
+
+  await kuberoll('remove', LEAVER, '--yes');
+  expect(await memberIds()).toEqual(others);
+  expect(rig.vms('master')).toHaveLength(2);
+  expect((await rig.get('nodes')).items.map(({ metadata }) => metadata.name)).not.toContain(LEAVER);
+
+  await kuberoll('up', NEW, '--yes');
+  const { [LEAVER]: id, ...same } = await eventually(memberIds);
+  expect(same).toEqual(others);
+  expect([undefined, formerId]).not.toContain(id);
+  expect((await rig.get('node', LEAVER)).status.nodeInfo.kubeletVersion).toBe(NEW);
+}, 30 * MINUTES);
