@@ -47,9 +47,10 @@ async function abortAll(session: Session): Promise<RollResult> {
   await confirmOrStop(session, `Stop ${what} where it stands?`);
   const outcome = await withLock(session, 'abort', async (locked) => {
     const masters = await abortMasters(locked, record, places);
-    const nodes = !isRemoval && (await hasApi(locked))
-      ? await rollNodes(locked, await planNodeAbort(locked))
-      : nothingRolled();
+    const nodes =
+      !isRemoval && (await hasApi(locked))
+        ? await rollNodes(locked, await planNodeAbort(locked))
+        : nothingRolled();
     return { masters, nodes };
   });
   const isWell = !record.content.upgrade?.masters.some(({ failed }) => failed);

@@ -8,7 +8,8 @@ import { NEW, OLD } from '../support/rolls.ts';
 
 const PROTOBUF = { STORAGE_MEDIA_TYPE: 'application/vnd.kubernetes.protobuf' };
 
-const script = (box, args, env = {}) => run(join(ROOT, 'cluster/gce/upgrade.sh'), args, { env: { ...box.env, ...env } });
+const script = (box, args, env = {}) =>
+  run(join(ROOT, 'cluster/gce/upgrade.sh'), args, { env: { ...box.env, ...env } });
 const failure = (text) => ({ status: 1, stderr: expect.stringContaining(text) });
 
 describe('upgrade.sh', () => {
@@ -24,13 +25,17 @@ describe('upgrade.sh', () => {
     const box = await kubeUpCluster();
     const { version } = box.member(MASTER);
     expect(await script(box, ['-M', NEW])).toMatchObject(failure('STORAGE_MEDIA_TYPE must be specified'));
-    expect(await script(box, [NEW], PROTOBUF)).toMatchObject(failure('ETCD_IMAGE and ETCD_VERSION must be specified'));
+    expect(await script(box, [NEW], PROTOBUF)).toMatchObject(
+      failure('ETCD_IMAGE and ETCD_VERSION must be specified'),
+    );
     expect(box.changes()).toEqual([]);
 
     const pins = { ETCD_IMAGE: `${version}-0`, ETCD_VERSION: version };
     const { status, stdout, stderr } = await script(box, [NEW], { ...PROTOBUF, ...pins });
 
-    expect(stdout.match(/^Instance template name: .*/gm)).toEqual(['Instance template name: kubernetes-minion-template-v1-34-3']);
+    expect(stdout.match(/^Instance template name: .*/gm)).toEqual([
+      'Instance template name: kubernetes-minion-template-v1-34-3',
+    ]);
     expect(stderr).not.toContain('ignored-variable');
     expect(status).toBe(0);
     expect(box.kubeEnv()).toMatchObject({ ...PROTOBUF, ...pins });
@@ -40,13 +45,20 @@ describe('upgrade.sh', () => {
   test('has no gate in 2016, and with -o moves the nodes to another OS', async () => {
     const box = await kubeUpCluster({ madeBy: 'kube-up-2016', version: 'v1.4.6' });
 
-    expect(await script(box, ['-o', 'v1.5.0'], { KUBE_NODE_OS_DISTRIBUTION: 'gci' })).toMatchObject({ status: 0 });
+    expect(await script(box, ['-o', 'v1.5.0'], { KUBE_NODE_OS_DISTRIBUTION: 'gci' })).toMatchObject({
+      status: 0,
+    });
 
     const template = box.get('instanceTemplates', 'kubernetes-minion-template-v1-5-0');
     expect(template.properties.disks[0].initializeParams.sourceImage).toMatch(/gci-dev-56-8977-0-0$/);
-    expect(Object.keys(box.metadata(template))).toEqual(expect.arrayContaining(['user-data', 'configure-sh', 'gci-update-strategy']));
+    expect(Object.keys(box.metadata(template))).toEqual(
+      expect.arrayContaining(['user-data', 'configure-sh', 'gci-update-strategy']),
+    );
     expect(box.metadata(template)).not.toHaveProperty('startup-script');
-    expect(box.cluster.list('nodes').map(({ status }) => status.nodeInfo.kubeletVersion)).toEqual(['v1.5.0', 'v1.5.0']);
+    expect(box.cluster.list('nodes').map(({ status }) => status.nodeInfo.kubeletVersion)).toEqual([
+      'v1.5.0',
+      'v1.5.0',
+    ]);
   });
 
   test('-Ml uploads a local build and boots the master from it', async () => {
@@ -64,7 +76,9 @@ describe('upgrade.sh', () => {
       writeFileSync(join(KUBE_ROOT, name), content);
     }
     expect(await script(box, ['-Ml'], { KUBE_ROOT })).toMatchObject({ status: 0 });
-    expect(box.kubeEnv().SERVER_BINARY_TAR_URL).toMatch(/kubernetes-staging-\w{10}\/kubernetes-devel\/\w{16}\//);
+    expect(box.kubeEnv().SERVER_BINARY_TAR_URL).toMatch(
+      /kubernetes-staging-\w{10}\/kubernetes-devel\/\w{16}\//,
+    );
     expectWell(box, 'v1.5.0');
   });
 });
@@ -77,6 +91,9 @@ test('`plan` says what becomes of the masters, and `etcd members` exits 2 while 
 
   const { name } = box.masters()[1];
   await box.preempt(name);
-  expect(await kuberoll(['etcd', 'members'], { env: box.env })).toMatchObject({ status: 2, stdout: expect.stringContaining(`${name} cannot be reached`) });
+  expect(await kuberoll(['etcd', 'members'], { env: box.env })).toMatchObject({
+    status: 2,
+    stdout: expect.stringContaining(`${name} cannot be reached`),
+  });
   expect(await kuberoll(['remove', name], { env: box.env })).toMatchObject(failure('Pass --yes'));
 });

@@ -38,7 +38,10 @@ test.each([
 
 test('leadership goes to a sound voter, and by preference to one that is already replaced', () => {
   const view = viewOf('sdlss');
-  expect([[], ['1', '2', '4']].map((preferred) => heirOf(view, view.members[0], preferred).id)).toEqual(['3', '4']);
+  expect([[], ['1', '2', '4']].map((preferred) => heirOf(view, view.members[0], preferred).id)).toEqual([
+    '3',
+    '4',
+  ]);
 });
 
 test.each([
@@ -52,7 +55,9 @@ test.each([
   ['', false],
 ])('the peer URL %j is on the VM: %s', (url, isOn) => {
   const view = { members: [{ name: 'master', peerUrls: [url] }] };
-  expect(membersOn(view, { name: 'master', addresses: ['10.0.0.1', 'fd00::1', 'master'] })).toHaveLength(Number(isOn));
+  expect(membersOn(view, { name: 'master', addresses: ['10.0.0.1', 'fd00::1', 'master'] })).toHaveLength(
+    Number(isOn),
+  );
 });
 
 describe('a view of etcd', () => {
@@ -62,8 +67,16 @@ describe('a view of etcd', () => {
   /** A member whose log is at each of `applied` in turn. The first id leads. */
   function door(id, applied, cluster = '7') {
     const header = { cluster_id: cluster, member_id: id };
-    const status = async () => ({ header, leader: ids[0], raftIndex: '100', raftAppliedIndex: String(applied.shift()) });
-    return { addresses: [], gateway: { name: id, status, isHealthy: async () => true, members: async () => listing } };
+    const status = async () => ({
+      header,
+      leader: ids[0],
+      raftIndex: '100',
+      raftAppliedIndex: String(applied.shift()),
+    });
+    return {
+      addresses: [],
+      gateway: { name: id, status, isHealthy: async () => true, members: async () => listing },
+    };
   }
 
   test.each([
@@ -71,17 +84,28 @@ describe('a view of etcd', () => {
     [[40, 60], 'is behind the leader by 40 of its entries'],
   ])('takes a member that has applied %j as: %s', async (applied, trouble) => {
     const { members } = await new Etcd('etcd', [door(ids[0], [100]), door(ids[1], applied)]).observe();
-    expect(members).toMatchObject([{ id: ids[0], isLeader: true }, { id: ids[1], isLeader: false, trouble }]);
+    expect(members).toMatchObject([
+      { id: ids[0], isLeader: true },
+      { id: ids[1], isLeader: false, trouble },
+    ]);
   });
 
   test('is refused where two endpoints belong to different clusters', async () => {
-    await expect(new Etcd('etcd', [door(ids[0], [100]), door(ids[1], [100], '8')]).observe()).rejects.toMatchObject({ code: 'etcd-split' });
+    await expect(
+      new Etcd('etcd', [door(ids[0], [100]), door(ids[1], [100], '8')]).observe(),
+    ).rejects.toMatchObject({ code: 'etcd-split' });
   });
 });
 
 test('a snapshot is whole only with its own checksum at its end', () => {
   const withHash = (text) => Buffer.concat([Buffer.from(text), createHash('sha256').update(text).digest()]);
-  const snapshots = [withHash('data'), withHash('data').subarray(1), withHash('data').subarray(0, -1), withHash(''), Buffer.alloc(0)];
+  const snapshots = [
+    withHash('data'),
+    withHash('data').subarray(1),
+    withHash('data').subarray(0, -1),
+    withHash(''),
+    Buffer.alloc(0),
+  ];
   expect(snapshots.map(isWhole)).toEqual([true, false, false, false, false]);
 });
 

@@ -10,13 +10,19 @@ import { startEtcd } from './support/etcd.ts';
 
 // Three real etcd members with mutual TLS, on VMs that only the sandbox's Compute knows. The cases run in order.
 
-const HOSTS = { 'etcd-1': '127.0.0.1', 'etcd-2': '127.0.0.11', 'etcd-3': '127.0.0.12', stranger: '127.0.0.111' };
+const HOSTS = {
+  'etcd-1': '127.0.0.1',
+  'etcd-2': '127.0.0.11',
+  'etcd-3': '127.0.0.12',
+  stranger: '127.0.0.111',
+};
 
 let etcd;
 let box;
 let settings;
 
-const listed = async (through = 2) => (await etcd.members[through].api.post('/v3/cluster/member/list', {})).body.members;
+const listed = async (through = 2) =>
+  (await etcd.members[through].api.post('/v3/cluster/member/list', {})).body.members;
 const names = async (through) => (await listed(through)).map(({ name }) => name).sort();
 const vms = () => box.list('instances').map(({ name }) => name);
 const remove = (vm, runtime = {}) => box.remove({ vm }, runtime);
@@ -34,12 +40,19 @@ async function behindLiar(path, lie, work) {
   const servers = etcd.members.map(({ api }) =>
     createServer(async (request, response) => {
       const body = JSON.parse((await text(request)) || '{}');
-      const reply = request.url === path ? { status: 200, body: lie } : await api[request.method.toLowerCase()](request.url, request.method === 'GET' ? undefined : body);
-      response.writeHead(reply.status).end(typeof reply.body === 'string' ? reply.body : JSON.stringify(reply.body));
+      const reply =
+        request.url === path
+          ? { status: 200, body: lie }
+          : await api[request.method.toLowerCase()](request.url, request.method === 'GET' ? undefined : body);
+      response
+        .writeHead(reply.status)
+        .end(typeof reply.body === 'string' ? reply.body : JSON.stringify(reply.body));
     }).listen(0, '127.0.0.1'),
   );
   await Promise.all(servers.map((server) => once(server, 'listening')));
-  box.configure({ etcd: { ...settings, endpoints: servers.map((server) => `http://127.0.0.1:${server.address().port}`) } });
+  box.configure({
+    etcd: { ...settings, endpoints: servers.map((server) => `http://127.0.0.1:${server.address().port}`) },
+  });
   await work().finally(() => servers.forEach((server) => server.close().closeAllConnections()));
 }
 
@@ -61,7 +74,11 @@ test('`etcd members` finds every member from one endpoint, with the ids that etc
   box.configure({ etcd: { ...settings, endpoints: settings.endpoints.slice(0, 1) } });
   const { status, stdout } = await kuberoll(['etcd', 'members', '--json'], { env: box.env, cwd: box.cwd });
   const ids = (await listed()).map(({ ID }) => BigInt(ID).toString(16));
-  expect(JSON.parse(stdout).members.map(({ id }) => id).sort()).toEqual(ids.sort());
+  expect(
+    JSON.parse(stdout)
+      .members.map(({ id }) => id)
+      .sort(),
+  ).toEqual(ids.sort());
   expect(status).toBe(0);
 });
 
@@ -71,16 +88,21 @@ test("`etcd snapshot` stores a snapshot that ends in etcd's own checksum", async
   expect(backup.etcd.bytes % 512).toBe(32);
 });
 
-test('no match: 127.0.0.111 is neither 127.0.0.11 nor 127.0.0.1', () => expectKept('stranger', { code: 'no-member' }));
+test('no match: 127.0.0.111 is neither 127.0.0.11 nor 127.0.0.1', () =>
+  expectKept('stranger', { code: 'no-member' }));
 
 test('several matches', async () => {
   const { api } = etcd.members[0];
-  const { body } = await api.post('/v3/cluster/member/add', { peerURLs: ['https://127.0.0.11:1'], isLearner: true });
+  const { body } = await api.post('/v3/cluster/member/add', {
+    peerURLs: ['https://127.0.0.11:1'],
+    isLearner: true,
+  });
   await expectKept('etcd-2', { code: 'several-members' });
   await api.post('/v3/cluster/member/remove', { ID: body.member.ID });
 });
 
-test('an empty list', () => behindLiar('/v3/cluster/member/list', {}, () => expectKept('etcd-2', { code: 'etcd-empty' })));
+test('an empty list', () =>
+  behindLiar('/v3/cluster/member/list', {}, () => expectKept('etcd-2', { code: 'etcd-empty' })));
 
 test('an etcd that refuses our certificate, or whose own we cannot verify', async () => {
   const other = await createAuthority('other');
@@ -92,7 +114,9 @@ test('an etcd that refuses our certificate, or whose own we cannot verify', asyn
 
 test('a removal that is accepted while the id stays listed', async () => {
   const failure = { code: 'member-kept', message: expect.stringContaining('still listed') };
-  await behindLiar('/v3/cluster/member/remove', {}, () => expectKept('etcd-2', failure, { clock: hastyClock() }));
+  await behindLiar('/v3/cluster/member/remove', {}, () =>
+    expectKept('etcd-2', failure, { clock: hastyClock() }),
+  );
   box.configure({ etcd: settings });
   expect(await box.abort()).toMatchObject({ status: 'done' });
 });
@@ -100,7 +124,10 @@ test('a removal that is accepted while the id stays listed', async () => {
 test('the quorum that would remain: a sound member may not go while another is down', async () => {
   await etcd.members[0].stop();
   await eventually(async () => expect((await box.etcdMembers()).hasQuorum).toBe(true));
-  await expectKept('etcd-2', { code: 'refused', message: expect.stringContaining('1 sound member where a quorum takes 2') });
+  await expectKept('etcd-2', {
+    code: 'refused',
+    message: expect.stringContaining('1 sound member where a quorum takes 2'),
+  });
 });
 
 test('no quorum, though etcd still lists its members; and then no etcd at all', async () => {
@@ -125,7 +152,9 @@ test('127.0.0.1 leaves alone, though it leads, and a run killed between member a
   box.restore();
   await box.unlock({ force: true });
   expect([await hasLeft(), vms().includes('etcd-1')]).toEqual([true, true]);
-  expect(box.events.map(({ message }) => message)).toContainEqual(expect.stringContaining("handing etcd's leadership"));
+  expect(box.events.map(({ message }) => message)).toContainEqual(
+    expect.stringContaining("handing etcd's leadership"),
+  );
 
   await remove('etcd-1');
   expect(await names()).toEqual(['etcd-2', 'etcd-3']);

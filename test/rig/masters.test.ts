@@ -11,7 +11,8 @@ let service: string;
 
 const kuberoll = (...args: string[]) => rig.succeed(rig.kuberoll(...args));
 const report = async (...args: string[]) => JSON.parse(await kuberoll(...args, '--json'));
-const memberIds = async () => Object.fromEntries((await report('etcd', 'members')).members.map(({ name, id }) => [name, id]));
+const memberIds = async () =>
+  Object.fromEntries((await report('etcd', 'members')).members.map(({ name, id }) => [name, id]));
 const configMaps = async () => (await rig.get('configmaps')).items.map(({ metadata }) => metadata.name);
 const inSystem = (...args: string[]) => rig.get('--namespace', 'kube-system', ...args);
 
@@ -25,55 +26,79 @@ beforeAll(async () => {
 
 afterAll(() => rig?.close(), 5 * MINUTES);
 
-test('three masters and then the nodes are upgraded under load, with no write lost and no request failed', async () => {
-  const members = await memberIds();
-  const Corefile = `# edited\n${(await inSystem('configmap', 'coredns')).data.Corefile}`;
-  await rig.kubectl('--namespace', 'kube-system', 'patch', 'configmap', 'coredns', '--patch', JSON.stringify({ data: { Corefile } }));
+test(
+  'three masters and then the nodes are upgraded under load, with no write lost and no request failed',
+  async () => {
+    const members = await memberIds();
+    const Corefile = `# edited\n${(await inSystem('configmap', 'coredns')).data.Corefile}`;
+    await rig.kubectl(
+      '--namespace',
+      'kube-system',
+      'patch',
+      'configmap',
+      'coredns',
+      '--patch',
+      JSON.stringify({ data: { Corefile } }),
+    );
 
-  const load = startLoad(rig, service);
-  const upgrade = await rig.kuberoll('upgrade', NEW, '--yes');
-  const { requests, failedRequests, writes, lostWrites, apiDownMs } = await load.stop();
-  await rig.succeed(Promise.resolve(upgrade));
-  process.stderr.write(`Three masters: ${writes} writes, ${requests} requests, longest API outage ${apiDownMs} ms\n`);
+    const load = startLoad(rig, service);
+    const upgrade = await rig.kuberoll('upgrade', NEW, '--yes');
+    const { requests, failedRequests, writes, lostWrites, apiDownMs } = await load.stop();
+    await rig.succeed(Promise.resolve(upgrade));
+    process.stderr.write(
+      `Three masters: ${writes} writes, ${requests} requests, longest API outage ${apiDownMs} ms\n`,
+    );
 
-  expect(upgrade.stdout).toContain('3 masters and 2 nodes replaced');
-  expect({ failedRequests, lostWrites }).toEqual({ failedRequests: [], lostWrites: [] });
-  expect(Math.min(requests, writes)).toBeGreaterThan(50);
-  const nodes = (await rig.get('nodes')).items;
-  expect(nodes.map(({ status, spec }) => [status.nodeInfo.kubeletVersion, spec.unschedulable])).toEqual(Array(5).fill([NEW, undefined]));
-  expect(await memberIds()).toEqual(members);
-  expect((await inSystem('configmap', 'coredns')).data.Corefile).toBe(Corefile);
-  expect((await inSystem('daemonset', 'kube-proxy')).spec.template.spec.containers[0].image).toContain(NEW);
-  expect((await inSystem('configmap', 'kubeadm-config')).data.ClusterConfiguration).toContain(NEW);
-}, 40 * MINUTES);
+    expect(upgrade.stdout).toContain('3 masters and 2 nodes replaced');
+    expect({ failedRequests, lostWrites }).toEqual({ failedRequests: [], lostWrites: [] });
+    expect(Math.min(requests, writes)).toBeGreaterThan(50);
+    const nodes = (await rig.get('nodes')).items;
+    expect(nodes.map(({ status, spec }) => [status.nodeInfo.kubeletVersion, spec.unschedulable])).toEqual(
+      Array(5).fill([NEW, undefined]),
+    );
+    expect(await memberIds()).toEqual(members);
+    expect((await inSystem('configmap', 'coredns')).data.Corefile).toBe(Corefile);
+    expect((await inSystem('daemonset', 'kube-proxy')).spec.template.spec.containers[0].image).toContain(NEW);
+    expect((await inSystem('configmap', 'kubeadm-config')).data.ClusterConfiguration).toContain(NEW);
+  },
+  40 * MINUTES,
+);
 
-test('a restore brings back a deleted object, with every API server down', async () => {
-  await rig.kubectl('create', 'configmap', 'precious');
-  const { backup } = await report('etcd', 'snapshot');
-  await rig.kubectl('delete', 'configmap', 'precious');
-  await rig.kubectl('create', 'configmap', 'afterwards');
-  await Promise.all(rig.vms('master').map(({ machine }) => rig.box.preempt(machine.name)));
+test(
+  'a restore brings back a deleted object, with every API server down',
+  async () => {
+    await rig.kubectl('create', 'configmap', 'precious');
+    const { backup } = await report('etcd', 'snapshot');
+    await rig.kubectl('delete', 'configmap', 'precious');
+    await rig.kubectl('create', 'configmap', 'afterwards');
+    await Promise.all(rig.vms('master').map(({ machine }) => rig.box.preempt(machine.name)));
 
-  await kuberoll('etcd', 'restore', backup.name, '--yes');
+    await kuberoll('etcd', 'restore', backup.name, '--yes');
 
-  const names = await eventually(configMaps);
-  expect(names).toContain('precious');
-  expect(names).not.toContain('afterwards');
-  const { backups } = await report('etcd', 'backups');
-  expect(Object.keys(backups.find(({ reason }) => reason === 'restore').disks)).toHaveLength(3);
-}, 30 * MINUTES);
+    const names = await eventually(configMaps);
+    expect(names).toContain('precious');
+    expect(names).not.toContain('afterwards');
+    const { backups } = await report('etcd', 'backups');
+    expect(Object.keys(backups.find(({ reason }) => reason === 'restore').disks)).toHaveLength(3);
+  },
+  30 * MINUTES,
+);
 
-test('a master is removed, and `up` adds it back as a new member', async () => {
-  const { [LEAVER]: formerId, ...others } = await eventually(memberIds);
+test(
+  'a master is removed, and `up` adds it back as a new member',
+  async () => {
+    const { [LEAVER]: formerId, ...others } = await eventually(memberIds);
 
-  await kuberoll('remove', LEAVER, '--yes');
-  expect(await memberIds()).toEqual(others);
-  expect(rig.vms('master')).toHaveLength(2);
-  expect((await rig.get('nodes')).items.map(({ metadata }) => metadata.name)).not.toContain(LEAVER);
+    await kuberoll('remove', LEAVER, '--yes');
+    expect(await memberIds()).toEqual(others);
+    expect(rig.vms('master')).toHaveLength(2);
+    expect((await rig.get('nodes')).items.map(({ metadata }) => metadata.name)).not.toContain(LEAVER);
 
-  await kuberoll('up', NEW, '--yes');
-  const { [LEAVER]: id, ...same } = await eventually(memberIds);
-  expect(same).toEqual(others);
-  expect([undefined, formerId]).not.toContain(id);
-  expect((await rig.get('node', LEAVER)).status.nodeInfo.kubeletVersion).toBe(NEW);
-}, 30 * MINUTES);
+    await kuberoll('up', NEW, '--yes');
+    const { [LEAVER]: id, ...same } = await eventually(memberIds);
+    expect(same).toEqual(others);
+    expect([undefined, formerId]).not.toContain(id);
+    expect((await rig.get('node', LEAVER)).status.nodeInfo.kubeletVersion).toBe(NEW);
+  },
+  30 * MINUTES,
+);

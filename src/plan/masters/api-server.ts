@@ -42,7 +42,8 @@ export class ApiServer {
         gitVersion?: string;
       };
       let { status } = await this.#get('/readyz');
-      if (status === 401 || status === 403) return { trouble: `refuses the kubeconfig's credentials (${status})` };
+      if (status === 401 || status === 403)
+        return { trouble: `refuses the kubeconfig's credentials (${status})` };
       // Before 1.16 there is only /healthz.
       if (status === 404) ({ status } = await this.#get('/healthz'));
       return { version, trouble: status === 200 && version ? undefined : `is not ready (${status})` };

@@ -110,7 +110,8 @@ async function noteSeat(
   if (!open || entry.members.length === 0) entry.members = membershipsOf(etcds, master);
 }
 
-const isDue = ({ master: { instance }, entry, body }: Due) => !instance || entry.failed || !isMadeFrom(instance, body);
+const isDue = ({ master: { instance }, entry, body }: Due) =>
+  !instance || entry.failed || !isMadeFrom(instance, body);
 
 /**
  * What an earlier run began is finished first. Then comes what is broken, since it costs no vote, and

@@ -131,4 +131,5 @@ export function bodyFrom(
 }
 
 /** What a master booted before, with the addresses and disks that it has now. */
-export const revert = (current: VmBody, former: VmBody) => bodyFrom(propertiesOf(former), current, former.labels ?? {});
+export const revert = (current: VmBody, former: VmBody) =>
+  bodyFrom(propertiesOf(former), current, former.labels ?? {});

@@ -51,17 +51,36 @@ export async function planMasterUpgrade(
   // Each is asked for itself: an upgrade that was aborted may have left them on different etcds.
   for (const [index, master] of before.entries()) {
     const running = async () => (master.etcd ??= await learnEtcd(session, survey, await etcds(), master));
-    const question = { live: master.former, running, from: master.formerVersion, isAllowed: upgrade.allowEtcdUpgrade };
+    const question = {
+      live: master.former,
+      running,
+      from: master.formerVersion,
+      isAllowed: upgrade.allowEtcdUpgrade,
+    };
     const etcd = await chooseEtcd(drafting, question);
     choices.push(etcd);
     upgrade.irreversible ??= etcd.irreversible;
-    upgrade.masters[index] = await targets.aim(master, await draftFor(drafting, master, etcd), options.renewCertificates === true);
+    upgrade.masters[index] = await targets.aim(
+      master,
+      await draftFor(drafting, master, etcd),
+      options.renewCertificates === true,
+    );
   }
   const { templates } = targets;
   if (!open && templates.length === 0) return idlePlan('upgrade', survey);
   const etcd = choices.find(({ irreversible }) => irreversible) ?? choices[0] ?? {};
-  const findings = [...targets.findings, ...choices.flatMap((choice) => choice.findings), ...checkRenewal(options, first)];
-  const plan = await assess(session, survey, await etcds(), { kind: 'upgrade', upgrade, templates, etcd, findings });
+  const findings = [
+    ...targets.findings,
+    ...choices.flatMap((choice) => choice.findings),
+    ...checkRenewal(options, first),
+  ];
+  const plan = await assess(session, survey, await etcds(), {
+    kind: 'upgrade',
+    upgrade,
+    templates,
+    etcd,
+    findings,
+  });
   return { ...plan, build: boots.localBuild };
 }
 
@@ -83,7 +102,12 @@ async function asksNothing(drafting: Drafting, options: PlanOptions, master: Rep
   return isSame(master.former, (await draftMaster(drafting, master)).properties);
 }
 
-async function learnEtcd(session: Session, { cluster }: Survey, etcds: SeenEtcd[] | Error, { path, former }: Replacement) {
+async function learnEtcd(
+  session: Session,
+  { cluster }: Survey,
+  etcds: SeenEtcd[] | Error,
+  { path, former }: Replacement,
+) {
   const [main] = Array.isArray(etcds) ? etcds : [];
   const [member] = main ? membersOn(main.view, hostOf({ path, vm: former })) : [];
   return runningEtcd(session, { path, vm: former }, cluster !== undefined, member?.version);

@@ -47,8 +47,7 @@ export class Boots {
 
   static async open(session: Session, { nodeOs, localBuild }: PlanOptions['kubeUp'] = {}): Promise<Boots> {
     const { ca } = await readRegistryAccess(session.spec.registry, session.spec.dir, session.env);
-    const build =
-      localBuild === undefined ? undefined : await LocalBuild.open(localBuild, session.spec);
+    const build = localBuild === undefined ? undefined : await LocalBuild.open(localBuild, session.spec);
     return new Boots(session, new ReleaseSite(session, ca), nodeOs, build);
   }
 

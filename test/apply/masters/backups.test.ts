@@ -4,26 +4,36 @@ import { computeOf, ZONE } from '../../sandbox/client.ts';
 import { killAfter, OLD } from '../../support/rolls.ts';
 import { codesOf, expectWell, identities, kubeUpCluster, MASTER, ownCluster } from './support.ts';
 
-const write = (box, name) => box.cluster.apply([{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace: 'default' } }]);
+const write = (box, name) =>
+  box.cluster.apply([{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace: 'default' } }]);
 const written = (box) => box.cluster.list('configmaps', 'default').map(({ metadata }) => metadata.name);
 const withoutMember = ({ member, ...rest }) => rest;
 
-test.each([1, 3])('a restore of %i masters needs no API server and no kubeconfig, and keeps what it replaces', async (count) => {
-  const box = await ownCluster(count);
-  const before = identities(box).map(withoutMember);
-  write(box, 'precious');
-  const { backup } = await box.snapshot();
-  box.cluster.remove('configmaps', 'precious', 'default');
-  for (const { name } of box.masters()) await box.preempt(name);
+test.each([1, 3])(
+  'a restore of %i masters needs no API server and no kubeconfig, and keeps what it replaces',
+  async (count) => {
+    const box = await ownCluster(count);
+    const before = identities(box).map(withoutMember);
+    write(box, 'precious');
+    const { backup } = await box.snapshot();
+    box.cluster.remove('configmaps', 'precious', 'default');
+    for (const { name } of box.masters()) await box.preempt(name);
 
-  const { kept } = await box.restoreEtcd({ backup: 'latest' }, { env: { KUBECONFIG: join(box.cwd, 'none') } });
+    const { kept } = await box.restoreEtcd(
+      { backup: 'latest' },
+      { env: { KUBECONFIG: join(box.cwd, 'none') } },
+    );
 
-  expect(written(box)).toEqual(['precious']);
-  expect(identities(box).map(withoutMember)).toEqual(before);
-  expect((await box.backups()).map(({ name, disks }) => [name, Object.keys(disks).length])).toEqual([[backup.name, 0], [kept, count]]);
-  expect(box.masters().filter((master) => 'kuberoll-restore' in box.metadata(master))).toEqual([]);
-  expect(await box.upgrade({ version: undefined })).toMatchObject({ changed: false });
-});
+    expect(written(box)).toEqual(['precious']);
+    expect(identities(box).map(withoutMember)).toEqual(before);
+    expect((await box.backups()).map(({ name, disks }) => [name, Object.keys(disks).length])).toEqual([
+      [backup.name, 0],
+      [kept, count],
+    ]);
+    expect(box.masters().filter((master) => 'kuberoll-restore' in box.metadata(master))).toEqual([]);
+    expect(await box.upgrade({ version: undefined })).toMatchObject({ changed: false });
+  },
+);
 
 test('a restore can itself be undone, and brings back the join token of a newer node template', async () => {
   const box = await ownCluster();
@@ -34,13 +44,15 @@ test('a restore can itself be undone, and brings back the join token of a newer 
   const { kept } = await box.restoreEtcd({ backup: backup.name });
   expect(written(box)).toEqual([]);
   expect(tokens()).toBe(2);
-  expect(codesOf({ findings: box.events.flatMap(({ finding }) => finding ?? []) }, 'warning')).toContain('version-skew');
+  expect(codesOf({ findings: box.events.flatMap(({ finding }) => finding ?? []) }, 'warning')).toContain(
+    'version-skew',
+  );
 
   await box.restoreEtcd({ backup: kept });
   expect(written(box)).toEqual(['since']);
 });
 
-test("a snapshot is copied to a private file, and a file is restored only if it is whole", async () => {
+test('a snapshot is copied to a private file, and a file is restored only if it is whole', async () => {
   const box = await ownCluster();
   box.configure({ etcd: { keep: 1 } });
   write(box, 'precious');
@@ -66,7 +78,9 @@ test('a cluster that kube-up made goes back by its data disk, even if killed whi
   box.cluster.remove('configmaps', 'precious', 'default');
   const { type, sizeGb } = box.get('disks', `${MASTER}-pd`);
 
-  await killAfter(box, /^DELETE \S+\/disks\//, 1, (runtime) => box.restoreEtcd({ backup: backup.name }, runtime));
+  await killAfter(box, /^DELETE \S+\/disks\//, 1, (runtime) =>
+    box.restoreEtcd({ backup: backup.name }, runtime),
+  );
   await box.settled();
   expect((await box.status()).stopped).toContain(`kuberoll etcd restore ${backup.name}`);
   await expect(box.abort()).rejects.toMatchObject({ code: 'unfinished' });
@@ -93,7 +107,9 @@ test('a restore that fails names what was kept, and can be tried again', async (
   const box = await ownCluster();
   await box.snapshot();
   const mend = box.breakBoots('no room on the disk');
-  await expect(box.restoreEtcd({ backup: 'latest' })).rejects.toMatchObject({ remedy: expect.stringContaining('holds what was there') });
+  await expect(box.restoreEtcd({ backup: 'latest' })).rejects.toMatchObject({
+    remedy: expect.stringContaining('holds what was there'),
+  });
   mend();
   await box.restoreEtcd({ backup: 'latest' });
   expectWell(box, OLD);
@@ -105,7 +121,9 @@ test('a backup of a newer etcd is refused before any master is deleted', async (
   await box.upgrade({ allowEtcdUpgrade: true });
   const { backup } = await box.snapshot();
   box.forget();
-  await expect(box.restoreEtcd({ backup: backup.name, rollback: true })).rejects.toThrow(/is from etcd 3.6.5, which 3.5.21-0 cannot read/);
+  await expect(box.restoreEtcd({ backup: backup.name, rollback: true })).rejects.toThrow(
+    /is from etcd 3.6.5, which 3.5.21-0 cannot read/,
+  );
   expect(box.changes()).toEqual([]);
 });
 
@@ -120,7 +138,12 @@ test("retention keeps the newest of each kind, the last upgrade's, and nothing o
 
   const kept = [masters.backup, ...taken.slice(1)];
   expect((await box.backups()).map(({ name }) => name)).toEqual(kept);
-  expect(box.list('snapshots').map(({ name }) => name).sort()).toEqual(kept.map((name) => `${MASTER}-${name}`).sort());
+  expect(
+    box
+      .list('snapshots')
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual(kept.map((name) => `${MASTER}-${name}`).sort());
 });
 
 test('`etcd members` names the member that is down', async () => {
@@ -129,6 +152,10 @@ test('`etcd members` names the member that is down', async () => {
   expect(await box.etcdMembers()).toMatchObject({
     ok: false,
     hasQuorum: true,
-    members: [{ healthy: true }, { vm: `${MASTER}-002`, healthy: false, problem: expect.stringContaining('cannot be reached') }, { healthy: true }],
+    members: [
+      { healthy: true },
+      { vm: `${MASTER}-002`, healthy: false, problem: expect.stringContaining('cannot be reached') },
+      { healthy: true },
+    ],
   });
 });

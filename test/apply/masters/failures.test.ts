@@ -1,8 +1,22 @@
 import { killAfter, NEW, OLD } from '../../support/rolls.ts';
-import { bootsAt, codesOf, CREATION, DELETION, expectWell, hastyClock, identities, kubeUpCluster, MASTER, ownCluster } from './support.ts';
+import {
+  bootsAt,
+  codesOf,
+  CREATION,
+  DELETION,
+  expectWell,
+  hastyClock,
+  identities,
+  kubeUpCluster,
+  MASTER,
+  ownCluster,
+} from './support.ts';
 
 const hasty = () => ({ clock: hastyClock() });
-const deleted = (box) => box.requests.filter(({ method, path }) => DELETION.test(`${method} ${path}`)).map(({ path }) => /instances\/([\w-]+)/.exec(path)[1]);
+const deleted = (box) =>
+  box.requests
+    .filter(({ method, path }) => DELETION.test(`${method} ${path}`))
+    .map(({ path }) => /instances\/([\w-]+)/.exec(path)[1]);
 
 test('a replacement that fails to boot is put back, the others are not touched, and a rerun finishes', async () => {
   const box = await ownCluster(3);
@@ -27,21 +41,29 @@ test('a replacement that fails to boot is put back, the others are not touched, 
 test('a replacement that stays silent is put back at the deadline', async () => {
   const box = await kubeUpCluster();
   box.breakBoots('the disk is on fire', bootsAt(NEW));
-  await expect(box.upgrade({ bootTimeout: '2m' }, hasty())).rejects.toThrow(/Waited 2m for kubernetes-master to come up[^]*the disk is on fire/);
+  await expect(box.upgrade({ bootTimeout: '2m' }, hasty())).rejects.toThrow(
+    /Waited 2m for kubernetes-master to come up[^]*the disk is on fire/,
+  );
   expectWell(box, OLD);
 });
 
 test('a VM that Compute Engine will not make is put back too', async () => {
   const box = await kubeUpCluster();
   box.fault({ match: CREATION, status: 400, reason: 'invalid', times: 1 });
-  await expect(box.upgrade()).rejects.toMatchObject({ code: 'rejected', remedy: expect.stringContaining('was put back') });
+  await expect(box.upgrade()).rejects.toMatchObject({
+    code: 'rejected',
+    remedy: expect.stringContaining('was put back'),
+  });
   expectWell(box, OLD);
 });
 
 test('in a stockout the master stays gone, the error says so, and a rerun makes it', async () => {
   const box = await kubeUpCluster();
   const end = box.stockout();
-  await expect(box.upgrade()).rejects.toMatchObject({ code: 'stockout', remedy: expect.stringContaining('back failed too') });
+  await expect(box.upgrade()).rejects.toMatchObject({
+    code: 'stockout',
+    remedy: expect.stringContaining('back failed too'),
+  });
   end();
   await box.upgrade();
   expectWell(box, NEW);
@@ -73,11 +95,15 @@ test('the next master is untouched until the new member votes, though its Node i
   const box = await kubeUpCluster({ masters: 3 });
   let [newcomer, looks, deletedMeanwhile] = [undefined, 0, undefined];
   box.after(CREATION, () => void (newcomer = box.member(deleted(box)[0])));
-  box.before(/maintenance\/status/, () => {
-    if (!newcomer?.isRunning || deletedMeanwhile) return;
-    newcomer.isLearner = ++looks < 20;
-    if (!newcomer.isLearner) deletedMeanwhile = deleted(box);
-  }, Infinity);
+  box.before(
+    /maintenance\/status/,
+    () => {
+      if (!newcomer?.isRunning || deletedMeanwhile) return;
+      newcomer.isLearner = ++looks < 20;
+      if (!newcomer.isLearner) deletedMeanwhile = deleted(box);
+    },
+    Infinity,
+  );
 
   await box.upgrade();
 
@@ -116,7 +142,10 @@ describe.each([
 
   test('status and plan answer, and a bare rerun finishes masters and nodes from the saved body', async () => {
     const box = await withoutMaster();
-    expect(await box.status()).toMatchObject({ masters: [{ name: MASTER, version: null, ready: false }], nodes: [{ ready: false }] });
+    expect(await box.status()).toMatchObject({
+      masters: [{ name: MASTER, version: null, ready: false }],
+      nodes: [{ ready: false }],
+    });
     const plan = await box.plan({ only: undefined });
     expect(plan).toMatchObject({ ok: true, masters: { replace: [{ name: MASTER, from: OLD, to: NEW }] } });
     expect(codesOf(plan, 'notice')).toContain('nodes-later');

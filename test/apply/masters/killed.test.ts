@@ -21,18 +21,27 @@ async function forEveryRequest(attempt) {
 async function killAtEveryNewRequest(box, moment, action) {
   const reached = new Set();
   const isMutating = ({ api, method, path }) =>
-    api === 'etcd' ? /remove|transfer/.test(path) : method !== 'GET' && !/\/wait|\/list\w+|testIam/.test(path);
+    api === 'etcd'
+      ? /remove|transfer/.test(path)
+      : method !== 'GET' && !/\/wait|\/list\w+|testIam/.test(path);
   const describe = ({ method, url, body }) => {
-    const object = url.searchParams.get('name') ?? (method === 'POST' && /"(?:name|instance)":"([^"]+)"/.exec(String(body))?.[1]);
+    const object =
+      url.searchParams.get('name') ??
+      (method === 'POST' && /"(?:name|instance)":"([^"]+)"/.exec(String(body))?.[1]);
     const request = `${method} ${url.pathname} ${object || ''}`.replace(/\d{8}-\d{6}-\w{4}/g, 'BACKUP');
     // The record is written at several stages, and a Node is patched before its VM is replaced and after.
-    return /masters\.json|nodes/.test(request) ? `${request} after ${box.boots.length} boots of ${box.masters().length}` : request;
+    return /masters\.json|nodes/.test(request)
+      ? `${request} after ${box.boots.length} boots of ${box.masters().length}`
+      : request;
   };
-  for (let wasKilled = true; wasKilled; ) {
+  for (let wasKilled = true; wasKilled;) {
     let disarm;
     const cut = new Promise((resolve) => {
       const isNew = (call) => isMutating(call) && !reached.has(describe(call));
-      disarm = box.before(isNew, (call) => void (reached.add(describe(call)), resolve(box.cutOff(moment, 1))));
+      disarm = box.before(
+        isNew,
+        (call) => void (reached.add(describe(call)), resolve(box.cutOff(moment, 1))),
+      );
     });
     wasKilled = await killAt({ ...box, cutOff: () => cut }, moment, 1, action).finally(() => disarm());
   }
@@ -40,79 +49,111 @@ async function killAtEveryNewRequest(box, moment, action) {
 }
 
 describe.each(['before', 'after'])('killed %s each mutating request in turn', (moment) => {
-  test('the upgrade of a lone master is finished by a rerun', async () => {
-    const killed = await forEveryRequest(async (nth) => {
-      const box = await kubeUpCluster({ nodes: 0 });
+  test(
+    'the upgrade of a lone master is finished by a rerun',
+    async () => {
+      const killed = await forEveryRequest(async (nth) => {
+        const box = await kubeUpCluster({ nodes: 0 });
+        const before = identities(box);
+        const wasKilled = await killAt(box, moment, nth, (runtime) => box.upgrade({}, runtime));
+
+        await box.upgrade();
+
+        expectWell(box, NEW);
+        expect(identities(box)).toEqual(before);
+        expect(box.bootCounts()).toEqual({ [MASTER]: 1 });
+        await box.close();
+        return wasKilled;
+      });
+      expect(killed).toBeGreaterThan(12);
+    },
+    LONG,
+  );
+
+  test(
+    'the upgrade of three masters finishes, with none replaced twice and the quorum never lost',
+    async () => {
+      const box = await ownCluster(3);
       const before = identities(box);
-      const wasKilled = await killAt(box, moment, nth, (runtime) => box.upgrade({}, runtime));
 
-      await box.upgrade();
+      const requests = await killAtEveryNewRequest(box, moment, (runtime) => box.upgrade({}, runtime));
 
+      expect(requests.filter((request) => /^DELETE \S+\/instances\//.test(request))).toHaveLength(3);
+      expect(requests.length).toBeGreaterThan(25);
       expectWell(box, NEW);
       expect(identities(box)).toEqual(before);
-      expect(box.bootCounts()).toEqual({ [MASTER]: 1 });
-      await box.close();
-      return wasKilled;
-    });
-    expect(killed).toBeGreaterThan(12);
-  }, LONG);
+      expect(Object.values(box.bootCounts())).toEqual([1, 1, 1]);
+    },
+    LONG,
+  );
 
-  test('the upgrade of three masters finishes, with none replaced twice and the quorum never lost', async () => {
-    const box = await ownCluster(3);
-    const before = identities(box);
+  test(
+    'the removal of a node is finished by a rerun, and the group shrinks once',
+    async () => {
+      const killed = await forEveryRequest(async (nth) => {
+        const box = await kubeUpCluster({ nodes: 2 }, { manifests: web(2) });
+        const [vm, other] = box.members(GROUP).map(({ name }) => name);
+        const wasKilled = await killAt(box, moment, nth, (runtime) => box.remove({ vm }, runtime));
 
-    const requests = await killAtEveryNewRequest(box, moment, (runtime) => box.upgrade({}, runtime));
+        await box.remove({ vm });
 
-    expect(requests.filter((request) => /^DELETE \S+\/instances\//.test(request))).toHaveLength(3);
-    expect(requests.length).toBeGreaterThan(25);
-    expectWell(box, NEW);
-    expect(identities(box)).toEqual(before);
-    expect(Object.values(box.bootCounts())).toEqual([1, 1, 1]);
-  }, LONG);
+        expect(box.members(GROUP).map(({ name }) => name)).toEqual([other]);
+        expect(box.get('instanceGroupManagers', GROUP).targetSize).toBe(1);
+        expect(box.nodeOf(vm)).toBeUndefined();
+        expect(box.cluster.ledger.report()).toMatchObject({ killedPods: [], brokenBudgets: [] });
+        await box.close();
+        return wasKilled;
+      });
+      expect(killed).toBeGreaterThan(6);
+    },
+    LONG,
+  );
 
-  test('the removal of a node is finished by a rerun, and the group shrinks once', async () => {
-    const killed = await forEveryRequest(async (nth) => {
-      const box = await kubeUpCluster({ nodes: 2 }, { manifests: web(2) });
-      const [vm, other] = box.members(GROUP).map(({ name }) => name);
-      const wasKilled = await killAt(box, moment, nth, (runtime) => box.remove({ vm }, runtime));
+  test(
+    'the removal of a master finishes, and its VM outlives its member',
+    async () => {
+      const box = await ownCluster(3);
+      const { name: vm, id } = box.cluster.etcd.leader;
+      const others = box.memberIds().filter((other) => other !== id);
+      let idsAtDeletion;
+      box.before(/^DELETE \S+\/instances\//, () => void (idsAtDeletion = box.memberIds()));
 
-      await box.remove({ vm });
+      const requests = await killAtEveryNewRequest(box, moment, (runtime) => box.remove({ vm }, runtime));
 
-      expect(box.members(GROUP).map(({ name }) => name)).toEqual([other]);
-      expect(box.get('instanceGroupManagers', GROUP).targetSize).toBe(1);
-      expect(box.nodeOf(vm)).toBeUndefined();
-      expect(box.cluster.ledger.report()).toMatchObject({ killedPods: [], brokenBudgets: [] });
-      await box.close();
-      return wasKilled;
-    });
-    expect(killed).toBeGreaterThan(6);
-  }, LONG);
-
-  test('the removal of a master finishes, and its VM outlives its member', async () => {
-    const box = await ownCluster(3);
-    const { name: vm, id } = box.cluster.etcd.leader;
-    const others = box.memberIds().filter((other) => other !== id);
-    let idsAtDeletion;
-    box.before(/^DELETE \S+\/instances\//, () => void (idsAtDeletion = box.memberIds()));
-
-    const requests = await killAtEveryNewRequest(box, moment, (runtime) => box.remove({ vm }, runtime));
-
-    expect(requests.filter((request) => /member\/remove|transfer-leadership/.test(request))).toHaveLength(2);
-    expect([idsAtDeletion, box.memberIds()]).toEqual([others, others]);
-    expect([box.get('instances', vm), box.get('disks', `${vm}-pd`), box.nodeOf(vm)]).toEqual([undefined, undefined, undefined]);
-    expect(box.cluster.ledger.report().quorumLost).toEqual([]);
-  }, LONG);
+      expect(requests.filter((request) => /member\/remove|transfer-leadership/.test(request))).toHaveLength(
+        2,
+      );
+      expect([idsAtDeletion, box.memberIds()]).toEqual([others, others]);
+      expect([box.get('instances', vm), box.get('disks', `${vm}-pd`), box.nodeOf(vm)]).toEqual([
+        undefined,
+        undefined,
+        undefined,
+      ]);
+      expect(box.cluster.ledger.report().quorumLost).toEqual([]);
+    },
+    LONG,
+  );
 });
 
-test('a restore of three masters that is killed after each mutating request in turn boots each of them once', async () => {
-  const box = await ownCluster(3);
-  box.cluster.apply([{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'precious', namespace: 'default' } }]);
-  const { backup } = await box.snapshot();
-  box.cluster.remove('configmaps', 'precious', 'default');
-  const isDone = async () => box.boots.length === 3 && !(await box.status()).stopped;
+test(
+  'a restore of three masters that is killed after each mutating request in turn boots each of them once',
+  async () => {
+    const box = await ownCluster(3);
+    box.cluster.apply([
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'precious', namespace: 'default' } },
+    ]);
+    const { backup } = await box.snapshot();
+    box.cluster.remove('configmaps', 'precious', 'default');
+    const isDone = async () => box.boots.length === 3 && !(await box.status()).stopped;
 
-  await killAtEveryNewRequest(box, 'after', async (runtime) => (await isDone()) || box.restoreEtcd({ backup: backup.name }, runtime));
+    await killAtEveryNewRequest(
+      box,
+      'after',
+      async (runtime) => (await isDone()) || box.restoreEtcd({ backup: backup.name }, runtime),
+    );
 
-  expect(box.cluster.get('configmaps', 'precious', 'default')).toBeDefined();
-  expect(Object.values(box.bootCounts())).toEqual([1, 1, 1]);
-}, LONG);
+    expect(box.cluster.get('configmaps', 'precious', 'default')).toBeDefined();
+    expect(Object.values(box.bootCounts())).toEqual([1, 1, 1]);
+  },
+  LONG,
+);

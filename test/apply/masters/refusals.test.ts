@@ -6,9 +6,14 @@ import { codesOf, kubeUpCluster, MASTER, ownCluster } from './support.ts';
 
 /** The upgrade is refused for this reason, and nothing at all is written. */
 async function expectRefused(box, reason, options = {}, runtime = {}) {
-  const error = await box.upgrade(options, runtime).then(() => undefined, (failure) => failure);
+  const error = await box.upgrade(options, runtime).then(
+    () => undefined,
+    (failure) => failure,
+  );
   const findings = error?.findings?.filter(({ severity }) => severity === 'error') ?? [error ?? {}];
-  expect(findings.map(({ code, message, remedy }) => `${code}: ${message} ${remedy}`).join('\n')).toMatch(reason);
+  expect(findings.map(({ code, message, remedy }) => `${code}: ${message} ${remedy}`).join('\n')).toMatch(
+    reason,
+  );
   expect(box.changes()).toEqual([]);
 }
 
@@ -16,12 +21,28 @@ test.each([
   ['a version that does not exist', (box) => box.withhold('v1.34.3'), /no-release/],
   ['deletion protection', (box) => (box.masters()[0].deletionProtection = true), /--no-deletion-protection/],
   ['no data disk', (box) => box.masters()[0].disks.pop(), /data-disk/],
-  ['an image that is gone', (box) => (box.get('disks', MASTER).sourceImage += '-gone'), /image: No VM can be made/],
+  [
+    'an image that is gone',
+    (box) => (box.get('disks', MASTER).sourceImage += '-gone'),
+    /image: No VM can be made/,
+  ],
   ['a missing permission', (box) => box.deny('compute.instances.create'), /lack compute.instances.create/],
   ['no quota for a snapshot', (box) => box.setQuota('SNAPSHOTS', 0), /quota SNAPSHOTS/],
-  ['an unknown machine type', (box) => box.configure({ masters: { machineType: 'e9-huge' } }), /no machine type e9-huge/],
-  ['a value over the limit', (box) => box.configure({ masters: { metadata: { notes: 'x'.repeat(32_769) } } }), /notes/],
-  ['an etcd downgrade', (box) => box.configure({ masters: { kubeEnv: { ETCD_VERSION: '3.0.17' } } }), /cannot read its data/],
+  [
+    'an unknown machine type',
+    (box) => box.configure({ masters: { machineType: 'e9-huge' } }),
+    /no machine type e9-huge/,
+  ],
+  [
+    'a value over the limit',
+    (box) => box.configure({ masters: { metadata: { notes: 'x'.repeat(32_769) } } }),
+    /notes/,
+  ],
+  [
+    'an etcd downgrade',
+    (box) => box.configure({ masters: { kubeEnv: { ETCD_VERSION: '3.0.17' } } }),
+    /cannot read its data/,
+  ],
 ])('%s is refused before anything is written', async (_, spoil, reason) => {
   const box = await kubeUpCluster();
   spoil(box);
@@ -30,8 +51,13 @@ test.each([
 
 test('a target several minors away is refused with the steps to it, and so is a downgrade', async () => {
   const box = await kubeUpCluster({ version: 'v1.31.4' });
-  await expectRefused(box, /`kuberoll upgrade release\/stable-1.32`, then `kuberoll upgrade release\/stable-1.33`, then `kuberoll upgrade v1.34.3`/);
-  await expectRefused(box, /downgrade: The masters would go down from v1.31.4 to v1.31.0/, { version: 'v1.31.0' });
+  await expectRefused(
+    box,
+    /`kuberoll upgrade release\/stable-1.32`, then `kuberoll upgrade release\/stable-1.33`, then `kuberoll upgrade v1.34.3`/,
+  );
+  await expectRefused(box, /downgrade: The masters would go down from v1.31.4 to v1.31.0/, {
+    version: 'v1.31.0',
+  });
   await expectRefused(box, /renews none/, { version: undefined, renewCertificates: true });
 });
 
@@ -54,12 +80,26 @@ test("another cluster's kubeconfig is refused, even one that verifies nothing", 
   await expectRefused(box, /wrong-context/, {}, { env: { KUBECONFIG } });
 
   const { server } = config.clusters[0].cluster;
-  writeFileSync(KUBECONFIG, dump({ ...config, clusters: [{ ...config.clusters[0], cluster: { server, 'insecure-skip-tls-verify': true } }] }));
-  await expectRefused(box, /TLS with .* failed/, {}, { env: { KUBECONFIG, https_proxy: other.env.HTTPS_PROXY } });
+  writeFileSync(
+    KUBECONFIG,
+    dump({
+      ...config,
+      clusters: [{ ...config.clusters[0], cluster: { server, 'insecure-skip-tls-verify': true } }],
+    }),
+  );
+  await expectRefused(
+    box,
+    /TLS with .* failed/,
+    {},
+    { env: { KUBECONFIG, https_proxy: other.env.HTTPS_PROXY } },
+  );
 });
 
 test('two masters are refused, since neither has a quorum alone', async () => {
-  await expectRefused(await kubeUpCluster({ masters: 2 }), /quorum: .* 1 sound member where a quorum takes 2/);
+  await expectRefused(
+    await kubeUpCluster({ masters: 2 }),
+    /quorum: .* 1 sound member where a quorum takes 2/,
+  );
 });
 
 test('a learner or two members that lag stop the plan', async () => {

@@ -1,7 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { GROUP, killAfter, NEW, OLD, web } from '../../support/rolls.ts';
-import { DELETION, expectWell, hastyClock, identities, kubeUpCluster, MASTER, ownCluster } from './support.ts';
+import {
+  DELETION,
+  expectWell,
+  hastyClock,
+  identities,
+  kubeUpCluster,
+  MASTER,
+  ownCluster,
+} from './support.ts';
 
 const REMOVAL = /member\/remove/;
 const vmNames = (box) => box.list('instances').map(({ name }) => name);
@@ -22,7 +30,9 @@ test('a node is drained, and its group shrinks by exactly that VM', async () => 
 test('a node whose drain cannot finish is kept, and takes pods again', async () => {
   const box = await kubeUpCluster({ nodes: 1 }, { manifests: web(2) });
   const [{ name: vm }] = box.members(GROUP);
-  await expect(box.remove({ vm, drainTimeout: '30s' }, { clock: hastyClock() })).rejects.toMatchObject({ code: 'blocked' });
+  await expect(box.remove({ vm, drainTimeout: '30s' }, { clock: hastyClock() })).rejects.toMatchObject({
+    code: 'blocked',
+  });
   expect(box.nodeOf(vm).spec.unschedulable).toBeFalsy();
   await box.abort();
   expect((await box.status()).stopped).toBeUndefined();
@@ -39,7 +49,11 @@ test('the leading master hands over and leaves, and `up` brings it back at the v
 
   expect(idsAtDeletion).toHaveLength(2);
   expect(idsAtDeletion).not.toContain(id);
-  expect([box.get('instances', vm), box.get('disks', `${vm}-pd`), box.nodeOf(vm)]).toEqual([undefined, undefined, undefined]);
+  expect([box.get('instances', vm), box.get('disks', `${vm}-pd`), box.nodeOf(vm)]).toEqual([
+    undefined,
+    undefined,
+    undefined,
+  ]);
   expect(box.get('snapshots', `${vm}-${backup}`).status).toBe('READY');
   await box.up();
   expect(box.memberIds()).toHaveLength(3);
@@ -76,7 +90,10 @@ test('an etcd host that Kubernetes does not list is removed through the endpoint
   await expect(box.remove({ vm })).rejects.toMatchObject({ code: 'not-ours' });
 
   const pem = (name) => readFileSync(join(box.dir, 'etcd', name), 'utf8');
-  const endpoints = [1, 2, 3].map((number) => `https://${box.get('instances', `kubernetes-etcd-${number}`).networkInterfaces[0].networkIP}:2379`);
+  const endpoints = [1, 2, 3].map(
+    (number) =>
+      `https://${box.get('instances', `kubernetes-etcd-${number}`).networkInterfaces[0].networkIP}:2379`,
+  );
   box.configure({ etcd: { endpoints, ca: pem('ca.crt'), cert: pem('client.crt'), key: pem('client.key') } });
   expect(await box.remove({ vm })).toMatchObject({ role: 'etcd' });
   expect(box.member(vm)).toBeUndefined();
@@ -97,7 +114,9 @@ test('a removal that etcd accepts and does not carry out keeps the VM', async ()
   const box = await kubeUpCluster({ masters: 3 });
   const { name: vm } = box.masters()[1];
   box.cluster.etcd.faults.add('ignores-removal');
-  await expect(box.remove({ vm }, { clock: hastyClock() })).rejects.toThrow(/still listed, though etcd accepted its removal/);
+  await expect(box.remove({ vm }, { clock: hastyClock() })).rejects.toThrow(
+    /still listed, though etcd accepted its removal/,
+  );
   expect(vmNames(box)).toContain(vm);
   await box.abort();
   expect(box.nodeOf(vm).metadata.annotations ?? {}).not.toHaveProperty(['kuberoll.dev/cordon']);

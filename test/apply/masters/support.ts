@@ -38,9 +38,23 @@ export async function open(scenario) {
   const cwd = scratch();
   const file = join(cwd, 'cluster.yaml');
   const events = [];
-  const bound = (action, defaults = {}) => (options = {}, { env, ...overrides } = {}) =>
-    action({ ...defaults, ...options }, testRuntime({ env: { ...box.env, ...env }, cwd, emit: (event) => void events.push(event), ...overrides }));
-  const masters = () => box.list('instances').filter(({ name }) => name.includes('-master')).sort((a, b) => (a.name < b.name ? -1 : 1));
+  const bound =
+    (action, defaults = {}) =>
+    (options = {}, { env, ...overrides } = {}) =>
+      action(
+        { ...defaults, ...options },
+        testRuntime({
+          env: { ...box.env, ...env },
+          cwd,
+          emit: (event) => void events.push(event),
+          ...overrides,
+        }),
+      );
+  const masters = () =>
+    box
+      .list('instances')
+      .filter(({ name }) => name.includes('-master'))
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
   const nodeOf = (name) => box.cluster.get('nodes', name);
   let config = {};
   return Object.assign(box, {
@@ -65,7 +79,12 @@ export async function open(scenario) {
     backups: bound(etcdBackups),
     snapshot: bound(snapshotEtcd),
     restoreEtcd: bound(restoreEtcd),
-    ...Object.fromEntries(Object.entries({ up, remove, rollback, abort, unlock, status }).map(([name, action]) => [name, bound(action)])),
+    ...Object.fromEntries(
+      Object.entries({ up, remove, rollback, abort, unlock, status }).map(([name, action]) => [
+        name,
+        bound(action),
+      ]),
+    ),
   });
 }
 
@@ -84,16 +103,25 @@ export function hastyClock() {
 }
 
 export const bootsAt = (version) => (machine) => JSON.stringify(machine.metadata).includes(version);
-export const codesOf = ({ findings }, severity = 'error') => findings.filter((finding) => finding.severity === severity).map(({ code }) => code);
+export const codesOf = ({ findings }, severity = 'error') =>
+  findings.filter((finding) => finding.severity === severity).map(({ code }) => code);
 
 /** What must be the same after a master has been replaced. */
 export function identities(box) {
   return box.masters().map(({ name, networkInterfaces: [nic], disks }) => ({
     name,
     addresses: [nic.networkIP, nic.accessConfigs?.[0].natIP, nic.aliasIpRanges?.[0].ipCidrRange],
-    disk: box.get('disks', disks.find(({ deviceName }) => deviceName === 'master-pd').source.split('/').pop()).id,
+    disk: box.get(
+      'disks',
+      disks
+        .find(({ deviceName }) => deviceName === 'master-pd')
+        .source.split('/')
+        .pop(),
+    ).id,
     member: box.member(name).id,
-    balanced: [...box.world.compute.memberships.values()].some((group) => group.has(box.get('instances', name).selfLink)),
+    balanced: [...box.world.compute.memberships.values()].some((group) =>
+      group.has(box.get('instances', name).selfLink),
+    ),
   }));
 }
 

@@ -1,7 +1,16 @@
 import { stopVm } from '../../../src/sandbox/compute/power.ts';
 import { deployment } from '../../sandbox/kubernetes/support/objects.ts';
 import { interruptAfter, NEW, OLD } from '../../support/rolls.ts';
-import { codesOf, CREATION, DELETION, expectWell, identities, kubeUpCluster, MASTER, ownCluster } from './support.ts';
+import {
+  codesOf,
+  CREATION,
+  DELETION,
+  expectWell,
+  identities,
+  kubeUpCluster,
+  MASTER,
+  ownCluster,
+} from './support.ts';
 
 const BOTH = { only: undefined };
 const names = (resources) => resources.map(({ name }) => name).sort();
@@ -16,7 +25,12 @@ test.each([
   const box = await make(count);
   const before = identities(box);
   const leadersAtDeletion = [];
-  box.before(DELETION, ({ url }) => void leadersAtDeletion.push(box.member(url.pathname.split('/').pop()) === box.cluster.etcd.leader), count);
+  box.before(
+    DELETION,
+    ({ url }) =>
+      void leadersAtDeletion.push(box.member(url.pathname.split('/').pop()) === box.cluster.etcd.leader),
+    count,
+  );
 
   const result = await box.upgrade();
 
@@ -52,19 +66,28 @@ test('everything that a master could be made again from exists before it is dele
 
   expect(seen).toMatchObject({
     templates: expect.arrayContaining(['kubernetes-master-template-v1-34-3']),
-    addresses: expect.arrayContaining([networkInterfaces[0].networkIP, networkInterfaces[0].accessConfigs[0].natIP]),
+    addresses: expect.arrayContaining([
+      networkInterfaces[0].networkIP,
+      networkInterfaces[0].accessConfigs[0].natIP,
+    ]),
     snapshots: ['READY'],
     autoDelete: false,
     backups: [{ reason: 'upgrade', etcd: { sha256: expect.stringMatching(/^[\da-f]{64}$/) } }],
     stopped: expect.stringContaining('An upgrade of the masters is unfinished'),
   });
   expect(box.metadata(box.masters()[0])['kube-master-certs']).toBe(secrets);
-  expect(JSON.stringify([box.events, await box.plan({ version: 'v1.35.0' })])).not.toContain(box.kubeEnv().KUBE_PROXY_TOKEN);
+  expect(JSON.stringify([box.events, await box.plan({ version: 'v1.35.0' })])).not.toContain(
+    box.kubeEnv().KUBE_PROXY_TOKEN,
+  );
 });
 
 test("a master keeps its settings, even those that kuberoll does not know, and its operator's cordon", async () => {
   const box = await kubeUpCluster();
-  const settings = { minCpuPlatform: 'Intel Skylake', displayDevice: { enableDisplay: true }, hostname: 'm.example.com' };
+  const settings = {
+    minCpuPlatform: 'Intel Skylake',
+    displayDevice: { enableDisplay: true },
+    hostname: 'm.example.com',
+  };
   Object.assign(box.masters()[0], settings, { labels: { team: 'data' } });
   const { machineType, serviceAccounts, scheduling, tags } = structuredClone(box.masters()[0]);
   const { sourceImage, sizeGb, type } = box.get('disks', MASTER);
@@ -72,7 +95,14 @@ test("a master keeps its settings, even those that kuberoll does not know, and i
 
   await box.upgrade();
 
-  expect(box.masters()[0]).toMatchObject({ ...settings, labels: { team: 'data' }, machineType, serviceAccounts, scheduling, tags: { items: tags.items } });
+  expect(box.masters()[0]).toMatchObject({
+    ...settings,
+    labels: { team: 'data' },
+    machineType,
+    serviceAccounts,
+    scheduling,
+    tags: { items: tags.items },
+  });
   expect(box.get('disks', MASTER)).toMatchObject({ sourceImage, sizeGb, type });
   expect(box.nodeOf(MASTER).spec.unschedulable).toBe(true);
 });
@@ -105,11 +135,15 @@ test('plain `upgrade` takes masters then nodes under one question and one lock, 
 
   await box.upgrade(BOTH, { confirm: async (question) => questions.push(question) > 0 });
   expect(questions).toEqual(['Replace 1 master and 1 node of kubernetes?']);
-  expect(box.writes('storage').filter(({ method, path }) => method === 'DELETE' && path.includes('lock.json'))).toHaveLength(1);
+  expect(
+    box.writes('storage').filter(({ method, path }) => method === 'DELETE' && path.includes('lock.json')),
+  ).toHaveLength(1);
   expect(order()).toEqual(['master', 'node']);
   expect(box.cluster.get('configmaps', 'kuberoll', 'kube-system').data.version).toBe(NEW);
 
-  await expect(box.rollback({ only: 'masters' })).rejects.toThrow(/Masters at v1.33.4 would be older than kubernetes-minion/);
+  await expect(box.rollback({ only: 'masters' })).rejects.toThrow(
+    /Masters at v1.33.4 would be older than kubernetes-minion/,
+  );
   await box.rollback();
   expect(order()).toEqual(['master', 'node', 'node', 'master']);
   expectWell(box, OLD);
@@ -121,7 +155,10 @@ test('`rollback` undoes only the last upgrade when masters and nodes went up one
   await box.upgrade();
   await box.upgrade({ only: 'nodes' });
 
-  expect(await box.rollback()).toMatchObject({ masters: { replaced: [] }, nodes: { replaced: [expect.any(String)] } });
+  expect(await box.rollback()).toMatchObject({
+    masters: { replaced: [] },
+    nodes: { replaced: [expect.any(String)] },
+  });
   expect(await box.rollback()).toMatchObject({ changed: false });
   expectWell(box, NEW);
   await box.rollback({ only: 'masters' });
@@ -162,16 +199,29 @@ test('a new image, a new step or a renewal alone rolls a master, and only the fo
 
 test('pods on a master are evicted first, and a budget that can never allow it is found by the plan', async () => {
   const dns = deployment('dns', 1);
-  Object.assign(dns.spec.template.spec, { nodeSelector: { 'kubernetes.io/hostname': MASTER }, tolerations: [{ operator: 'Exists', effect: 'NoSchedule', key: 'node-role.kubernetes.io/control-plane' }] });
+  Object.assign(dns.spec.template.spec, {
+    nodeSelector: { 'kubernetes.io/hostname': MASTER },
+    tolerations: [{ operator: 'Exists', effect: 'NoSchedule', key: 'node-role.kubernetes.io/control-plane' }],
+  });
   const box = await ownCluster();
   const selector = dns.spec.selector;
-  box.cluster.apply([dns, { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name: 'dns' }, spec: { selector, minAvailable: 1 } }]);
+  box.cluster.apply([
+    dns,
+    {
+      apiVersion: 'policy/v1',
+      kind: 'PodDisruptionBudget',
+      metadata: { name: 'dns' },
+      spec: { selector, minAvailable: 1 },
+    },
+  ]);
   box.cluster.settle();
   expect(codesOf(await box.plan())).toEqual(['disruption-budget']);
 
   box.cluster.remove('poddisruptionbudgets', 'dns', 'default');
   await box.upgrade();
-  expect(Object.keys(box.cluster.ledger.report().evictions)).toEqual([expect.stringContaining('default/dns')]);
+  expect(Object.keys(box.cluster.ledger.report().evictions)).toEqual([
+    expect.stringContaining('default/dns'),
+  ]);
   expect(box.nodeOf(MASTER).spec.unschedulable).toBeFalsy();
 });
 
@@ -185,7 +235,10 @@ test('Ctrl-C after the deletion still makes the new VM', async () => {
 
 test('a master that is down stops the plan, and goes first once that is waived', async () => {
   const box = await ownCluster(3);
-  await stopVm(box.world.compute, [...box.world.compute.vms.values()].find(({ machine }) => machine.name === `${MASTER}-003`));
+  await stopVm(
+    box.world.compute,
+    [...box.world.compute.vms.values()].find(({ machine }) => machine.name === `${MASTER}-003`),
+  );
 
   expect(codesOf(await box.plan())).toEqual(['health']);
   const { masters } = await box.upgrade({ waive: ['health'] });
@@ -197,11 +250,16 @@ describe('etcd', () => {
   test('stays at its minor version unless it is allowed to move, and then cannot be rolled back', async () => {
     const box = await ownCluster();
     const kept = await box.upgrade();
-    expect(kept.plan.findings).toMatchObject([{ severity: 'notice', message: 'etcd stays at 3.5.21-0, though v1.34.3 comes with 3.6.5-0.' }]);
+    expect(kept.plan.findings).toMatchObject([
+      { severity: 'notice', message: 'etcd stays at 3.5.21-0, though v1.34.3 comes with 3.6.5-0.' },
+    ]);
     expect(etcdOf(box)).toBe('3.5.21-0');
 
     const moved = await box.upgrade({ allowEtcdUpgrade: true });
-    expect(moved.plan.masters).toMatchObject({ etcd: { from: '3.5.21-0', to: '3.6.5-0' }, onFailure: 'stop' });
+    expect(moved.plan.masters).toMatchObject({
+      etcd: { from: '3.5.21-0', to: '3.6.5-0' },
+      onFailure: 'stop',
+    });
     expect(box.member(MASTER).version).toBe('3.6.5');
     await expect(box.rollback()).rejects.toMatchObject({
       code: 'irreversible',
@@ -213,6 +271,9 @@ describe('etcd', () => {
     const box = await kubeUpCluster();
     const { version } = box.member(MASTER);
     await box.upgrade();
-    expect(box.kubeEnv()).toMatchObject({ ETCD_VERSION: version, ETCD_IMAGE: expect.stringContaining(version) });
+    expect(box.kubeEnv()).toMatchObject({
+      ETCD_VERSION: version,
+      ETCD_IMAGE: expect.stringContaining(version),
+    });
   });
 });

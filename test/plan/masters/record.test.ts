@@ -20,7 +20,11 @@ test('any optional block may be null or absent', async () => {
   const { upgrade } = fixture('masters-1');
   const [{ path, former, target }] = upgrade.masters;
   const masters = [{ path, former, target, members: null, etcd: null }];
-  const record = await read({ format: 1, removal: null, upgrade: { state: 'done', startedAt: upgrade.startedAt, masters } });
+  const record = await read({
+    format: 1,
+    removal: null,
+    upgrade: { state: 'done', startedAt: upgrade.startedAt, masters },
+  });
   expect(record.content.upgrade.masters).toMatchObject([{ groups: [], members: [], failed: false }]);
   expect(record.unfinished()).toBeUndefined();
 });
