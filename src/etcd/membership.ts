@@ -4,7 +4,7 @@ import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import type { Etcd } from './etcd.ts';
 import { heirOf, objectionToRemoving } from './quorum.ts';
-import { type EtcdView, hexId, type Member } from './view.ts';
+import { type EtcdView, hexId, isSound, type Member } from './view.ts';
 
 // Long enough for an election, and for the five seconds in which etcd distrusts a new connection.
 const SETTLE = { timeoutMs: 30 * SECOND, intervalMs: SECOND, eager: true };
@@ -54,7 +54,7 @@ export async function removeMember(runtime: Runtime, etcd: Etcd, removal: Remova
       });
     }
     const member = find(view, id);
-    if (!member) return view.members.some(({ isLeader }) => isLeader) ? undefined : new Pending('none leads');
+    if (!member) return view.members.some(isSound) ? undefined : new Pending('no member has a quorum');
     if (accepted) return new Pending('it is still listed, though etcd accepted its removal');
     const objection = objectionToRemoving(view, member);
     if (objection) return new Pending(objection);

@@ -1,4 +1,3 @@
-import { APPLIED_CONFIG_MAP, REVISION_ANNOTATION } from '../../boot/kubeadm/layout.ts';
 import { SECOND } from '../../core/duration.ts';
 import { hasCode, KuberollError, messageOf } from '../../core/errors.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
@@ -96,7 +95,7 @@ async function isCaughtUp({ etcd, clusterId, id }: Awaited<ReturnType<typeof ope
 }
 
 /** One try: a balancer may still be sending requests to a master that is away. */
-function peek<T>({ kube }: Session, path: string): Promise<T | Pending> {
+export function peek<T>({ kube }: Session, path: string): Promise<T | Pending> {
   return kube.once<T>('GET', path, undefined, 10 * SECOND).catch((error: unknown) => {
     if (!(error instanceof KuberollError)) throw error;
     return new Pending(error.message.replace(/\.$/, ''));
@@ -115,32 +114,4 @@ async function isNodeBack(
   if (!isNewBoot || (version && !runsVersion(kubeletVersion(node), version)))
     return new Pending('its kubelet has not reported');
   return isReady(node) ? undefined : new Pending('its Node is not Ready');
-}
-
-/** The last master to agree applies kube-proxy, CoreDNS, kubeadm's configuration and the add-ons, and says so. */
-export async function awaitClusterParts(session: Session, seats: Seat[], version?: string): Promise<void> {
-  const { namespace, name } = APPLIED_CONFIG_MAP;
-  const wait = {
-    what: 'the cluster-wide parts to follow the masters',
-    timeoutMs: session.spec.upgrade.bootTimeout,
-    eager: true,
-    code: 'cluster-parts',
-    remedy:
-      "Look for `kuberoll-boot` on the last master's serial console, and for a control-plane Node that has no VM.",
-  };
-  await waitFor(session, wait, async () => {
-    const applied = await peek<{ data?: Record<string, string> }>(
-      session,
-      `/api/v1/namespaces/${namespace}/configmaps/${name}`,
-    );
-    if (applied instanceof Pending) return applied;
-    if (applied.data?.version !== version) return new Pending(`they are those of ${applied.data?.version}`);
-    for (const seat of seats) {
-      const node = await peek<Node>(session, `${NODES}/${seat.node ?? nameOf(seat.path)}`);
-      if (node instanceof Pending) return node;
-      if (node.metadata.annotations?.[REVISION_ANNOTATION] !== applied.data?.revision)
-        return new Pending(`${node.metadata.name} booted with others`);
-    }
-    return undefined;
-  });
 }

@@ -4,6 +4,7 @@ import { isSound } from '../../etcd/view.ts';
 import { compareVersions } from '../../release/version.ts';
 import type { Session } from '../session.ts';
 import { checkMasters, type Due } from './checks/index.ts';
+import { checkImage } from './checks/vms.ts';
 import { isMadeFrom } from './find.ts';
 import { type Master, membershipsOf, type SeenEtcd } from './observe.ts';
 import type { Replacement, UpgradeRecord } from './record.ts';
@@ -11,7 +12,7 @@ import { groupsHolding, unreservedAddresses } from './surroundings.ts';
 import type { Survey } from './survey.ts';
 import type { MasterPlan, MastersSummary } from './types.ts';
 
-interface Outline extends Pick<MasterPlan, 'kind' | 'templates'> {
+export interface Outline extends Pick<MasterPlan, 'kind' | 'templates'> {
   upgrade: UpgradeRecord;
   etcd: MastersSummary['etcd'];
   findings: Finding[];
@@ -73,6 +74,8 @@ export async function assess(
     makesTemplate: templates.some(({ exists }) => !exists),
     reserve,
   });
+  const lostImages = await Promise.all(due.map(({ entry }) => checkImage(session, entry.former)));
+  const canPutBack = kind === 'upgrade' && !upgrade.irreversible && lostImages.flat().length === 0;
   const summary: MastersSummary = {
     replace: due.map(({ master, entry, version }) => ({
       name: master.name,
@@ -83,7 +86,7 @@ export async function assess(
     downtime: survey.masters.length === 1,
     backup: seen.length > 0 ? ['disks', 'etcd'] : ['disks'],
     reserve: reserve.map(({ address }) => address),
-    onFailure: kind === 'upgrade' && !upgrade.irreversible ? 'put-back' : 'stop',
+    onFailure: canPutBack ? 'put-back' : 'stop',
   };
   const version = oldest(pairs.map((pair) => pair.version));
   return {

@@ -5,7 +5,7 @@ import { error } from '../checks/facts.ts';
 import type { PlanOptions } from '../options.ts';
 import type { Session } from '../session.ts';
 import type { Draft, Drafting } from '../templates/draft.ts';
-import { assess, idlePlan } from './assess.ts';
+import { assess, idlePlan, type Outline } from './assess.ts';
 import { chooseEtcd, type EtcdChoice, runningEtcd } from './etcd-pins.ts';
 import { bootOf, hostOf } from './find.ts';
 import { type SeenEtcd, tryEtcds } from './observe.ts';
@@ -35,53 +35,47 @@ export async function planMasterUpgrade(
   };
   // The cluster file of a stopped upgrade may still name the version that it is leaving.
   const asked = open && !options.version && given.version === first.formerVersion ? undefined : given.version;
+  const outline: Outline = { kind: 'upgrade', upgrade, templates: [], etcd: {}, findings: [] };
   if (open && !asked && (await asksNothing({ ...given, version: undefined }, options, first))) {
-    return assess(session, survey, await etcds(), {
-      kind: 'upgrade',
-      upgrade,
-      templates: [],
-      etcd: {},
-      findings: [],
-    });
+    return assess(session, survey, await etcds(), outline);
   }
 
   const drafting = { ...given, version: asked ?? (open && first.version) };
-  const targets = new Targets(session);
+  const running = async (master: Replacement) => learnEtcd(session, survey, await etcds(), master);
+  const aimed = await aimAll(drafting, upgrade, running, options.renewCertificates === true);
+  if (!open && aimed.templates.length === 0) return idlePlan('upgrade', survey);
+  const findings = [...aimed.findings, ...checkRenewal(options, first)];
+  const plan = await assess(session, survey, await etcds(), { ...outline, ...aimed, findings });
+  return { ...plan, build: boots.localBuild };
+}
+
+/** Gives each master of `upgrade` its target. An upgrade that was aborted may have left them on different etcds. */
+async function aimAll(
+  drafting: Drafting,
+  upgrade: UpgradeRecord,
+  learn: (master: Replacement) => ReturnType<typeof runningEtcd>,
+  force: boolean,
+): Promise<Pick<Outline, 'templates' | 'etcd' | 'findings'>> {
+  const targets = new Targets(drafting.session);
+  const isAllowed = upgrade.allowEtcdUpgrade;
   const choices: EtcdChoice[] = [];
-  // Each is asked for itself: an upgrade that was aborted may have left them on different etcds.
-  for (const [index, master] of before.entries()) {
-    const running = async () => (master.etcd ??= await learnEtcd(session, survey, await etcds(), master));
-    const question = {
+  for (const [index, master] of upgrade.masters.entries()) {
+    const running = async () => (master.etcd ??= await learn(master));
+    const etcd = await chooseEtcd(drafting, {
       live: master.former,
       running,
       from: master.formerVersion,
-      isAllowed: upgrade.allowEtcdUpgrade,
-    };
-    const etcd = await chooseEtcd(drafting, question);
+      isAllowed,
+    });
     choices.push(etcd);
     upgrade.irreversible ??= etcd.irreversible;
-    upgrade.masters[index] = await targets.aim(
-      master,
-      await draftFor(drafting, master, etcd),
-      options.renewCertificates === true,
-    );
+    upgrade.masters[index] = await targets.aim(master, await draftFor(drafting, master, etcd), force);
   }
-  const { templates } = targets;
-  if (!open && templates.length === 0) return idlePlan('upgrade', survey);
-  const etcd = choices.find(({ irreversible }) => irreversible) ?? choices[0] ?? {};
-  const findings = [
-    ...targets.findings,
-    ...choices.flatMap((choice) => choice.findings),
-    ...checkRenewal(options, first),
-  ];
-  const plan = await assess(session, survey, await etcds(), {
-    kind: 'upgrade',
-    upgrade,
-    templates,
-    etcd,
-    findings,
-  });
-  return { ...plan, build: boots.localBuild };
+  return {
+    templates: targets.templates,
+    etcd: choices.find(({ irreversible }) => irreversible) ?? choices[0] ?? {},
+    findings: [...targets.findings, ...choices.flatMap(({ findings }) => findings)],
+  };
 }
 
 async function draftFor(drafting: Drafting, master: Replacement, etcd: EtcdChoice): Promise<Draft> {

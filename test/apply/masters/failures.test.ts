@@ -96,7 +96,7 @@ test('the next master is untouched until the new member votes, though its Node i
   let [newcomer, looks, deletedMeanwhile] = [undefined, 0, undefined];
   box.after(CREATION, () => void (newcomer = box.member(deleted(box)[0])));
   box.before(
-    /maintenance\/status/,
+    /readyz|maintenance\/status/,
     () => {
       if (!newcomer?.isRunning || deletedMeanwhile) return;
       newcomer.isLearner = ++looks < 20;

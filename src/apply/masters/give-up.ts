@@ -1,0 +1,62 @@
+import { hasCode, KuberollError } from '../../core/errors.ts';
+import { nameOf } from '../../gce/paths.ts';
+import { checkImage } from '../../plan/masters/checks/vms.ts';
+import type { Replacement, UpgradeRecord } from '../../plan/masters/record.ts';
+import { restoreCommand } from '../../plan/masters/undo.ts';
+import type { Locked } from '../locked.ts';
+import { warn } from './backup.ts';
+import { UNHEALTHY } from './boot-log.ts';
+import { replaceMaster, type Roll } from './replace.ts';
+import { say } from './vm.ts';
+
+// What Compute Engine says when it will not make this VM, as opposed to not answering.
+const NOT_CREATED = ['stockout', 'quota', 'rejected', 'forbidden', 'policy', 'too-large', 'not-found'];
+
+/** Puts a master that did not come up back as it was, where that is safe. The run stops either way. */
+export async function giveUp(
+  roll: Roll,
+  upgrade: UpgradeRecord,
+  master: Replacement,
+  error: unknown,
+): Promise<never> {
+  const { locked, record } = roll;
+  const name = nameOf(master.path);
+  const isMissing = hasCode(error, ...NOT_CREATED) && !(await locked.compute.find(master.path));
+  if (!(error instanceof KuberollError) || !(isMissing || error.code === UNHEALTHY)) throw error;
+  const stop = (...remedy: (string | undefined)[]) =>
+    new KuberollError(error.code, error.message, { remedy: [error.remedy, ...remedy].join(' ').trim() });
+  const orRestore = `Or go back to the backup, losing every write since: \`${restoreCommand(upgrade)}\`.`;
+  master.failed = true;
+  await record.save(locked.store);
+
+  const obstacle = await obstacleToPuttingBack(locked, upgrade, master);
+  if (obstacle)
+    throw stop(
+      `${name} was not put back, since ${obstacle}. Mend the cause and run the same command again.`,
+      orRestore,
+    );
+  warn(locked, error.code, error.message.split('\n')[0], `Putting ${name} back as it was.`);
+  try {
+    await replaceMaster(roll, master, { body: master.former, version: master.formerVersion });
+  } catch (second) {
+    if (!(second instanceof KuberollError)) throw second;
+    throw stop(
+      `Putting ${name} back failed too: ${second.message.split('\n')[0]} Run \`kuberoll rollback\` to try that again.`,
+      orRestore,
+    );
+  }
+  say(locked, master.path, 'put back');
+  const back = `${name} was put back${master.formerVersion ? ` to ${master.formerVersion}` : ''}, and is healthy.`;
+  throw stop(back, 'Mend the cause and run the same command again, or run `kuberoll rollback`.');
+}
+
+async function obstacleToPuttingBack(
+  locked: Locked,
+  upgrade: UpgradeRecord,
+  { former, target }: Replacement,
+) {
+  if (upgrade.state !== 'rolling' || JSON.stringify(former) === JSON.stringify(target))
+    return 'this is what it was';
+  if (upgrade.irreversible) return upgrade.irreversible;
+  return (await checkImage(locked, former)).length > 0 ? 'its former image is gone' : undefined;
+}
