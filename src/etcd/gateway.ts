@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { MINUTE, SECOND } from '../core/duration.ts';
-import { KuberollError } from '../core/errors.ts';
+import { KuberollError, unless } from '../core/errors.ts';
 import { tryJson } from '../core/json.ts';
 import type { Response } from '../net/http.ts';
 import type { Routes } from '../net/routes.ts';
@@ -35,7 +35,7 @@ interface Failure {
 const CALL_MS = 10 * SECOND;
 const GRPC_NOT_FOUND = 5;
 
-/** One etcd member, through its JSON gateway. Each call is one attempt; failures complete "NAME …". */
+/** One etcd member, through its JSON gateway. Its failures complete "NAME …". */
 export class Gateway {
   constructor(
     readonly name: string,
@@ -44,7 +44,7 @@ export class Gateway {
   ) {}
 
   status(): Promise<Status> {
-    return this.#call('maintenance/status');
+    return this.#read('maintenance/status');
   }
 
   /** Status and member list are answered without a quorum too. This is not. */
@@ -56,7 +56,7 @@ export class Gateway {
   }
 
   async members(): Promise<ListedMember[]> {
-    return (await this.#call<{ members?: ListedMember[] }>('cluster/member/list')).members ?? [];
+    return (await this.#read<{ members?: ListedMember[] }>('cluster/member/list')).members ?? [];
   }
 
   async remove(id: string): Promise<void> {
@@ -79,6 +79,11 @@ export class Gateway {
       }
       return Buffer.concat(parts);
     });
+  }
+
+  /** One passing fault should not condemn a member. */
+  async #read<T>(method: string): Promise<T> {
+    return (await unless(['etcd-refused'], this.#call<T>(method))) ?? this.#call<T>(method);
   }
 
   #call<T>(method: string, body = {}): Promise<T> {

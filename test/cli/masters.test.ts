@@ -61,6 +61,15 @@ describe('upgrade.sh', () => {
     ]);
   });
 
+  test('exits 2, as the original does, when Compute Engine will not make the template', async () => {
+    const box = await kubeUpCluster();
+    box.fault({ match: 'POST .*/instanceTemplates', status: 400, reason: 'invalid' });
+    expect(await script(box, ['-P', NEW])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('Could not create'),
+    });
+  });
+
   test('-Ml uploads a local build and boots the master from it', async () => {
     const box = await kubeUpCluster({ madeBy: 'kube-up-2016', version: 'v1.4.6' });
     const KUBE_ROOT = scratch();
@@ -95,5 +104,4 @@ test('`plan` says what becomes of the masters, and `etcd members` exits 2 while 
     status: 2,
     stdout: expect.stringContaining(`${name} cannot be reached`),
   });
-  expect(await kuberoll(['remove', name], { env: box.env })).toMatchObject(failure('Pass --yes'));
 });

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { upgrade, type UpgradeOptions } from '../../apply/upgrade.ts';
 import { ignoredVariables } from '../../config/ignored.ts';
-import { KuberollError, messageOf, refuseOnErrors } from '../../core/errors.ts';
+import { hasCode, KuberollError, messageOf, refuseOnErrors } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { isVersion } from '../../release/version-form.ts';
 import { minorOf } from '../../release/version.ts';
@@ -36,11 +36,15 @@ const FLAGS = {
   concurrent: flag('c'),
 };
 
+/** The original's exit code when it could not make a template. */
+const NO_TEMPLATE = 2;
+
 const OS_VARIABLES = ['KUBE_NODE_OS_DISTRIBUTION', 'KUBE_OS_DISTRIBUTION'];
 
 /** `cluster/gce/upgrade.sh`, with the original's flags and pace. It asks only what the original asked. */
 export async function upgradeScript(args: string[]): Promise<void> {
   if (args.some((arg) => /^-[MNPolc]*h|^--help$/.test(arg))) return void process.stdout.write(USAGE);
+  let failure: unknown;
   await reportRoll('upgrade', { yes: true }, async (host, options) => {
     const given = scriptOptions(args, host);
     refuseOnErrors(ignoredVariables(host.env, 'upgrade'));
@@ -51,8 +55,17 @@ export async function upgradeScript(args: string[]): Promise<void> {
       ...(given.kubeUp?.nodeOs ? OS_VARIABLES : []),
     ]);
     const kubeUp = { ...given.kubeUp, masterEnv: consent?.masterEnv };
-    return upgrade({ ...given, ...options, kubeUp, allowEtcdUpgrade: consent?.allowEtcdUpgrade }, host);
+    const allowEtcdUpgrade = consent?.allowEtcdUpgrade;
+    return upgrade({ ...given, ...options, kubeUp, allowEtcdUpgrade }, host).catch((error: unknown) => {
+      failure = error;
+      throw error;
+    });
   });
+  if (isTemplateFailure(failure)) process.exitCode = NO_TEMPLATE;
+}
+
+function isTemplateFailure(error: unknown): boolean {
+  return hasCode(error, 'name-taken') || /^Could not create \S+\/instanceTemplates\//.test(messageOf(error));
 }
 
 function scriptOptions(args: string[], { env, cwd }: Runtime): UpgradeOptions {

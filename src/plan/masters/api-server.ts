@@ -16,7 +16,11 @@ export interface ApiState {
   version?: string;
   /** Completes "its API server …". */
   trouble?: string;
+  /** It answered, but not well. */
+  isPassing?: boolean;
 }
+
+const MOST_TRIES = 4;
 
 /** The certificate authority that a master's own API server is signed by. */
 export async function authorityOf(session: Session, { vm }: Located): Promise<string | undefined> {
@@ -36,6 +40,16 @@ export class ApiServer {
     private readonly isAlone: boolean,
   ) {}
 
+  /** For a verdict that rests on one look: an answer that may be a passing fault is asked for again. */
+  async steadyState(): Promise<ApiState> {
+    const { clock, signal } = this.session;
+    for (let tries = 1; ; tries++) {
+      const state = await this.state();
+      if (!state.isPassing || tries === MOST_TRIES) return state;
+      await clock.sleep(SECOND / 2, signal);
+    }
+  }
+
   async state(): Promise<ApiState> {
     try {
       const { gitVersion: version } = (tryJson((await this.#get('/version')).text) ?? {}) as {
@@ -43,10 +57,12 @@ export class ApiServer {
       };
       let { status } = await this.#get('/readyz');
       if (status === 401 || status === 403)
-        return { trouble: `refuses the kubeconfig's credentials (${status})` };
+        return { trouble: `refuses the kubeconfig's credentials (${status})`, isPassing: true };
       // Before 1.16 there is only /healthz.
       if (status === 404) ({ status } = await this.#get('/healthz'));
-      return { version, trouble: status === 200 && version ? undefined : `is not ready (${status})` };
+      return status === 200 && version
+        ? { version }
+        : { version, trouble: `is not ready (${status})`, isPassing: true };
     } catch (error) {
       if (!hasCode(error, 'unreachable')) throw error;
       return { trouble: messageOf(error) };

@@ -45,7 +45,7 @@ export async function observeControlPlane(
       const trouble = instance ? `is on a VM that is ${instance.status}` : 'has no VM';
       const api =
         instance?.status === 'RUNNING'
-          ? await new ApiServer(session, place, places.length === 1).state()
+          ? await new ApiServer(session, place, places.length === 1).steadyState()
           : { trouble };
       return { ...place, name, instance, api };
     }),

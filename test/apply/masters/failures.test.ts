@@ -38,6 +38,13 @@ test('a replacement that fails to boot is put back, the others are not touched, 
   expect(identities(box)).toEqual(before);
 });
 
+test('passing faults of the API server and of etcd neither refuse the plan nor thin the backup', async () => {
+  const box = await kubeUpCluster();
+  box.fault({ match: 'GET /readyz', status: 503, times: 2 });
+  box.fault({ match: 'maintenance/status', status: 503, times: 1 });
+  expect(await box.plan()).toMatchObject({ ok: true, masters: { backup: ['disks', 'etcd'] } });
+});
+
 test('a replacement that stays silent is put back at the deadline', async () => {
   const box = await kubeUpCluster();
   box.breakBoots('the disk is on fire', bootsAt(NEW));

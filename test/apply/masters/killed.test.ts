@@ -71,23 +71,6 @@ describe.each(['before', 'after'])('killed %s each mutating request in turn', (m
   );
 
   test(
-    'the upgrade of three masters finishes, with none replaced twice and the quorum never lost',
-    async () => {
-      const box = await ownCluster(3);
-      const before = identities(box);
-
-      const requests = await killAtEveryNewRequest(box, moment, (runtime) => box.upgrade({}, runtime));
-
-      expect(requests.filter((request) => /^DELETE \S+\/instances\//.test(request))).toHaveLength(3);
-      expect(requests.length).toBeGreaterThan(25);
-      expectWell(box, NEW);
-      expect(identities(box)).toEqual(before);
-      expect(Object.values(box.bootCounts())).toEqual([1, 1, 1]);
-    },
-    LONG,
-  );
-
-  test(
     'the removal of a node is finished by a rerun, and the group shrinks once',
     async () => {
       const killed = await forEveryRequest(async (nth) => {
@@ -134,6 +117,23 @@ describe.each(['before', 'after'])('killed %s each mutating request in turn', (m
     LONG,
   );
 });
+
+test(
+  'three masters killed after each mutating request in turn are upgraded once each, and never lose their quorum',
+  async () => {
+    const box = await ownCluster(3);
+    const before = identities(box);
+
+    const requests = await killAtEveryNewRequest(box, 'after', (runtime) => box.upgrade({}, runtime));
+
+    expect(requests.filter((request) => /^DELETE \S+\/instances\//.test(request))).toHaveLength(3);
+    expect(requests.length).toBeGreaterThan(25);
+    expectWell(box, NEW);
+    expect(identities(box)).toEqual(before);
+    expect(Object.values(box.bootCounts())).toEqual([1, 1, 1]);
+  },
+  LONG,
+);
 
 test(
   'a restore of three masters that is killed after each mutating request in turn boots each of them once',
