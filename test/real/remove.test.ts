@@ -39,14 +39,10 @@ async function expectKept(vm, failure, runtime) {
 async function behindLiar(path, lie, work) {
   const servers = etcd.members.map(({ api }) =>
     createServer(async (request, response) => {
-      const body = JSON.parse((await text(request)) || '{}');
-      const reply =
-        request.url === path
-          ? { status: 200, body: lie }
-          : await api[request.method.toLowerCase()](request.url, request.method === 'GET' ? undefined : body);
-      response
-        .writeHead(reply.status)
-        .end(typeof reply.body === 'string' ? reply.body : JSON.stringify(reply.body));
+      const body = await text(request);
+      if (request.url === path) return void response.end(JSON.stringify(lie));
+      const reply = await api.open(request.method, request.url, body ? JSON.parse(body) : undefined);
+      reply.pipe(response.writeHead(reply.statusCode));
     }).listen(0, '127.0.0.1'),
   );
   await Promise.all(servers.map((server) => once(server, 'listening')));
