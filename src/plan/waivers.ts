@@ -15,6 +15,7 @@ const WAIVABLE = [
   'empty-dir',
   'etcd-access',
   'expiry',
+  'foreign-group',
   'health',
   'local-volumes',
   'permissions',

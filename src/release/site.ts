@@ -61,6 +61,17 @@ export class ReleaseSite {
     });
   }
 
+  /** The SHA-1 of a file that has only a SHA-512 beside it, from bytes that match that. */
+  async verifiedSha1(url: string): Promise<string> {
+    const expected = await this.checksum(url, 'sha512');
+    return this.#fetch('GET', url, async ({ body }) => {
+      const [sha1, sha512] = [createHash('sha1'), createHash('sha512')];
+      for await (const chunk of body) for (const hash of [sha1, sha512]) hash.update(chunk as Buffer);
+      if (sha512.digest('hex') !== expected) throw mismatch(url);
+      return sha1.digest('hex');
+    });
+  }
+
   /** The files of a verified tarball whose paths match. It is streamed: old ones exceed a gigabyte. */
   async extract(url: string, algorithm: Algorithm, wanted: RegExp): Promise<Map<string, Buffer>> {
     const expected = await this.checksum(url, algorithm);
@@ -77,11 +88,7 @@ export class ReleaseSite {
         }
       });
       tarball.end();
-      if (hash.digest('hex') !== expected) {
-        throw new KuberollError('bad-release', `${publicPart(url)} does not match its published checksum.`, {
-          remedy: 'If it comes from a mirror, copy it there again.',
-        });
-      }
+      if (hash.digest('hex') !== expected) throw mismatch(url);
       await parsed;
       return files;
     });
@@ -103,4 +110,10 @@ export class ReleaseSite {
       }),
     );
   }
+}
+
+function mismatch(url: string): KuberollError {
+  return new KuberollError('bad-release', `${publicPart(url)} does not match its published checksum.`, {
+    remedy: 'If it comes from a mirror, copy it there again.',
+  });
 }

@@ -20,8 +20,11 @@ export const algorithmFor = (version: string): Algorithm => (minorOf(version) < 
 /** One release, as a kube-env cluster uses it. Each file is asked for once, however many templates need it. */
 export class KubeEnvRelease implements Binaries {
   readonly #algorithm: Algorithm;
+  /** What is beside its files. 1.18 no longer publishes the SHA-1 that its scripts check. */
+  readonly #published: Algorithm;
 
   readonly #checksum = memoize(async (url: string) => {
+    if (this.#published !== this.#algorithm) return this.site.verifiedSha1(url);
     const [checksum] = await Promise.all([
       this.site.checksum(url, this.#algorithm),
       this.site.assertExists(url),
@@ -29,7 +32,7 @@ export class KubeEnvRelease implements Binaries {
     return checksum;
   });
   readonly #anyChecksum = memoize((url: string) => this.site.checksumOrHash(url, this.#algorithm));
-  readonly #scripts = memoize((url: string) => this.site.extract(url, this.#algorithm, SCRIPTS));
+  readonly #scripts = memoize((url: string) => this.site.extract(url, this.#published, SCRIPTS));
 
   constructor(
     readonly version: string,
@@ -37,6 +40,7 @@ export class KubeEnvRelease implements Binaries {
     private readonly mirrors: Mirrors,
   ) {
     this.#algorithm = algorithmFor(version);
+    this.#published = minorOf(version) < 18 ? 'sha1' : 'sha512';
   }
 
   /** New values for the keys of a live kube-env that carry the version. Every file is proven to exist. */
@@ -72,7 +76,7 @@ export class KubeEnvRelease implements Binaries {
   /** The etcd that its masters run unless kube-env pins another, where its manifests tell. */
   async etcd(live: Map<string, string>): Promise<string | undefined> {
     const url = `${this.#folders(live)[0]}/kubernetes-manifests.tar.gz`;
-    const files = await unless(['no-release'], this.site.extract(url, this.#algorithm, /\/etcd\.manifest$/));
+    const files = await unless(['no-release'], this.site.extract(url, this.#published, /\/etcd\.manifest$/));
     const manifest = [...(files?.values() ?? [])].join('');
     return /'etcd_version', *'([\d.]+)'/.exec(manifest)?.[1];
   }

@@ -4,7 +4,7 @@ import { counted, listed } from '../../core/words.ts';
 import type { Backup } from '../../etcd/backups.ts';
 import { etcdBackups, etcdMembers } from '../../plan/masters/etcd-reports.ts';
 import { EXIT, type HostOptions, inTerminal } from '../host.ts';
-import { table } from '../style.ts';
+import { fold, table } from '../style.ts';
 
 export type EtcdFlags = SnapshotOptions & Omit<RestoreOptions, 'backup'> & HostOptions;
 
@@ -17,14 +17,14 @@ export function membersCommand(flags: EtcdFlags): Promise<void> {
     const rows = members.map(({ id, name, peerUrls, role, version, healthy }) => [
       id,
       name,
-      peerUrls.join(','),
+      peerUrls.map((url) => url.replace(/^\w+:\/\/|:\d+$/g, '')).join(','),
       role,
       version ?? '-',
       healthy ? 'yes' : 'no',
     ]);
     const lines = [
-      table([['ID', 'NAME', 'PEER', 'ROLE', 'VERSION', 'HEALTHY'], ...rows]),
-      ...members.flatMap(({ name, problem }) => (problem ? `${name} ${problem}.` : [])),
+      table([['ID', 'NAME', 'PEER', 'ROLE', 'VERSION', 'OK'], ...rows]),
+      ...members.flatMap(({ name, problem }) => (problem ? fold(process.stdout, `${name} ${problem}.`) : [])),
       ...(hasQuorum
         ? []
         : ['etcd has no quorum. Start the members that are down, or see `kuberoll etcd restore`.']),
@@ -52,7 +52,7 @@ export function snapshotCommand(flags: EtcdFlags): Promise<void> {
       backup.etcd && `SHA-256: ${backup.etcd.sha256}`,
       deleted.length > 0 && `Deleted ${listed(deleted)}.`,
     ];
-    host.print(flags.json ? pretty(result) : lines.filter(Boolean).join('\n'));
+    host.print(flags.json ? pretty(result) : fold(process.stdout, lines.filter(Boolean).join('\n')));
   });
 }
 
@@ -77,6 +77,8 @@ export function restoreCommand(backup: string, flags: EtcdFlags): Promise<void> 
   return inTerminal({ ...flags, streamsEvents: true }, async (host) => {
     const result = await restoreEtcd({ ...flags, backup }, host);
     const text = `Done: ${listed(result.masters)} came up from ${result.backup}.\nBackup ${result.kept} holds what that replaced.`;
-    host.print(flags.json ? JSON.stringify({ kind: 'result', ok: true, ...result }) : text);
+    host.print(
+      flags.json ? JSON.stringify({ kind: 'result', ok: true, ...result }) : fold(process.stdout, text),
+    );
   });
 }

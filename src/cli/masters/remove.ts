@@ -1,5 +1,6 @@
 import { remove, type RemoveOptions } from '../../apply/masters/remove.ts';
 import { type HostOptions, inTerminal } from '../host.ts';
+import { fold } from '../style.ts';
 
 export type RemoveFlags = Omit<RemoveOptions, 'vm'> & HostOptions;
 
@@ -13,7 +14,9 @@ export function removeCommand(vm: string, flags: RemoveFlags): Promise<void> {
       role === 'master' && '`kuberoll up` brings the count of masters back.',
     ];
     host.print(
-      flags.json ? JSON.stringify({ kind: 'result', ok: true, ...result }) : lines.filter(Boolean).join('\n'),
+      flags.json
+        ? JSON.stringify({ kind: 'result', ok: true, ...result })
+        : fold(process.stdout, lines.filter(Boolean).join('\n')),
     );
   });
 }

@@ -47,10 +47,19 @@ function formatTemplate(
 
 const shortened = (value = '') => value.replace(/^([\da-f]{12})[\da-f]{28,}$/, '$1…') || '(empty)';
 
+/** Two URLs of the same file differ only in their folders. */
+function withoutSharedFile(from: string, to: string): [string, string] {
+  const file = /^https?:\/\/[^,]+\/([^/,]+)$/.exec(from)?.[1];
+  return file && to.endsWith(`/${file}`)
+    ? [from.slice(0, -file.length), to.slice(0, -file.length)]
+    : [from, to];
+}
+
 function formatDifference(stream: Stream, { what, from, to }: Difference): string {
   if (from === undefined) return `${paint(stream, 'green', '+')} ${what}: ${shortened(to)}`;
   if (to === undefined) return `${paint(stream, 'red', '-')} ${what}`;
-  const [before, after] = [shortened(from), shortened(to)];
+  if (from === to) return `${paint(stream, 'yellow', '~')} ${what}: changed, ${to}`;
+  const [before, after] = withoutSharedFile(shortened(from), shortened(to));
   const change =
     (what + before + after).length < 68
       ? ` ${before} → ${after}`

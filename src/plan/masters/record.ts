@@ -168,7 +168,3 @@ export class MasterRecord {
     return master && name && inGlobal(locate(master.path).project, 'instanceTemplates', name);
   }
 }
-
-export async function assertMastersAtRest(store: Store): Promise<void> {
-  (await MasterRecord.read(store)).assertAtRest();
-}
