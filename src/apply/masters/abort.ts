@@ -35,7 +35,7 @@ async function abortUpgrade(locked: Locked, upgrade: UpgradeRecord, masters: Loc
   for (const master of upgrade.masters) {
     const isGone = !(await settledVm(locked, master.path));
     // The former body is the proven one, unless the new one may have rewritten the disk.
-    if (isGone) await createVm(locked, master.path, upgrade.irreversible ? master.target : master.former);
+    if (isGone) await createVm(locked, master.path, upgrade.rewritten ? master.target : master.former);
     if (isGone) made.push(nameOf(master.path));
     await joinGroups(locked, master);
     const isAwaited = isGone || (!master.failed && !(await hasApi(locked)));

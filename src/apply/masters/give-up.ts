@@ -10,7 +10,16 @@ import { replaceMaster, type Roll } from './replace.ts';
 import { say } from './vm.ts';
 
 // What Compute Engine says when it will not make this VM, as opposed to not answering.
-const NOT_CREATED = ['stockout', 'quota', 'rejected', 'forbidden', 'policy', 'too-large', 'not-found'];
+const NOT_CREATED = [
+  'stockout',
+  'quota',
+  'in-use',
+  'rejected',
+  'forbidden',
+  'policy',
+  'too-large',
+  'not-found',
+];
 
 /** Puts a master that did not come up back as it was, where that is safe. The run stops either way. */
 export async function giveUp(

@@ -86,8 +86,10 @@ async function carryOut(locked: Locked, plan: RemovalPlan): Promise<void> {
   record.content.removal = removal;
   await record.save(locked.store);
 
-  if (await settledVm(locked, removal.path)) {
-    await withdraw(locked, removal, memberships);
+  const exists = await settledVm(locked, removal.path);
+  // Someone may have deleted the VM since the last run, and its member would stay a voter.
+  if (exists || memberships.length > 0) await withdraw(locked, removal, memberships);
+  if (exists) {
     await locked.lock.assertHeld();
     await (removal.manager ? shrink(locked, removal.path, removal.manager) : deleteVm(locked, removal.path));
   }

@@ -70,6 +70,8 @@ async function swap(
   const steady = revise(locked, { signal: locked.lock.lost });
   if (exists) await deleteVm(steady, master.path);
   master.failed = false;
+  const { upgrade } = record.content;
+  if (upgrade?.irreversible && body === master.target) upgrade.rewritten = true;
   await record.save(steady.store);
   await createVm(steady, master.path, body);
 }

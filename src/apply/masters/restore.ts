@@ -82,8 +82,14 @@ async function keepWhatIsReplaced(
   await record.assertCurrent(locked.store);
   if (file) await backups.put(backup.name, file).then(() => backups.describe(backup));
   const kubernetesVersion = masters[0] && versionOf(masters[0].vm);
-  const wish = { reason: 'restore', masters, withDisks: true, isEtcdOptional: true, kubernetesVersion };
-  restore.kept ??= (await takeBackup(locked, { ...wish, etcd: await openEtcd(locked, masters) })).name;
+  const wish = { reason: 'restore', withDisks: true, isEtcdOptional: true, kubernetesVersion };
+  // A cluster that a stopped restore left running may have taken writes since that run's backup.
+  const isAtRisk = present.some(({ vm }) => vm.labels?.[RESTORE_LABEL] !== restore.id);
+  if (!restore.kept || isAtRisk) {
+    const kept = { ...wish, masters: restore.kept ? present : masters };
+    const { name } = await takeBackup(locked, { ...kept, etcd: await openEtcd(locked, masters) });
+    restore.kept ??= name;
+  }
   await reserveAddresses(locked, present);
   record.content.restore = restore;
   await record.save(locked.store);

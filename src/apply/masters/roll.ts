@@ -79,13 +79,16 @@ async function backUp({ locked, masters }: Roll, plan: MasterPlan, upgrade: Upgr
     return;
   const [{ formerVersion, version } = {}] = upgrade.masters;
   const isMending = plan.resumed || plan.kind === 'rollback';
+  const isUntouched =
+    plan.kind === 'upgrade' && !upgrade.rewritten && plan.summary?.replace.length === masters.length;
   const { name } = await takeBackup(locked, {
     reason: plan.kind,
     masters,
     withDisks: true,
     etcd: plan.summary?.backup.includes('etcd') ? await openEtcd(locked, masters) : undefined,
     isEtcdOptional: isMending,
-    kubernetesVersion: isMending ? version : formerVersion,
+    kubernetesVersion: isMending && !isUntouched ? version : formerVersion,
   });
-  upgrade.backup ??= name;
+  // The way back is the newest backup that the former masters can use.
+  if (isUntouched || !upgrade.backup) upgrade.backup = name;
 }

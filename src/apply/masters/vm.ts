@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { MINUTE } from '../../core/duration.ts';
-import { KuberollError, unless } from '../../core/errors.ts';
+import { hasCode, KuberollError, unless } from '../../core/errors.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { markOf } from '../../gce/ownership.ts';
 import { inGlobal, inZone, locate, nameOf, parentOf } from '../../gce/paths.ts';
@@ -75,7 +75,15 @@ export async function createVm(session: Session, path: string, given: VmBody): P
   // The body is whole, so a template that someone has deleted does not keep a master down.
   const params = template && (await compute.find(template)) ? { sourceInstanceTemplate: template } : {};
   say(session, path, `creating the VM${label ? ` from ${label}` : ''}`);
-  await unless(['already-exists'], compute.insert(parentOf(path), body, params));
+  const insert = () => unless(['already-exists'], compute.insert(parentOf(path), body, params));
+  await insert().catch((error: unknown) => {
+    // A pod range cannot be reserved, so a new node may have been given this one meanwhile.
+    const ranges = body.networkInterfaces?.flatMap(({ aliasIpRanges = [] }) => aliasIpRanges) ?? [];
+    if (!hasCode(error, 'in-use') || ranges.length === 0) throw error;
+    say(session, path, 'asking for another pod range, since its own may have been taken');
+    for (const range of ranges) range.ipCidrRange = `/${range.ipCidrRange.split('/')[1] ?? 32}`;
+    return insert();
+  });
 }
 
 export async function joinGroups(session: Session, { path, groups }: Seat): Promise<void> {

@@ -71,6 +71,7 @@ export async function assess(
     upgrade,
     due,
     etcds,
+    isDrafted: templates.length > 0,
     makesTemplate: templates.some(({ exists }) => !exists),
     reserve,
   });

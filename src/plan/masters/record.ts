@@ -47,6 +47,8 @@ const upgrade = z.object({
   startedAt: z.string(),
   /** Why the former version could not use the data disk again. */
   irreversible: z.string().optional(),
+  /** Set just before the first VM that would do that is made. */
+  rewritten: z.boolean().optional(),
   /** Whether the nodes were to follow in the same run. */
   withNodes: z.boolean().default(false),
   allowEtcdUpgrade: z.boolean().default(false),

@@ -8,13 +8,15 @@ import { type Backup, type Backups, datedName } from '../../etcd/backups.ts';
 import { isWhole, sha256Of } from '../../etcd/snapshot.ts';
 import { nameOf } from '../../gce/paths.ts';
 import type { Instance } from '../../gce/types.ts';
-import { minorOf } from '../../release/version.ts';
-import { error, warning } from '../checks/facts.ts';
 import type { Session } from '../session.ts';
+import { imagePath } from '../templates/image.ts';
+import { bootDiskOf } from '../templates/properties.ts';
 import { backupsOf } from './backups.ts';
 import { dataDiskOf, type Disk, keyToGive, revert, type VmBody } from './body.ts';
-import { checkBody, checkDeletable } from './checks/vms.ts';
-import { bootOf, bootRecordOf, located, type Located, versionOf } from './find.ts';
+import { checkMayReplace } from './checks/project.ts';
+import { checkOnMasters, checkRestorable } from './checks/restore.ts';
+import { checkBody, checkDeletable, checkDownloads, checkImage } from './checks/vms.ts';
+import { bootOf, located, type Located } from './find.ts';
 import { isUnderWay, type MasterRecord, type RestoreRecord } from './record.ts';
 import { groupsHolding, readBody } from './surroundings.ts';
 import { locateMasters, noMaster } from './survey.ts';
@@ -71,11 +73,17 @@ export async function planRestore(session: Session, wanted: string, rollback: bo
   const bodies = restore.masters.map(({ body }) => body);
   const ofBodies = await Promise.all(bodies.map((body) => checkBody(session, body)));
   const findings = [
+    ...checkOnMasters(session, masters),
     ...instances.flatMap(checkDeletable),
+    ...(await checkDownloads(session, instances.length > 0 ? bodies[0] : undefined)),
+    ...(await checkMayReplace(
+      session,
+      restore.masters,
+      from === 'disks' ? ['disks.delete', 'snapshots.useReadOnly'] : [],
+    )),
     // A stopped restore may have deleted a data disk in order to make it anew.
     ...ofBodies.flat().filter(({ code }) => code !== 'data-disk' || from === 'snapshot'),
-    ...(from === 'disks' ? await checkDisks(session, backup, bodies) : []),
-    ...bodies.slice(0, 1).flatMap((body) => checkVersions(backup, body)),
+    ...(await checkRestorable(session, backup, bodies, from)),
   ];
   return { record, restore, backup, file, from, masters, present: instances.map(located), findings };
 }
@@ -144,11 +152,19 @@ async function target(
       },
     );
   }
+  await replaceLostImage(session, body);
   const saved = stopped ?? (isUnderWay(content.upgrade) ? upgraded : undefined);
   const groups = [
     ...new Set([...(saved?.groups ?? []), ...(instance ? await groupsHolding(session, path) : [])]),
   ];
   return { path, groups, members: [], body, disk: stopped?.disk ?? (await describeDataDisk(session, body)) };
+}
+
+/** A restore changes nothing else, but an image that is gone must not stand in its way. */
+async function replaceLostImage(session: Session, body: VmBody): Promise<void> {
+  const { project, masters } = session.spec;
+  if (!masters.image || (await checkImage(session, body)).length === 0) return;
+  Object.assign(bootDiskOf(body) ?? {}, { sourceImage: imagePath(masters.image, project) });
 }
 
 async function describeDataDisk({ compute }: Session, body: VmBody): Promise<Disk> {
@@ -161,36 +177,4 @@ async function describeDataDisk({ compute }: Session, body: VmBody): Promise<Dis
   }
   const { name, description, type, sizeGb, labels, diskEncryptionKey } = disk;
   return { name, description, type, sizeGb, labels, diskEncryptionKey: keyToGive(diskEncryptionKey) };
-}
-
-async function checkDisks({ compute }: Session, backup: Backup, bodies: VmBody[]): Promise<Finding[]> {
-  const findings = bodies.map(async ({ name }) => {
-    const path = backup.disks[name];
-    if (path && (await compute.find<{ status: string }>(path))?.status === 'READY') return [];
-    const message = `${name} can be restored only from a snapshot of its data disk, and ${backup.name} has none.`;
-    return [error('bad-snapshot', message, 'Choose another from `kuberoll etcd backups`.')];
-  });
-  return (await Promise.all(findings)).flat();
-}
-
-function checkVersions({ name, etcd, kubernetesVersion: then }: Backup, body: VmBody): Finding[] {
-  const [now, etcdNow] = [versionOf(body), bootRecordOf(body)?.controlPlane?.etcdVersion];
-  if (etcd?.version && etcdNow && minorOf(etcd.version) > minorOf(etcdNow)) {
-    return [
-      error(
-        'etcd-version',
-        `${name} is from etcd ${etcd.version}, which ${etcdNow} cannot read.`,
-        'Choose an older backup.',
-      ),
-    ];
-  }
-  if (!then || !now || minorOf(then) === minorOf(now)) return [];
-  const message = `${name} holds the objects of Kubernetes ${then}, and the masters would run ${now}.`;
-  if (minorOf(now) - minorOf(then) === 1)
-    return [
-      warning('version-skew', message, 'They can read those. --rollback would take them back as well.'),
-    ];
-  return [
-    error('version-skew', message, 'Choose a backup of their own minor version, or of the one before.'),
-  ];
 }

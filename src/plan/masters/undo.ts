@@ -26,8 +26,7 @@ export async function planMasterRollback(
   record.assertAtRest('upgrade');
   const last = record.content.upgrade;
   if (!last || last.state === 'rolled-back') return idlePlan('rollback', survey);
-  // The backup comes before the first deletion: without one, nothing has been rewritten yet.
-  if (last.irreversible && last.backup) {
+  if (last.rewritten) {
     throw new KuberollError('irreversible', `The masters cannot simply go back: ${last.irreversible}.`, {
       remedy: `\`${restoreCommand(last)}\` takes them back with the data of that time, and loses every write since.`,
     });

@@ -113,7 +113,7 @@ test('a restore that fails names what was kept, and can be tried again', async (
   mend();
   await box.restoreEtcd({ backup: 'latest' });
   expectWell(box, OLD);
-  expect((await box.backups()).map(({ reason }) => reason)).toEqual(['snapshot', 'restore']);
+  expect((await box.backups()).map(({ reason }) => reason)).toEqual(['snapshot', 'restore', 'restore']);
 });
 
 test('a backup of a newer etcd is refused before any master is deleted', async () => {

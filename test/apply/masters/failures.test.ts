@@ -1,3 +1,4 @@
+import { computeOf, instanceOf, ZONE } from '../../sandbox/client.ts';
 import { killAfter, NEW, OLD } from '../../support/rolls.ts';
 import {
   bootsAt,
@@ -62,6 +63,31 @@ test('a VM that Compute Engine will not make is put back too', async () => {
     remedy: expect.stringContaining('was put back'),
   });
   expectWell(box, OLD);
+});
+
+test('a master whose pod range has gone to a new node takes another', async () => {
+  const box = await ownCluster();
+  const rangeOf = ({ networkInterfaces: [nic] }) => nic.aliasIpRanges[0].ipCidrRange;
+  const range = rangeOf(box.masters()[0]);
+  const { network, subnetwork, aliasIpRanges } = structuredClone(box.masters()[0].networkInterfaces[0]);
+  const taker = instanceOf('taker', { networkInterfaces: [{ network, subnetwork, aliasIpRanges }] });
+  box.before(CREATION, () => computeOf(box).change('POST', `${ZONE}/instances`, taker));
+
+  await box.upgrade();
+
+  expect(rangeOf(box.masters()[0])).not.toBe(range);
+  expectWell(box, NEW);
+});
+
+test('an etcd upgrade that has replaced nothing can still be rolled back, and a rollback checks the mirror', async () => {
+  const box = await ownCluster();
+  await killAfter(box, /^PATCH \S+\/nodes/, 1, (runtime) => box.upgrade({ allowEtcdUpgrade: true }, runtime));
+  expect(await box.rollback()).toMatchObject({ masters: { replaced: [] } });
+
+  await box.upgrade();
+  box.withhold(`kube-apiserver:${OLD}`);
+  await expect(box.rollback()).rejects.toThrow(/kube-apiserver/);
+  expectWell(box, NEW);
 });
 
 test('in a stockout the master stays gone, the error says so, and a rerun makes it', async () => {

@@ -38,10 +38,10 @@ async function killAtEveryNewRequest(box, moment, action) {
     let disarm;
     const cut = new Promise((resolve) => {
       const isNew = (call) => isMutating(call) && !reached.has(describe(call));
-      disarm = box.before(
-        isNew,
-        (call) => void (reached.add(describe(call)), resolve(box.cutOff(moment, 1))),
-      );
+      disarm = box.before(isNew, (call) => {
+        reached.add(describe(call));
+        resolve(box.cutOff(moment, 1));
+      });
     });
     wasKilled = await killAt({ ...box, cutOff: () => cut }, moment, 1, action).finally(() => disarm());
   }

@@ -122,6 +122,18 @@ test('a removal that etcd accepts and does not carry out keeps the VM', async ()
   expect(box.nodeOf(vm).metadata.annotations ?? {}).not.toHaveProperty(['kuberoll.dev/cordon']);
 });
 
+test('a VM that was deleted in mid-removal still loses its member', async () => {
+  const box = await kubeUpCluster({ masters: 3 });
+  const { name: vm } = box.masters()[1];
+  await killAfter(box, /masters\.json.*uploadType|uploadType.*masters\.json/, 1, (runtime) =>
+    box.remove({ vm }, runtime),
+  );
+  await box.deleteVm(vm);
+  expect(box.member(vm)).toBeDefined();
+  await box.remove({ vm });
+  expect(box.member(vm)).toBeUndefined();
+});
+
 test('killed just after the member has left, it cannot be aborted, and a rerun sees the id gone and goes on', async () => {
   const box = await kubeUpCluster({ masters: 3 });
   const { name: vm } = box.masters()[1];

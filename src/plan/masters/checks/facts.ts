@@ -23,6 +23,8 @@ export interface Facts {
   /** In order. */
   due: Due[];
   etcds: SeenEtcd[] | KuberollError;
+  /** Whether this plan drafted the bodies, which checks their downloads. */
+  isDrafted: boolean;
   makesTemplate: boolean;
   reserve: Reservation[];
 }

@@ -1,7 +1,7 @@
 import { MINUTE } from '../../../core/duration.ts';
 import { unless } from '../../../core/errors.ts';
 import type { Finding } from '../../../core/findings.ts';
-import { inProject, inRegion, regionOf } from '../../../gce/paths.ts';
+import { inProject, inRegion, locate, regionOf } from '../../../gce/paths.ts';
 import type { MachineType, Quota } from '../../../gce/types.ts';
 import { isFinished, PODS, summarisePod } from '../../../kube/pods.ts';
 import { permissionFindings } from '../../checks/access.ts';
@@ -12,6 +12,7 @@ import { observeExpiries } from '../../observe/expiries.ts';
 import { observePermissions } from '../../observe/project.ts';
 import { observeWorkloads } from '../../observe/workloads.ts';
 import type { Session } from '../../session.ts';
+import type { VmBody } from '../body.ts';
 import type { Check } from './facts.ts';
 
 // A backup, a deletion and a boot, with some margin.
@@ -44,38 +45,58 @@ export async function checkPodsOn(session: Session, nodes: string[]): Promise<Fi
 }
 
 /** Learning of a missing permission after the deletion would leave the cluster without that master. */
-export const checkPermissions: Check = async ({ session, due, makesTemplate, reserve }) => {
-  const when = (condition: boolean, ...permissions: string[]) => (condition ? permissions : []);
-  const hasExternal = due.some(({ body }) => body.networkInterfaces?.[0]?.accessConfigs?.length);
-  const needed = [
-    ...[
-      'create',
-      'delete',
-      'get',
-      'getSerialPortOutput',
-      'setMetadata',
-      'setLabels',
-      'setTags',
-      'setServiceAccount',
-    ].map((verb) => `instances.${verb}`),
-    ...['create', 'use', 'createSnapshot'].map((verb) => `disks.${verb}`),
-    'snapshots.create',
-    'snapshots.get',
+export const checkPermissions: Check = ({ session, due, makesTemplate, reserve }) =>
+  checkMayReplace(
+    session,
+    due.map(({ entry, body }) => ({ ...entry, body })),
+    [
+      ...when(makesTemplate, 'instanceTemplates.create', 'instanceTemplates.useReadOnly'),
+      ...when(reserve.length > 0, 'addresses.create'),
+    ],
+  );
+
+const when = (condition: boolean, ...permissions: string[]) => (condition ? permissions : []);
+const each = (kind: string, verbs: string) => verbs.split(' ').map((verb) => `${kind}.${verb}`);
+
+/** `more` are further permissions of Compute Engine. */
+export async function checkMayReplace(
+  session: Session,
+  masters: { body: VmBody; groups: string[] }[],
+  more: string[],
+): Promise<Finding[]> {
+  const nics = masters.flatMap(({ body }) => body.networkInterfaces ?? []);
+  // A shared network's permissions are granted on its host project.
+  const inSubnet = nics.some(
+    ({ subnetwork }) => subnetwork && locate(subnetwork).project === session.spec.project,
+  );
+  const hasExternal = nics.some(({ accessConfigs }) => accessConfigs?.length);
+  const ofCompute = [
+    ...each(
+      'instances',
+      'create delete get getSerialPortOutput setMetadata setLabels setTags setServiceAccount',
+    ),
+    ...each('disks', 'create use createSnapshot'),
+    ...each('snapshots', 'create get'),
     'zoneOperations.get',
     ...when(hasExternal, 'addresses.use'),
-    ...when(makesTemplate, 'instanceTemplates.create', 'instanceTemplates.useReadOnly'),
-    ...when(reserve.length > 0, 'addresses.create'),
+    ...when(inSubnet, 'subnetworks.use', 'addresses.useInternal'),
+    ...when(inSubnet && hasExternal, 'subnetworks.useExternalIp'),
     ...when(
-      due.some(({ entry }) => entry.groups.length > 0),
+      masters.some(({ groups }) => groups.length > 0),
       'instanceGroups.update',
+      'instances.use',
+    ),
+    ...more,
+  ];
+  const needed = [
+    ...ofCompute.map((permission) => `compute.${permission}`),
+    ...when(
+      masters.some(({ body }) => body.serviceAccounts?.length),
+      'iam.serviceAccounts.actAs',
     ),
   ];
-  const lacking = await observePermissions(
-    session,
-    needed.map((permission) => `compute.${permission}`),
-  );
-  return permissionFindings(lacking, session.spec.project);
-};
+  return permissionFindings(await observePermissions(session, needed), session.spec.project);
+}
 
 export const checkQuota: Check = async ({ session: { compute, spec }, due, survey, reserve }) => {
   const quotasOf = async (path: string) =>
