@@ -105,10 +105,7 @@ export function admitUnhooked(group: GroupRoll): void {
   const { session, limits } = group.roll;
   if (!session.spec.upgrade.hooks.postReady) return;
   const born = (vm: string) => Date.parse(group.nodeOf(vm)?.metadata.creationTimestamp ?? '');
-  const joined = group.roster
-    .members()
-    .map(({ name }) => name)
-    .filter((vm) => group.hasJoined(vm) && !isMarked(group.nodeOf(vm)));
+  const joined = group.roster.names().filter((vm) => group.hasJoined(vm) && !isMarked(group.nodeOf(vm)));
   const newest = joined
     .filter((vm) => born(vm) >= Date.parse(group.record.startedAt) - CLOCK_SKEW)
     .sort((a, b) => born(b) - born(a));

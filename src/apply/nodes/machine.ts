@@ -133,7 +133,7 @@ export class Machine {
   /** The VM first: while it runs, deleting its Node would only hide it. */
   async delete(): Promise<void> {
     const { group, session } = this;
-    await this.#orBackInService(group.shrink(this.member, this.#mark?.requestId));
+    await this.#orBackInService(group.size.shrink(this.member, this.#mark?.requestId));
     await group.roster.refresh();
     const wait = {
       what: `${this.name} to be deleted`,

@@ -34,7 +34,7 @@ async function admit(machine: Machine, group: GroupRoll): Promise<void> {
   try {
     await putInService(machine, group);
   } catch (error) {
-    if (isSpare && hasCode(error, VANISHED)) await group.forgiveSpare();
+    if (isSpare && hasCode(error, VANISHED)) await forgiveSpare(group);
     // A surge VM that never served is taken away again, which leaves the group as it was.
     if (
       isSpare &&
@@ -49,8 +49,13 @@ async function admit(machine: Machine, group: GroupRoll): Promise<void> {
   if (group.spares > 0) await machine.markAsSpare();
 }
 
+async function forgiveSpare(group: GroupRoll): Promise<void> {
+  group.spares--;
+  await group.size.forgive();
+}
+
 async function surge(group: GroupRoll, count: number): Promise<void> {
-  const added = await group.grow(count);
+  const added = await group.size.grow(count, group.nodeOf(group.queue.at(-1) ?? '')?.metadata.name);
   for (const vm of added) {
     group.newSpares.add(vm);
     group.counted.add(vm);
@@ -63,23 +68,37 @@ async function surge(group: GroupRoll, count: number): Promise<void> {
 const STEPS = { replace: replaceInPlace, retire, admit };
 
 /** Takes the move's place in the window at once, and gives it back when the move ends. */
-export async function perform(move: Move<GroupRoll>): Promise<void> {
+export function perform(move: Move<GroupRoll>): Promise<void> {
   const { lane: group } = move;
-  const vm = move.kind === 'repay' ? spareToGiveBack(group) : move.kind === 'surge' ? undefined : move.vm;
-  const busy = move.kind === 'surge' ? move.count : 1;
+  if (move.kind === 'surge') {
+    group.growing = true;
+    group.spares += move.count;
+    return occupying(group, { busy: move.count }, () => group.point().then(() => surge(group, move.count)));
+  }
+  const vm = move.kind === 'repay' ? spareToGiveBack(group) : move.vm;
+  if (!vm) return forgiveSpare(group);
   const retiring = move.kind === 'retire' || move.kind === 'repay' ? 1 : 0;
-  if (move.kind === 'surge') Object.assign(group, { growing: true, spares: group.spares + move.count });
+  return occupying(group, { vm, retiring }, async () => {
+    // Giving a spare back needs no template, and an abort must not set one.
+    if (move.kind !== 'repay') await group.point();
+    await onMachine(move.kind, group, vm);
+  });
+}
+
+async function occupying(
+  group: GroupRoll,
+  { vm = '', busy = 1, retiring = 0 },
+  work: () => Promise<void>,
+): Promise<void> {
   if (vm) group.take(vm);
   group.busy += busy;
   group.retiring += retiring;
   try {
-    // Giving a spare back needs no template, and an abort must not set one.
-    if (move.kind !== 'repay') await group.point();
-    await (move.kind === 'surge' ? surge(group, move.count) : onMachine(move.kind, group, vm ?? ''));
+    await work();
   } finally {
     group.busy -= busy;
     group.retiring -= retiring;
-    group.active.delete(vm ?? '');
+    group.active.delete(vm);
   }
 }
 
@@ -104,7 +123,7 @@ async function onMachine(kind: keyof typeof STEPS | 'repay', group: GroupRoll, v
 
 /** An autoscaler or a colleague can take a VM away at any step, and each step then fails in its own way. */
 async function hasVanished(group: GroupRoll, vm: string, error: unknown): Promise<boolean> {
-  if (!hasCode(error, VANISHED, BLOCKED, 'not-found', 'rejected') || group.deleted.has(vm)) return false;
+  if (!hasCode(error, VANISHED, BLOCKED, 'not-found', 'rejected') || group.size.deleted.has(vm)) return false;
   await group.roster.refresh();
   return !group.roster.get(vm);
 }

@@ -27,6 +27,10 @@ export class Roster {
     return [...this.#members.values()].filter((member) => !isLeaving(member));
   }
 
+  names(): string[] {
+    return this.members().map(({ name }) => name);
+  }
+
   get(name: string): Member | undefined {
     const member = this.#members.get(name);
     return member && !isLeaving(member) ? member : undefined;

@@ -109,7 +109,7 @@ async function finish(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<
   const { session, outcome } = roll;
   await roll.watch.catchUp();
   for (const group of groups) {
-    const members = group.roster.members().map(({ name }) => name);
+    const members = group.roster.names();
     outcome.down.push(...members.filter((vm) => !isReady(group.nodeOf(vm))));
     if (outcome.deferred.some(({ name }) => members.includes(name))) await removeMarks(group, [SPARE]);
     else await close(group, FINAL_STATE[plan.kind]);

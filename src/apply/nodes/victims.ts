@@ -38,8 +38,5 @@ export function spareToGiveBack(group: GroupRoll): string | undefined {
     if (hasMark(node, SPARE)) return 1;
     return group.roster.get(vm)?.template === group.record.target && !group.isKept(vm) ? 2 : 3;
   };
-  return group.roster
-    .members()
-    .map(({ name }) => name)
-    .sort((a, b) => cost(a) - cost(b))[0];
+  return group.roster.names().sort((a, b) => cost(a) - cost(b))[0];
 }
