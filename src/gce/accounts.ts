@@ -31,7 +31,10 @@ export class Accounts {
     const found = this.google.call(this.runtime, { what: `read service account ${email}` }, (options) =>
       this.#api.get({ name: this.#nameOf(email) }, options),
     );
-    const account = await unless(['not-found'], found);
+    // For an account that is new or was deleted, IAM answers 403 even to an owner. A listing tells.
+    const account = await unless(['not-found'], found).catch((error: unknown) =>
+      hasCode(error, 'forbidden') ? this.#listed(email) : Promise.reject(error),
+    );
     return account && { email, description: account.description ?? undefined };
   }
 
@@ -49,7 +52,22 @@ export class Accounts {
     const deletion = this.google.call(this.runtime, { what: `delete service account ${email}` }, (options) =>
       this.#api.delete({ name: this.#nameOf(email) }, options),
     );
-    await unless(['not-found'], deletion);
+    await unless(['not-found'], deletion).catch(async (error: unknown) => {
+      if (!hasCode(error, 'forbidden') || (await this.#listed(email))) throw error;
+    });
+  }
+
+  async #listed(email: string): Promise<iam_v1.Schema$ServiceAccount | undefined> {
+    let pageToken: string | undefined;
+    do {
+      const page = await this.google.call(this.runtime, { what: 'list service accounts' }, (options) =>
+        this.#api.list({ name: `projects/${this.project}`, pageSize: 100, pageToken }, options),
+      );
+      const account = page.accounts?.find((one) => one.email === email);
+      if (account) return account;
+      pageToken = page.nextPageToken ?? undefined;
+    } while (pageToken);
+    return undefined;
   }
 
   #nameOf(email: string): string {

@@ -17,7 +17,12 @@ export interface Subnetwork extends Resource {
 
 export interface Router extends Resource {
   network: string;
-  nats?: { sourceSubnetworkIpRangesToNat?: string; subnetworks?: { name: string }[] }[];
+  nats?: {
+    type?: string;
+    endpointTypes?: string[];
+    sourceSubnetworkIpRangesToNat?: string;
+    subnetworks?: { name: string }[];
+  }[];
 }
 
 export interface Route extends Resource {

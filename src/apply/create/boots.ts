@@ -13,7 +13,7 @@ type Boot = 'silent' | 'booting' | 'ready' | 'failed';
 const CONSOLES_A_ROUND = 24;
 
 const REMEDY =
-  'Mend the cause and run the same command again. If it lies in the scripts or their settings, run `kuberoll upgrade` instead, or `kuberoll down` first if the API never came up.';
+  'Mend the cause and run the same command again; in a cluster that has been up before, first run `gcloud compute instances reset` on that VM. If it lies in the scripts or their settings, run `kuberoll upgrade` instead, or `kuberoll down` first if the API never came up.';
 
 /** What the boot scripts say on their serial consoles. */
 export class BootWatch {

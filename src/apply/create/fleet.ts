@@ -42,7 +42,8 @@ export class Fleet {
     const vms = [...this.masters, ...this.nodes];
     const isLate = (vm: string) =>
       index ? !isReady(index.of(vm)) || !this.#hasBooted(vm) : this.#boots.of(vm) !== 'ready';
-    await this.#boots.look(vms.filter(isLate));
+    // A console that was silent may only have been read too early.
+    await this.#boots.look(vms.filter((vm) => isLate(vm) || this.#boots.of(vm) === 'silent'));
     this.late = vms.filter(isLate);
     const isStillLate = (vm: string) => this.late.includes(vm);
     await this.#boots.assertBooting(this.masters.filter(isStillLate), 0);
@@ -71,11 +72,11 @@ export class Fleet {
     return vm ? this.#boots.tail(vm) : '';
   }
 
-  /** A Node is Ready before its script has run the user's last step. A cluster in service is past that. */
+  /** A Node is Ready before its script has run the user's last step.  */
   #hasBooted(vm: string): boolean {
     const boot = this.#boots.of(vm);
-    if (!this.#isInService) return boot === 'ready' || boot === 'silent';
-    return boot === 'ready' || !this.#fresh.includes(vm);
+    const mayBeStale = this.#isInService && this.#fresh.includes(vm);
+    return boot === 'ready' || (boot === 'silent' && !mayBeStale);
   }
 
   async #readGroups(): Promise<void> {

@@ -31,6 +31,10 @@ export function hasNat(layout: Layout, inventory: Inventory): boolean {
     .all('routers')
     .filter(isHere)
     .flatMap(({ nats = [] }) => nats)
+    .filter(
+      ({ type, endpointTypes = ['ENDPOINT_TYPE_VM'] }) =>
+        type !== 'PRIVATE' && endpointTypes.includes('ENDPOINT_TYPE_VM'),
+    )
     .some(
       ({ sourceSubnetworkIpRangesToNat: scope, subnetworks = [] }) =>
         scope?.startsWith('ALL_') || subnetworks.some(({ name }) => pathOf(name) === layout.subnet),

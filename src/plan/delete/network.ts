@@ -2,7 +2,7 @@ import { unique } from '../../core/collections.ts';
 import { isMarked } from '../../gce/ownership.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { Network } from '../../gce/resources.ts';
-import type { Resource } from '../../gce/types.ts';
+import type { Instance, Resource } from '../../gce/types.ts';
 import { type Inventory, kindOf, ofKind } from '../inventory.ts';
 import type { Kept } from './kept.ts';
 
@@ -12,7 +12,12 @@ const networkOf = (resource: Resource) => pathOf((resource as { network?: string
  * A network is shared, so it goes only with its last cluster, and only if kuberoll made it or the
  * user says so. `wish` is KUBE_DELETE_NETWORK.
  */
-export function judgeNetworks(inventory: Inventory, doomed: Resource[], wish?: boolean) {
+export function judgeNetworks(
+  inventory: Inventory,
+  doomed: Resource[],
+  strangers: Instance[],
+  wish?: boolean,
+) {
   const theirs = unique(doomed.map(networkOf)).flatMap((path) => inventory.find<Network>(path) ?? []);
   // A run that was stopped just before the network has nothing left that leads to it.
   const networks = unique([...theirs, ...ofKind<Network>(doomed, 'networks')]);
@@ -23,7 +28,10 @@ export function judgeNetworks(inventory: Inventory, doomed: Resource[], wish?: b
       .everything()
       .filter((item) => networkOf(item) === pathOf(network.selfLink) && !doomed.includes(item));
     const fittings = rest.filter(({ name }) => isFitting(network, name));
-    const user = rest.find((item) => !fittings.includes(item) && !goesWithIt(network, item));
+    const isOnIt = ({ networkInterfaces = [] }: Instance) =>
+      networkInterfaces.some((nic) => pathOf(nic.network ?? '') === pathOf(network.selfLink));
+    const user =
+      rest.find((item) => !fittings.includes(item) && !goesWithIt(network, item)) ?? strangers.find(isOnIt);
     if (!(wish ?? isMarked(network)))
       kept.push([network, wish === false ? 'as asked' : 'kuberoll did not make it']);
     else if (user) kept.push([network, `${user.name} is on it`]);

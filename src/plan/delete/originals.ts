@@ -16,7 +16,7 @@ import { prefixOf } from '../observe/groups.ts';
 
 // The original scripts mark nothing. But kube-env names its cluster, and firewall rules name its tags.
 
-const MASTER = 'master(-[a-z0-9]{3})?';
+const MASTER = 'master(-[0-9a-f]{3})?';
 const UUID = '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 
 /** What is known only by its whole name, after the prefix. */

@@ -2,7 +2,7 @@ import { unless } from '../../core/errors.ts';
 import { listMembers } from '../../gce/groups.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
 import { pathOf } from '../../gce/paths.ts';
-import type { Resource } from '../../gce/types.ts';
+import type { Instance, Resource } from '../../gce/types.ts';
 import { Inventory, type Kind, KIND_NAMES, kindOf, ofKind } from '../inventory.ts';
 import { prefixOf } from '../observe/groups.ts';
 import type { Session } from '../session.ts';
@@ -49,11 +49,28 @@ export async function planDeletion(
   if (part) return { inventory, ...part, isOurs, isWhole: false };
 
   const isOfDoomedGroup = (part: Resource) => candidates.some(({ name }) => name === part.name);
-  const networks = judgeNetworks(inventory, [...candidates, ...parts.filter(isOfDoomedGroup)], deleteNetwork);
+  const going = [...candidates, ...parts.filter(isOfDoomedGroup)];
+  const mayGo = judgeNetworks(inventory, going, [], deleteNetwork).going.length > 0;
+  const strangers = mayGo ? await otherVms(session, going) : [];
+  const networks = judgeNetworks(inventory, going, strangers, deleteNetwork);
   const doomed = [...candidates.filter((resource) => kindOf(resource) !== 'networks'), ...networks.going];
   const known = [...claimed, ...parts, ...staying.map(([resource]) => resource)];
   const kept = [...staying, ...networks.kept, ...namesakes(spec, inventory, known)];
   return { inventory, doomed, kept, isOurs, isWhole: true };
+}
+
+/** The inventory has only the VMs that are named after the cluster, but any VM can be on its network. */
+async function otherVms({ compute, spec }: Session, going: Resource[]): Promise<Instance[]> {
+  const groups = ofKind(going, 'instanceGroupManagers');
+  const members = await Promise.all(
+    groups.map(({ selfLink }) => unless(['not-found'], listMembers(compute, selfLink))),
+  );
+  const ours = new Set([
+    ...going.map(({ selfLink }) => pathOf(selfLink)),
+    ...members.flatMap((list) => list?.map(({ path }) => path) ?? []),
+  ]);
+  const all = await compute.listEverywhere<Instance>(spec.project, 'instances');
+  return all.filter(({ selfLink }) => !ours.has(pathOf(selfLink)));
 }
 
 /** A managed group takes its VMs and its instance group with it, and a VM its boot disk. */

@@ -19,7 +19,12 @@ const READING_SCOPES = ['storage-ro', 'storage-rw', 'storage-full', 'cloud-platf
 
 export async function checkBucket(session: Session, plan: CreatePlan): Promise<Finding[]> {
   const later = await Promise.all([checkNodesKeptOut(session, plan), checkCallerKeptIn(session, plan)]);
-  return [...checkAccounts(session, plan), ...checkSettings(plan), ...later.flat()];
+  return [
+    ...checkSharedAccounts(plan),
+    ...checkAccounts(session, plan),
+    ...checkSettings(plan),
+    ...later.flat(),
+  ];
 }
 
 function checkAccounts({ spec }: Session, { site, access, pools }: CreatePlan): Finding[] {
@@ -61,6 +66,24 @@ function checkAccounts({ spec }: Session, { site, access, pools }: CreatePlan): 
         ),
       ),
   ];
+}
+
+/** The masters' grant goes to every VM that runs as their account, in this cluster or another. */
+function checkSharedAccounts({ site, access }: CreatePlan): Finding[] {
+  const holders = (site.sharing?.bindings ?? [])
+    .filter(({ condition }) => condition?.expression.includes('/pki/'))
+    .flatMap(({ members }) => members);
+  const messages = [
+    ...access.emails.master
+      .filter((email) => email.endsWith('-compute@developer.gserviceaccount.com'))
+      .map((email) => `Masters would be ${email}, so the project's other VMs could read the keys.`),
+    ...access.emails.node
+      .filter((email) => holders.includes(`serviceAccount:${email}`))
+      .map((email) => `Nodes would be ${email}, which can read a cluster's keys.`),
+  ];
+  return messages.map((message) =>
+    error('bucket-access', message, 'Name another `serviceAccount`, or leave it out.'),
+  );
 }
 
 function checkSettings({ site: { sharing, bucket }, access }: CreatePlan): Finding[] {

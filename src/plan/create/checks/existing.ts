@@ -27,16 +27,15 @@ export function checkRemains(_: Session, plan: CreatePlan): Finding[] {
 }
 
 /** The masters' template lists their addresses, and so do their certificates. */
-function checkAddresses({ site, live, seats }: CreatePlan): Finding[] {
-  const known = live?.record.controlPlane?.addresses ?? [];
-  return seats
-    .filter(({ internal }) => !known.includes(site.inventory.find<Address>(internal)?.address ?? ''))
-    .map(({ internal }) =>
-      error(
-        'lost-address',
-        `The address ${nameOf(internal)} is no longer reserved as it was.`,
-        `Reserve it again under that name. The masters' addresses are ${listed(known)}.`,
-      ),
+function checkAddresses({ site, live, foundation }: CreatePlan): Finding[] {
+  const { addresses = [], names = [] } = live?.record.controlPlane ?? {};
+  const known = [...new Set([...addresses, ...names, live?.record.endpoint ?? ''])];
+  const remedy = `Reserve it again under that name, as one of ${listed(known, 10)}. An external address that was released cannot be had back.`;
+  return foundation
+    .filter(({ path }) => locate(path).collection === 'addresses')
+    .filter(({ path }) => !known.includes(site.inventory.find<Address>(path)?.address ?? 'none'))
+    .map(({ path }) =>
+      error('lost-address', `The address ${nameOf(path)} is no longer reserved as it was.`, remedy),
     );
 }
 
