@@ -39,7 +39,7 @@ async function abortUpgrade(locked: Locked, upgrade: UpgradeRecord, masters: Loc
     if (isGone) made.push(nameOf(master.path));
     await joinGroups(locked, master);
     const isAwaited = isGone || (!master.failed && !(await hasApi(locked)));
-    if (isAwaited) await awaitHealthy(locked, { seat: master, masters });
+    if (isAwaited) await awaitHealthy(locked, { seat: master, masters, mayBeOldBoot: !isGone });
     if (isGone) master.failed = false;
   }
   if (await hasApi(locked))

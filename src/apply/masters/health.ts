@@ -22,10 +22,12 @@ export interface Arrival {
   /** All of them, this one included. */
   masters: Located[];
   version?: string;
+  mayBeOldBoot?: boolean;
 }
 
 /** Waits until the VM has booted, its API server answers at `version`, its member has caught up, and its Node is back. */
-export async function awaitHealthy(session: Session, { seat, masters, version }: Arrival): Promise<void> {
+export async function awaitHealthy(session: Session, arrival: Arrival): Promise<void> {
+  const { seat, masters, version } = arrival;
   const master = masters.find(({ path }) => path === seat.path) as Located;
   const log = new BootLog(session, seat.path);
   const api = new ApiServer(session, master, masters.length === 1);
@@ -42,7 +44,7 @@ export async function awaitHealthy(session: Session, { seat, masters, version }:
     () => answers(api, version),
     booted,
     ...members,
-    () => isNodeBack(session, seat, version),
+    () => isNodeBack(session, arrival),
   ];
   await awaitBoot(session, log, seat.path, probes);
 }
@@ -105,12 +107,11 @@ export function peek<T>({ kube }: Session, path: string): Promise<T | Pending> {
 /** The name comes back, so the old Node can still look Ready: only a new boot proves anything. */
 async function isNodeBack(
   session: Session,
-  { node: name }: Seat,
-  version?: string,
+  { seat: { node: name }, version, mayBeOldBoot }: Arrival,
 ): Promise<Pending | undefined> {
   const node = name === undefined ? undefined : await peek<Node>(session, `${NODES}/${name}`);
   if (!node || node instanceof Pending) return node;
-  const isNewBoot = !bootId(node) || bootId(node) !== cordonMark(node)?.bootId;
+  const isNewBoot = mayBeOldBoot || !bootId(node) || bootId(node) !== cordonMark(node)?.bootId;
   if (!isNewBoot || (version && !runsVersion(kubeletVersion(node), version)))
     return new Pending('its kubelet has not reported');
   return isReady(node) ? undefined : new Pending('its Node is not Ready');

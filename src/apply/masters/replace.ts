@@ -33,7 +33,9 @@ export async function replaceMaster(
   if (isDue && live?.status === 'RUNNING') await retire(roll, master, body);
   if (isDue) await swap(roll, master, body, live !== undefined);
   await joinGroups(locked, master);
-  await awaitHealthy(locked, { seat: master, masters, version });
+  // A stopped run may have cordoned this VM and never replaced it, and then no new boot will come.
+  const mayBeOldBoot = !isDue && body === master.former;
+  await awaitHealthy(locked, { seat: master, masters, version, mayBeOldBoot });
   await restoreScheduling(locked, master);
   if (isDue) say(locked, master.path, `ready${version ? ` at ${version}` : ''}`);
   return isDue;
