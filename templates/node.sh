@@ -19,9 +19,17 @@ join_cluster() {
   touch "$JOINED"
 }
 
+# A group may make this VM while a mirror is down and nobody is watching, and it will not make another.
+try_again_later() {
+  if [[ -e $JOINED ]]; then return; fi
+  systemd-run --quiet --unit "kuberoll-retry-$$" --on-active 5min systemctl --no-block restart google-startup-scripts.service &&
+    say step 'trying again in five minutes'
+}
+
 main() {
   local how=rejoined
   begin
+  trap 'report_exit; try_again_later' EXIT
   learn_identity
   copy_attributes
   run_user_step before

@@ -39,6 +39,8 @@ converge_cluster() {
 
   step 'applying the cluster-wide parts'
   local addon
+  # If this boot gets no further, a master that is put back must not take its old revision for the one in place.
+  if [[ $APPLIED ]]; then retry 300 cluster-parts 'the record of what was applied' record_revision unfinished; fi
   retry 300 cluster-parts "kubeadm's configuration" phase upload-config all
   retry 300 cluster-parts 'the rules for joining' phase bootstrap-token --skip-token-print
   retry 300 cluster-parts kube-proxy apply_kube_proxy
@@ -46,7 +48,7 @@ converge_cluster() {
   for addon in "$ATTRIBUTES"/addon-*; do
     retry 300 addon "the add-on ${addon##*/addon-}" apply_addon "$addon"
   done
-  retry 300 cluster-parts 'the record of what was applied' record_revision
+  retry 300 cluster-parts 'the record of what was applied' record_revision "$REVISION"
 }
 
 read_revisions() {
@@ -88,7 +90,8 @@ apply_addon() {
   [[ ! -s $1 ]] || kube --namespace '' apply --server-side --force-conflicts --field-manager kuberoll -f "$1"
 }
 
+# record_revision REVISION
 record_revision() {
-  kube create configmap kuberoll --from-literal "version=$KUBEROLL_VERSION" --from-literal "revision=$REVISION" \
+  kube create configmap kuberoll --from-literal "version=$KUBEROLL_VERSION" --from-literal "revision=$1" \
     --dry-run=client -o yaml | apply -
 }

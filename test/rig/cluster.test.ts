@@ -230,6 +230,24 @@ describe('the master', () => {
   });
 });
 
+test('cluster-wide parts that another revision left half applied are applied again', async () => {
+  const [{ machine }] = rig.vms('master');
+  const applied = async () => (await rig.get('-n', 'kube-system', 'configmap', 'kuberoll')).data;
+  const before = await applied();
+  // With an add-on that is no manifest, this revision never gets to the end.
+  await rig.machines.powerOff(machine);
+  await rig.machines.powerOn({
+    ...machine,
+    metadata: { ...machine.metadata, 'kuberoll-addon-a': 'kind: Nonsense' },
+  });
+  await eventually(async () => expect((await applied()).revision).toBe('unfinished'));
+
+  expect(await reboot(machine)).toMatchObject({ ok: true });
+  expect(rig.machines.serialOutput(machine)).toContain('applying the cluster-wide parts');
+  expect(await applied()).toEqual(before);
+  await eventually(() => rig.succeed(script('validate-cluster.sh')));
+});
+
 test('without one artifact of the target, the upgrade names it and writes nothing', async () => {
   const missing = listed[NEW].find((artifact) => artifact.name === 'coredns');
   const writes = rig.box.writes().length;
@@ -301,6 +319,18 @@ test('a download that has changed since it was pinned fails the boot, and is not
     message: expect.stringContaining(runc.destination),
   });
   expect(await rig.vms(machine.name)[0].shell('ls /usr/local/bin')).not.toMatch(/^runc$/m);
+});
+
+test('that node tries again by itself, and gets further once the mirror is mended', async () => {
+  await rig.stock(NEW);
+  const [vm] = rig.vms('minion');
+  // What its timer would start in five minutes.
+  await eventually(() =>
+    vm.shell("systemctl start $(systemctl list-timers | grep -o 'kuberoll-retry-[0-9]*.service')"),
+  );
+  await eventually(() =>
+    expect(rig.machines.serialOutput(vm.machine)).toMatch(/failed: checksum.*joining the cluster/s),
+  );
 });
 
 test('kube-down.sh leaves nothing', async () => {
