@@ -48,6 +48,8 @@ converge_cluster() {
   for addon in "$ATTRIBUTES"/addon-*; do
     retry 300 addon "the add-on ${addon##*/addon-}" apply_addon "$addon"
   done
+  # A VM whose kube-proxy is restarting would miss the pods that a drain moves. A dead node must not hold us up.
+  if [[ $APPLIED ]]; then kube rollout status daemonset kube-proxy --timeout 2m >/dev/null || true; fi
   retry 300 cluster-parts 'the record of what was applied' record_revision "$REVISION"
 }
 

@@ -43,7 +43,8 @@ async function requestApp(rig: Rig, service: string, signal: AbortSignal) {
       served.add(vm);
       requests++;
     } catch (error) {
-      if (served.has(vm) && vm.powered) failedRequests.push(`from ${vm.machine.name}: ${messageOf(error)}`);
+      if (served.has(vm) && vm.powered)
+        failedRequests.push(`${new Date().toISOString()} from ${vm.machine.name}: ${messageOf(error)}`);
     }
   };
   for (let turn = 0; !signal.aborted; turn++) {
