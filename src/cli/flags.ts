@@ -1,4 +1,4 @@
-import { Option } from 'commander';
+import { type Command, Option } from 'commander';
 
 /** For a flag that may be repeated. */
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -12,12 +12,19 @@ export const flags = {
       collect,
     ),
   state: () => new Option('--state <dir|gs://...>', 'where state is kept (default: a bucket of the project)'),
+  context: () => new Option('--context <name>', 'the kubeconfig context (default: the current one)'),
   bootTimeout: () => new Option('--boot-timeout <duration>', 'how long a new VM may take (default: 15m)'),
   drainTimeout: () => new Option('--drain-timeout <duration>', 'how long a drain may take (default: 15m)'),
   waive: () => new Option('--waive <check>', 'go on despite this check; may be repeated').argParser(collect),
   yes: () => new Option('-y, --yes', 'ask no question (needed without a terminal)'),
   json: () => new Option('--json', 'machine output on stdout'),
 };
+
+/** A command about one cluster: its own flags, then those that all such commands share. */
+export function clusterCommand(parent: Command, name: string, ...own: Option[]): Command {
+  const all = [...own, flags.config(), flags.state(), flags.json()];
+  return all.reduce((command, option) => command.addOption(option), parent.command(name));
+}
 
 /** Text for `addHelpText('after', …)`. */
 export function examples(...lines: string[]): string {

@@ -39,6 +39,8 @@ export async function inTerminal(
   const signal = options.offline ? new AbortController().signal : interruption();
   const confirm = async (question: string) => options.yes === true || ask(question, signal);
 
+  if (!options.offline) await collectGarbageSooner();
+
   try {
     const host = { env: process.env, cwd: process.cwd(), clock: systemClock, signal, emit, confirm, print };
     process.exitCode = (await command(host)) ?? EXIT.done;
@@ -50,6 +52,11 @@ export async function inTerminal(
     process.exitCode = signal.aborted ? EXIT.interrupted : EXIT.failed;
   }
   progress.clear();
+}
+
+/** With memory to spare, V8 lets the pages of a large cluster's pod list pile up to several times what is kept. */
+async function collectGarbageSooner(): Promise<void> {
+  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=25');
 }
 
 const INTERRUPTED: Finding = {

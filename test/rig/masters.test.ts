@@ -49,6 +49,8 @@ test(
       `Three masters: ${writes} writes, ${requests} requests, longest API outage ${apiDownMs} ms\n`,
     );
 
+    // Its dated lines place a failed request among the steps.
+    if (failedRequests.length > 0) process.stderr.write(upgrade.stderr);
     expect(upgrade.stdout).toContain('3 masters and 2 nodes replaced');
     expect({ failedRequests, lostWrites }).toEqual({ failedRequests: [], lostWrites: [] });
     expect(Math.min(requests, writes)).toBeGreaterThan(50);

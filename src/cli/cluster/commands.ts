@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { examples, flags } from '../flags.ts';
+import { clusterCommand, examples, flags } from '../flags.ts';
 import type { DownFlags } from './down.ts';
 import type { KubeconfigFlags } from './kubeconfig.ts';
 import type { UpFlags } from './up.ts';
@@ -17,11 +17,6 @@ const allowedNotReady = () =>
   new Option('--allowed-not-ready <n>', 'exit 2, not 1, with this many nodes not Ready').argParser(
     wholeNumber,
   );
-
-function clusterCommand(program: Command, name: string, ...options: Option[]): Command {
-  const all = [...options, flags.config(), flags.state(), flags.json()];
-  return all.reduce((command, option) => command.addOption(option), program.command(name));
-}
 
 export function clusterCommands(program: Command): void {
   const booting = [flags.metadataFromFile(), flags.limit(), flags.bootTimeout(), allowedNotReady()];
@@ -46,7 +41,7 @@ export function clusterCommands(program: Command): void {
   clusterCommand(program, 'validate', allowedNotReady())
     .description('judge a cluster: exit 0 if healthy, 2 if degraded, 1 if not')
     .option('--wait <duration>', 'how long to wait for it to become healthy (default: not at all)')
-    .option('--context <name>', 'the kubeconfig context (default: the current one)')
+    .addOption(flags.context())
     .addHelpText('after', examples('kuberoll validate', 'kuberoll validate --wait 10m --allowed-not-ready 1'))
     .action(async (given: ValidateFlags) => (await import('./validate.ts')).validateCommand(given));
 

@@ -1,19 +1,12 @@
 import { type Command, Option } from 'commander';
-import { examples, flags } from '../flags.ts';
+import { clusterCommand, examples, flags } from '../flags.ts';
 import type { EtcdFlags } from './etcd.ts';
 import type { RemoveFlags } from './remove.ts';
-
-function onCluster(command: Command, ...own: Option[]): Command {
-  const context = new Option('--context <name>', 'the kubeconfig context (default: the current one)');
-  for (const option of [...own, flags.config(), context, flags.state(), flags.json()])
-    command.addOption(option);
-  return command;
-}
 
 const etcdActions = () => import('./etcd.ts');
 
 export function masterCommands(program: Command): void {
-  onCluster(program.command('remove'), flags.drainTimeout(), flags.waive(), flags.yes())
+  clusterCommand(program, 'remove', flags.context(), flags.drainTimeout(), flags.waive(), flags.yes())
     .description('take a node, master or etcd host out safely, and delete its VM')
     .argument('<vm>', 'its name in Compute Engine')
     .addHelpText(
@@ -37,17 +30,22 @@ export function masterCommands(program: Command): void {
       ),
     );
 
-  onCluster(etcd.command('members'))
+  clusterCommand(etcd, 'members', flags.context())
     .description('show each member, and whether it can be counted on')
     .addHelpText('after', examples('kuberoll etcd members', 'kuberoll etcd members --json'))
     .action(async (given: EtcdFlags) => (await etcdActions()).membersCommand(given));
 
-  onCluster(etcd.command('snapshot'), new Option('--out <file>', 'copy the snapshot to this new file too'))
+  clusterCommand(
+    etcd,
+    'snapshot',
+    flags.context(),
+    new Option('--out <file>', 'copy the snapshot to this new file too'),
+  )
     .description('take a verified backup, and delete those beyond etcd.keep')
     .addHelpText('after', examples('kuberoll etcd snapshot', 'kuberoll etcd snapshot --out etcd.db'))
     .action(async (given: EtcdFlags) => (await etcdActions()).snapshotCommand(given));
 
-  onCluster(etcd.command('backups'))
+  clusterCommand(etcd, 'backups', flags.context())
     .description('list the backups that can be restored')
     .addHelpText('after', examples('kuberoll etcd backups'))
     .action(async (given: EtcdFlags) => (await etcdActions()).backupsCommand(given));
@@ -56,7 +54,7 @@ export function masterCommands(program: Command): void {
     '--rollback',
     'also take the masters back to what they were before the last upgrade',
   );
-  onCluster(etcd.command('restore'), rollback, flags.bootTimeout(), flags.waive(), flags.yes())
+  clusterCommand(etcd, 'restore', flags.context(), rollback, flags.bootTimeout(), flags.waive(), flags.yes())
     .description('take etcd back to a backup; works with the API server down')
     .argument('[backup]', "a backup's name, `latest`, or a snapshot file", 'latest')
     .addHelpText(

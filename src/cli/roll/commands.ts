@@ -1,15 +1,8 @@
 import { type Command, Option } from 'commander';
-import { collect, examples, flags } from '../flags.ts';
+import { clusterCommand, collect, examples, flags } from '../flags.ts';
 import type { RollFlags } from './options.ts';
 
 const pool = () => new Option('--pool <name>', 'only this pool or group; may be repeated').argParser(collect);
-const context = () => new Option('--context <name>', 'the kubeconfig context (default: the current one)');
-
-function withOptions(command: Command, ...options: Option[][]): Command {
-  return options.flat().reduce((built, option) => built.addOption(option), command);
-}
-
-const cluster = () => [flags.config(), context(), flags.state(), flags.json()];
 
 const pace = () => [
   new Option('--max-surge <n>', 'extra VMs at once, as a count or a percentage (default: 1)'),
@@ -40,7 +33,7 @@ const change = () => [
 const VERSION = 'such as v1.34.3 or release/stable (default: that of cluster.yaml, else no change)';
 
 export function rollCommands(program: Command): void {
-  withOptions(program.command('plan'), change(), pace(), cluster())
+  clusterCommand(program, 'plan', ...change(), ...pace(), flags.context())
     .description('show what an upgrade would do, and all that would stop it')
     .argument('[version]', VERSION)
     .addHelpText('after', examples('kuberoll plan v1.34.3', 'kuberoll plan -N --refresh-image --json'))
@@ -48,7 +41,7 @@ export function rollCommands(program: Command): void {
       (await import('./plan.ts')).planCommand(version, given),
     );
 
-  withOptions(program.command('upgrade'), change(), pace(), cluster(), [flags.yes()])
+  clusterCommand(program, 'upgrade', ...change(), ...pace(), flags.context(), flags.yes())
     .description('plan, check, confirm and apply; run again, it resumes')
     .argument('[version]', VERSION)
     .addHelpText(
@@ -65,28 +58,32 @@ export function rollCommands(program: Command): void {
       (await import('./upgrade.ts')).upgradeCommand(version, given),
     );
 
-  withOptions(program.command('rollback'), scope(), [pool()], pace(), cluster(), [flags.yes()])
+  clusterCommand(program, 'rollback', ...scope(), pool(), ...pace(), flags.context(), flags.yes())
     .description('undo the last upgrade, finished or not')
     .addHelpText('after', examples('kuberoll rollback', 'kuberoll rollback --max-unavailable 2 --yes'))
     .action(async (given: RollFlags) => (await import('./undo.ts')).undoCommand('rollback', given));
 
-  withOptions(
-    program.command('abort'),
-    [pool(), flags.drainTimeout(), flags.bootTimeout(), flags.waive()],
-    cluster(),
-    [flags.yes()],
+  clusterCommand(
+    program,
+    'abort',
+    pool(),
+    flags.drainTimeout(),
+    flags.bootTimeout(),
+    flags.waive(),
+    flags.context(),
+    flags.yes(),
   )
     .description('leave a stopped upgrade tidy where it stands')
     .addHelpText('after', examples('kuberoll abort --yes'))
     .action(async (given: RollFlags) => (await import('./undo.ts')).undoCommand('abort', given));
 
-  withOptions(program.command('unlock'), [flags.config(), flags.state(), flags.json()])
+  clusterCommand(program, 'unlock')
     .description("free a dead run's lock")
     .option('-y, --yes', 'break the lock even if its lease has not run out')
     .addHelpText('after', examples('kuberoll unlock', 'kuberoll unlock --yes'))
     .action(async (given: RollFlags) => (await import('./unlock.ts')).unlockCommand(given));
 
-  withOptions(program.command('status'), cluster())
+  clusterCommand(program, 'status', flags.context())
     .description('show each master and node')
     .addHelpText('after', examples('kuberoll status', "kuberoll status --json | jq '.nodes[].version'"))
     .action(async (given: RollFlags) => (await import('./status.ts')).statusCommand(given));
