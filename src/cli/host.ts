@@ -13,7 +13,7 @@ export interface HostOptions {
   json?: boolean;
   /** With `json`, events go to stdout too, one object a line. */
   streamsEvents?: boolean;
-  /** It has nothing to tidy, so a signal ends it at once. A handler would have to wait for the parser. */
+  /** It has nothing to tidy, so a signal ends it at once. */
   offline?: boolean;
 }
 
@@ -36,7 +36,7 @@ export async function inTerminal(
     if (options.json && options.streamsEvents) print(JSON.stringify({ time: new Date(), ...event }));
     else progress.show(event);
   };
-  const signal = options.offline ? new AbortController().signal : interruption();
+  const signal = interruption(options);
   const confirm = async (question: string) => options.yes === true || ask(question, signal);
 
   if (!options.offline) await collectGarbageSooner();
@@ -56,7 +56,7 @@ export async function inTerminal(
 
 /** With memory to spare, V8 lets the pages of a large cluster's pod list pile up to several times what is kept. */
 async function collectGarbageSooner(): Promise<void> {
-  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=25');
+  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=50');
 }
 
 const INTERRUPTED: Finding = {
@@ -78,11 +78,12 @@ function explain(error: unknown): Finding[] {
 }
 
 /** The first signal asks the command to stop; a second ends the process at once. */
-function interruption(): AbortSignal {
+function interruption({ offline }: HostOptions): AbortSignal {
   const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.on(name, () => (controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort()));
-  }
+  const stop = () =>
+    offline || controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort();
+  // A handler has to wait for a busy parser, so the signals that supervisors send get none there.
+  for (const name of offline ? ['SIGINT'] : ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, stop);
   return controller.signal;
 }
 

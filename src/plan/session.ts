@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Spec } from '../config/spec.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Compute } from '../gce/compute.ts';
@@ -32,6 +33,8 @@ type Basis = Omit<Session, 'compute' | 'projects' | 'kube' | 'store'>;
 /** The same session under another signal, spec or Kubernetes connection. Credentials are shared. */
 export function revise(session: Basis, changes: Partial<Basis>): Session {
   const basis = { ...session, ...changes };
+  // Every request and wait under way listens to it, and Node would warn of a leak past ten.
+  setMaxListeners(0, basis.signal);
   return {
     ...basis,
     compute: new Compute(basis.google, basis),

@@ -15,7 +15,7 @@ export function artifactCommands(program: Command): void {
       'after',
       examples(
         'kuberoll artifacts v1.34.3',
-        'kuberoll artifacts v1.34.3 --json   # with the source of each, for crane or skopeo',
+        'kuberoll artifacts v1.34.3 --json   # with sources, for crane or skopeo',
         'kuberoll artifacts v1.34.3 --check',
       ),
     )
