@@ -8,5 +8,6 @@ export default {
   setupFiles: ['<rootDir>/test/support/loopback-only.cjs'],
   testTimeout: 120_000,
   maxWorkers: 2,
+  testSequencer: '<rootDir>/test/support/longest-first.js',
   workerIdleMemoryLimit: '1GB',
 };

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { cpSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ROOT, run, scratch } from '../support/cli.ts';
 import { expectRolled, nodeCluster } from '../support/rolls.ts';
@@ -19,13 +19,24 @@ function installInEmptyFolder(source) {
   return dir;
 }
 
+/** Packing builds anew, which must not take `dist/` from under the other tests. */
+function copyOfProject() {
+  const copy = scratch();
+  cpSync(ROOT, copy, {
+    recursive: true,
+    filter: (path) => !['node_modules', '.git'].includes(basename(path)),
+  });
+  symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
+  return copy;
+}
+
 const inPackage = (dir, ...parts) => join(dir, 'node_modules/kuberoll', ...parts);
 
 describe('installed from a packed tarball', () => {
   let dir;
   beforeAll(() => {
     const packed = scratch();
-    npm(ROOT, 'pack', '--pack-destination', packed);
+    npm(copyOfProject(), 'pack', '--pack-destination', packed);
     dir = installInEmptyFolder(join(packed, readdirSync(packed)[0]));
   }, INSTALL_MS);
 

@@ -19,7 +19,13 @@ const SETTINGS = {
   images: { pause: `${REGISTRY}/base/sandbox:1` },
   steps: { after: 'echo "$KUBEROLL_ROLE $KUBEROLL_VERSION" >/etc/after' },
   addons: { hello: 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: hello, namespace: kube-public }\n' },
-  kubeadm: { cluster: { apiServer: { extraArgs: [{ name: 'event-ttl', value: '2h' }] } } },
+  kubeadm: {
+    cluster: {
+      apiServer: { extraArgs: [{ name: 'event-ttl', value: '2h' }] },
+      // A VM that its group replaces can join only once its old Node is seen to be down.
+      controllerManager: { extraArgs: [{ name: 'node-monitor-grace-period', value: '30s' }] },
+    },
+  },
 };
 
 let rig, service;

@@ -4,6 +4,7 @@ import { offlineMetadata, kubeadmMetadata } from '../../src/boot/kubeadm/metadat
 import { standInChecksums } from '../../src/boot/kubeadm/stand-ins.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import { resolveArtifacts } from '../../src/release/artifacts/resolve.ts';
+import { installed } from '../real/support/programs.ts';
 import { run, scratch } from '../support/cli.ts';
 
 const facts = {
@@ -76,7 +77,9 @@ test.each(['master', 'node'])("shellcheck passes a %s's whole script", async (ro
   const input = offlineMetadata(configSchema.parse({}), { role, version: 'v1.33.4' })['startup-script'];
   // Only the whole shows a variable that no part sets. A node has no use for MASTERS or UPLOAD_URL.
   const flags = ['--enable', 'check-unassigned-uppercase', '--exclude', 'SC2034', '-'];
-  expect(await run('shellcheck', flags, { input, env: { LC_ALL: 'C.UTF-8' } })).toMatchObject({
+  expect(
+    await run(installed('linters', 'shellcheck'), flags, { input, env: { LC_ALL: 'C.UTF-8' } }),
+  ).toMatchObject({
     status: 0,
     stdout: '',
   });

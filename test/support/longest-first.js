@@ -1,0 +1,10 @@
+import Sequencer from '@jest/test-sequencer';
+
+const isLong = ({ path }) => /(killed|failures|docs|upgrade|drain|package|rig\/cluster)\.test/.test(path);
+
+/** With no earlier run to learn from, jest goes by file size, and would leave these to run alone at the end. */
+export default class extends Sequencer {
+  sort(tests) {
+    return super.sort(tests).sort((a, b) => isLong(b) - isLong(a));
+  }
+}
