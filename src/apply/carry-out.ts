@@ -1,5 +1,5 @@
 import { sum } from '../core/collections.ts';
-import { refuseOnErrors } from '../core/errors.ts';
+import { report } from '../core/report.ts';
 import { counted, listed } from '../core/words.ts';
 import { rememberSpec } from '../plan/open.ts';
 import { describe, type Plan, type Prepared } from '../plan/plan.ts';
@@ -36,10 +36,9 @@ export async function carryOut(
   return { status, changed, ...outcome, elapsedMs: session.clock.now() - started };
 }
 
-function present({ emit }: Session, plan: Plan, { onPlan }: RunOptions): void {
+function present(session: Session, plan: Plan, { onPlan }: RunOptions): void {
   onPlan?.(plan);
-  refuseOnErrors(plan.findings);
-  for (const finding of plan.findings) emit({ kind: 'finding', finding });
+  report(session, plan.findings);
 }
 
 async function goForward(locked: Locked, prepared: Prepared, options: RunOptions): Promise<Outcome> {

@@ -1,6 +1,7 @@
 import { withDeadline } from '../core/deadline.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
-import { KuberollError, messageOf } from '../core/errors.ts';
+import { KuberollError } from '../core/errors.ts';
+import { warn } from '../core/report.ts';
 import { revise, type Session } from '../plan/session.ts';
 import { Lock } from '../state/lock.ts';
 
@@ -53,8 +54,4 @@ export async function tidily(locked: Locked, tidy: (locked: Locked) => Promise<v
   await withDeadline(locked.lock.lost, 2 * MINUTE, (signal) => tidy(underSignal(locked, signal))).catch(
     (error: unknown) => warn(locked, 'not-tidied', error, remedy),
   );
-}
-
-function warn({ emit }: Session, code: string, error: unknown, remedy: string): void {
-  emit({ kind: 'finding', finding: { severity: 'warning', code, message: messageOf(error), remedy } });
 }

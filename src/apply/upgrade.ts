@@ -1,5 +1,5 @@
 import { unique } from '../core/collections.ts';
-import { refuseOnErrors } from '../core/errors.ts';
+import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { PlanOptions } from '../plan/options.ts';
 import { type Prepared, prepareUpgrade } from '../plan/plan.ts';
@@ -21,8 +21,7 @@ export async function upgrade(options: UpgradeOptions, runtime: Runtime): Promis
 async function makeTemplates({ session, plan, aims }: Prepared, { onPlan }: RunOptions): Promise<RollResult> {
   const started = session.clock.now();
   onPlan?.(plan);
-  refuseOnErrors(plan.findings);
-  for (const finding of plan.findings) session.emit({ kind: 'finding', finding });
+  report(session, plan.findings);
   const targets = unique(aims.map(({ target }) => target));
   for (const target of targets) await ensureTemplate(session, target);
   const changed = targets.some(({ exists }) => !exists);

@@ -93,15 +93,6 @@ async function ask(question: string, signal: AbortSignal): Promise<boolean> {
       remedy: 'Nothing was changed. Pass --yes to go ahead.',
     });
   }
-  const { createInterface } = await import('node:readline/promises');
-  // Not in terminal mode, so that Ctrl-C stays a signal.
-  const lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
-  const closed = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
-  try {
-    return /^y(es)?$/i.test(
-      (await Promise.race([lines.question(`${question} [y/N] `, { signal }), closed])).trim(),
-    );
-  } finally {
-    lines.close();
-  }
+  const { answerTo } = await import('./question.ts');
+  return /^y(es)?$/i.test(await answerTo(question, process.stderr, signal));
 }

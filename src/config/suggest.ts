@@ -1,5 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import type { z } from 'zod';
+import { unique } from '../core/collections.ts';
 
 type Schema = z.core.$ZodType;
 
@@ -9,7 +10,7 @@ export function adviseOnKey(root: Schema, path: PropertyKey[], key: string): str
     (schemas, step) => schemas.flatMap((one) => childOf(one, step)),
     [root],
   );
-  const names = [...new Set(known.flatMap((schema) => fieldsOf(schema).map(([name]) => name)))];
+  const names = unique(known.flatMap((schema) => fieldsOf(schema).map(([name]) => name)));
   const nearest = nearestTo(key, names);
   if (nearest) return `Did you mean ${nearest}?`;
   const home = homeOf(root, key);

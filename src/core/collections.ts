@@ -41,3 +41,12 @@ export function inTurn(): <T>(work: () => Promise<T>) => Promise<T> {
     return result;
   };
 }
+
+/** A comparator that, unlike `localeCompare`, gives the same order on every machine. */
+export function by<T>(keyOf: (item: T) => string): (a: T, b: T) => number {
+  return (a, b) => (keyOf(a) < keyOf(b) ? -1 : Number(keyOf(a) > keyOf(b)));
+}
+
+export const byName = by<{ name: string }>(({ name }) => name);
+
+export const when = <T>(condition: unknown, ...items: T[]): T[] => (condition ? items : []);

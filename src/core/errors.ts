@@ -57,3 +57,8 @@ export async function unless<T>(codes: string[], work: Promise<T>): Promise<T | 
     throw error;
   }
 }
+
+/** The result, or the failure in its place, for what can go on without. */
+export function orFailure<T>(work: Promise<T>): Promise<T | KuberollError> {
+  return work.catch((error: unknown) => (error instanceof KuberollError ? error : Promise.reject(error)));
+}

@@ -12,3 +12,10 @@ export interface Finding {
 export function errorsIn<T extends Finding>(findings: T[]): T[] {
   return findings.filter((finding) => finding.severity === 'error');
 }
+
+const ofSeverity =
+  (severity: Finding['severity']) =>
+  (code: string, message: string, remedy: string): Finding => ({ severity, code, message, remedy });
+
+export const error = ofSeverity('error');
+export const warning = ofSeverity('warning');

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { groupBy } from '../core/collections.ts';
+import { by, groupBy } from '../core/collections.ts';
 import { KuberollError } from '../core/errors.ts';
 import { type DocumentKind, readDocument, writeDocument } from '../state/document.ts';
 import type { Store } from '../state/store.ts';
@@ -55,7 +55,7 @@ export class Backups {
       (file) => /^etcd\/([\w-]+)\.json$/.exec(file)?.[1] ?? [],
     );
     const backups = await Promise.all(names.map((name) => this.find(name)));
-    return backups.flatMap((backup) => backup ?? []).sort((a, b) => (a.takenAt < b.takenAt ? -1 : 1));
+    return backups.flatMap((backup) => backup ?? []).sort(by(({ takenAt }) => takenAt));
   }
 
   async find(name: string): Promise<Backup | undefined> {

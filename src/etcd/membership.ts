@@ -1,5 +1,6 @@
 import { SECOND } from '../core/duration.ts';
 import { hasCode, KuberollError, messageOf } from '../core/errors.ts';
+import { say } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import type { Etcd } from './etcd.ts';
@@ -19,7 +20,7 @@ const find = ({ members }: EtcdView, id: string) => members.find((member) => mem
 
 /** Has `member`, which leads, hand over. Whether it did is for the next look to tell. */
 export async function handOver(
-  { emit }: Runtime,
+  runtime: Runtime,
   etcd: Etcd,
   view: EtcdView,
   member: Member,
@@ -27,7 +28,7 @@ export async function handOver(
 ): Promise<Pending> {
   const heir = heirOf(view, member, preferred);
   if (!heir) return new Pending(`no member can lead in place of ${member.name}`);
-  emit({ kind: 'step', subject: member.name, message: `handing ${etcd.name}'s leadership to ${heir.name}` });
+  say(runtime, member.name, `handing ${etcd.name}'s leadership to ${heir.name}`);
   await etcd.gatewayOf(member).handLeadershipTo(heir.id);
   return new Pending(`${member.name} still leads`);
 }

@@ -1,5 +1,6 @@
 import { redact } from '../core/secrets.ts';
 import type { Compute } from './compute.ts';
+import { nameOf } from './paths.ts';
 import type { Instance } from './types.ts';
 
 const TAIL_BYTES = 16_384;
@@ -16,4 +17,10 @@ export async function consoleTail(compute: Compute, vm: string, lines = 20): Pro
   ]);
   const tail = contents.replace(CONTROLS, '').trimEnd().split('\n').slice(-lines).join('\n');
   return redact(tail, metadata?.items?.map((item) => item.value ?? '') ?? []);
+}
+
+/** The end of the console, to go under a message. Empty if it has nothing to show, or cannot be read. */
+export async function quoteConsole(compute: Compute, vm: string): Promise<string> {
+  const tail = await consoleTail(compute, vm).catch(() => '');
+  return tail && `\nThe serial console of ${nameOf(vm)} ends:\n${tail.replace(/^/gm, '  | ')}`;
 }

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { shareable } from '../config/shareable.ts';
 import { loadSpec, type Spec, type SpecOptions } from '../config/spec.ts';
-import { hasCode, messageOf } from '../core/errors.ts';
+import { hasCode } from '../core/errors.ts';
+import { warn } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { listed } from '../core/words.ts';
 import { CLUSTER, type StoredCluster } from '../state/cluster.ts';
@@ -26,7 +27,7 @@ export async function openCluster(
   await session.store.inspect();
   if (stored.leftOut.length > 0) {
     const message = `With no cluster file, this run goes without ${listed(stored.leftOut)}.`;
-    warn(runtime, message, 'Pass --config to run hooks and render templates anew.');
+    warn(runtime, 'stored-spec', message, 'Pass --config to run hooks and render templates anew.');
   }
   return openSession(await loadSpec(options, runtime, stored.spec), runtime);
 }
@@ -37,13 +38,9 @@ async function readStored(session: Session): Promise<StoredCluster | undefined> 
   } catch (error) {
     // Looking at a cluster that the original scripts made needs no right to Storage.
     if (!hasCode(error, 'forbidden', 'api-disabled')) throw error;
-    warn(session, messageOf(error), 'Going on without any settings that are stored there.');
+    warn(session, 'stored-spec', error, 'Going on without any settings that are stored there.');
     return undefined;
   }
-}
-
-function warn({ emit }: Runtime, message: string, remedy: string): void {
-  emit({ kind: 'finding', finding: { severity: 'warning', code: 'stored-spec', message, remedy } });
 }
 
 /** What is stored, and what this session's spec would make of it. */

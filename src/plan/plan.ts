@@ -1,3 +1,4 @@
+import { unique } from '../core/collections.ts';
 import { KuberollError } from '../core/errors.ts';
 import { errorsIn, type Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
@@ -50,7 +51,7 @@ export async function prepareUpgrade(options: PlanOptions, runtime: Runtime): Pr
   const { session, version } = drafting;
   if (options.only === 'templates') {
     const aims = await draftAims(drafting, await observeGroups(session, options.pools), () => undefined);
-    return describe({ session, aims }, [...new Set(aims.flatMap(({ target }) => target.findings))], version);
+    return describe({ session, aims }, unique(aims.flatMap(({ target }) => target.findings)), version);
   }
   const survey = takesInMasters(options) ? await surveyMasters(session) : undefined;
   if (!survey || (survey.masters.length === 0 && !options.only)) {

@@ -1,4 +1,5 @@
 import type { SpecOptions } from '../config/spec.ts';
+import { byName } from '../core/collections.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { Instance } from '../gce/types.ts';
@@ -56,20 +57,18 @@ export async function status(options: StatusOptions, runtime: Runtime): Promise<
   const places = placesOf(vms, record);
   const masters = places.map(({ path }) => masterStatus(path, vms, cluster, places.length === 1));
   const nodes = groups.flatMap((group) =>
-    group.members
-      .toSorted((a, b) => (a.name < b.name ? -1 : 1))
-      .map(({ name, path, template }) => {
-        const node = cluster?.nodes.of(path);
-        const schedulable = node !== undefined && !node.spec?.unschedulable;
-        return {
-          name,
-          group: group.name,
-          template: nameOf(template),
-          version: kubeletVersion(node) ?? null,
-          ready: isReady(node),
-          schedulable,
-        };
-      }),
+    group.members.toSorted(byName).map(({ name, path, template }) => {
+      const node = cluster?.nodes.of(path);
+      const schedulable = node !== undefined && !node.spec?.unschedulable;
+      return {
+        name,
+        group: group.name,
+        template: nameOf(template),
+        version: kubeletVersion(node) ?? null,
+        ready: isReady(node),
+        schedulable,
+      };
+    }),
   );
   const unfinished = groups.filter((group) => survey && isOpen(survey, group)).map(({ name }) => name);
   return {

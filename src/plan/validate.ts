@@ -2,11 +2,11 @@ import { ignoredVariables } from '../config/ignored.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { parseDuration, SECOND } from '../core/duration.ts';
 import { hasCode, KuberollError, unless } from '../core/errors.ts';
+import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { type Health, observeHealth } from './observe/health.ts';
 import { openCluster } from './open.ts';
-import { report } from './report.ts';
 
 export interface ValidateOptions extends Pick<SpecOptions, 'config' | 'state' | 'context'> {
   /** How long to wait for the cluster to become healthy, such as `5m`. Default: judge it as it is. */

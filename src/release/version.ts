@@ -12,3 +12,6 @@ export const compareVersions = (a: string, b: string) => parsed(a).compare(parse
 export function runsVersion(reported: string | undefined, wanted: string): boolean {
   return reported === wanted || (!wanted.includes('+') && reported?.split('+')[0] === wanted);
 }
+
+/** By how many minor versions a kubelet of this version may lag behind its API server. */
+export const allowedLag = (kubelet: string) => (minorOf(kubelet) < 25 ? 2 : 3);

@@ -36,11 +36,11 @@ export class BucketStore implements Store {
   }
 
   async inspect(): Promise<void> {
-    await this.#exists();
+    await this.exists();
   }
 
   async prepare(): Promise<void> {
-    if (await this.#exists()) return;
+    if (await this.exists()) return;
     const { project, region, bucket } = this.place;
     // Every later run needs this to trust the bucket. Better to learn now that it fails than in mid-roll.
     await new Projects(this.google, this.runtime).numberOf(project);
@@ -126,12 +126,8 @@ export class BucketStore implements Store {
     return names.sort();
   }
 
-  #object(name: string) {
-    return { bucket: this.place.bucket, object: `${this.place.folder}/${name}` };
-  }
-
   /** Bucket names are global, so anyone could have taken ours, and would then read what we store. */
-  async #exists(): Promise<boolean> {
+  async exists(): Promise<boolean> {
     const { project, bucket } = this.place;
     const found = await unless(
       ['not-found'],
@@ -151,6 +147,10 @@ export class BucketStore implements Store {
       });
     }
     return true;
+  }
+
+  #object(name: string) {
+    return { bucket: this.place.bucket, object: `${this.place.folder}/${name}` };
   }
 
   async #mayBePublic({ iamConfiguration }: storage_v1.Schema$Bucket): Promise<boolean> {

@@ -32,7 +32,7 @@ test('a cluster made by `up` opens with nothing logged, and its VMs rejoin after
 test('a VM does not boot without each download, image, firewall rule and grant that it needs', async () => {
   for (const [artifact, failure] of [
     ['/kubelet$', /failed: download: .*kubelet/],
-    ['^pause:', /failed: pull: .*pause/],
+    ['^pause:', /failed: image: .*pause/],
   ]) {
     const putBack = box.withhold(artifact);
     expect(await reboot(node)).toMatch(failure);

@@ -138,3 +138,8 @@ export function expectWithinLimits(box, { size, maxSurge, maxUnavailable }) {
   expect(box.ledger().leastAvailable).toBeGreaterThanOrEqual(size - maxUnavailable);
   expect(box.peakVms()).toBeLessThanOrEqual(size + maxSurge);
 }
+
+/** Loses the tarballs that kube-up uploaded, as a lifecycle rule would. */
+export function emptyStagingBucket(box) {
+  for (const [name, { objects }] of box.buckets) if (name.startsWith('kubernetes-staging-')) objects.clear();
+}

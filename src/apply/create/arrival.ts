@@ -1,6 +1,7 @@
 import { APPLIED_CONFIG_MAP } from '../../boot/kubeadm/layout.ts';
 import { MINUTE, SECOND } from '../../core/duration.ts';
 import { hasCode, KuberollError } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { Pending, type Wait, waitFor } from '../../core/wait.ts';
 import { counted, listed } from '../../core/words.ts';
 import { nameOf } from '../../gce/paths.ts';
@@ -54,7 +55,7 @@ export async function awaitCluster(base: Session, built: Built, patience: Patien
 }
 
 async function awaitApi(session: Session, fleet: Fleet, server: string, timeoutMs: number): Promise<void> {
-  const { kube, clock, emit } = session;
+  const { kube, clock } = session;
   let bootedAt: number | undefined;
   await watch(session, fleet, { code: 'api-timeout', what: `the API at ${server}`, timeoutMs }, async () => {
     const silence = await kube.once('GET', '/readyz', undefined, 5 * SECOND).then(() => undefined, asSilence);
@@ -65,7 +66,7 @@ async function awaitApi(session: Session, fleet: Fleet, server: string, timeoutM
     const message = `The masters have booted, but ${server} does not answer. ${silence}.`;
     throw new KuberollError('api-timeout', message, { remedy: REACH_REMEDY });
   });
-  emit({ kind: 'step', subject: server, message: 'the API answers' });
+  say(session, server, 'the API answers');
 }
 
 /** While it starts, an API server can refuse anything. Only a kubeconfig that cannot be read is final. */

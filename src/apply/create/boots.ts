@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { bootOutcome } from '../../boot/kubeadm/console.ts';
 import { KuberollError } from '../../core/errors.ts';
-import { consoleTail } from '../../gce/console.ts';
+import { quoteConsole } from '../../gce/console.ts';
 import { nameOf } from '../../gce/paths.ts';
 import { SerialConsole } from '../../gce/serial.ts';
 import type { Session } from '../../plan/session.ts';
@@ -13,7 +13,7 @@ type Boot = 'silent' | 'booting' | 'ready' | 'failed';
 const CONSOLES_A_ROUND = 24;
 
 const REMEDY =
-  'Mend the cause and run the same command again; in a cluster that has been up before, first run `gcloud compute instances reset` on that VM. If it lies in the scripts or their settings, run `kuberoll upgrade` instead, or `kuberoll down` first if the API never came up.';
+  'Mend the cause and run the same command again; a VM that may be running pods is not restarted for you, so if the same boot is reported, run `gcloud compute instances reset` on it. If it lies in the scripts or their settings, run `kuberoll upgrade` instead, or `kuberoll down` first if the API never came up.';
 
 /** What the boot scripts say on their serial consoles. */
 export class BootWatch {
@@ -43,14 +43,8 @@ export class BootWatch {
   async assertBooting(vms: string[], allowed: number): Promise<void> {
     const failed = vms.filter((vm) => this.of(vm) === 'failed')[allowed];
     if (failed === undefined) return;
-    const message = `${nameOf(failed)} failed to boot.${await this.tail(failed)}`;
+    const message = `${nameOf(failed)} failed to boot.${await quoteConsole(this.session.compute, failed)}`;
     throw new KuberollError('boot-failed', message, { remedy: REMEDY });
-  }
-
-  /** The end of a VM's console, to go under a message. */
-  async tail(vm: string): Promise<string> {
-    const text = await consoleTail(this.session.compute, vm).catch(() => '');
-    return text && `\nThe serial console of ${nameOf(vm)} ends:\n${text.replace(/^/gm, '    ')}`;
   }
 
   async #read(vm: string): Promise<void> {

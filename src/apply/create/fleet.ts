@@ -1,5 +1,6 @@
 import { sum } from '../../core/collections.ts';
 import { isUnknownAccount } from '../../gce/accounts.ts';
+import { quoteConsole } from '../../gce/console.ts';
 import { isLeaving, listMembers } from '../../gce/groups.ts';
 import type { InstanceGroupManager } from '../../gce/types.ts';
 import type { NodeIndex } from '../../kube/node-index.ts';
@@ -69,10 +70,10 @@ export class Fleet {
 
   async clue(): Promise<string> {
     const [vm] = this.late;
-    return vm ? this.#boots.tail(vm) : '';
+    return vm ? quoteConsole(this.session.compute, vm) : '';
   }
 
-  /** A Node is Ready before its script has run the user's last step.  */
+  /** A Node is Ready before its script has run the user's last step. */
   #hasBooted(vm: string): boolean {
     const boot = this.#boots.of(vm);
     const mayBeStale = this.#isInService && this.#fresh.includes(vm);

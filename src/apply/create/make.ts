@@ -1,9 +1,10 @@
 import { memoize } from '../../core/collections.ts';
 import { hasCode, KuberollError } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { onceAccountsAreKnown } from '../../gce/accounts.ts';
 import { onceFree } from '../../gce/busy.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
-import { nameOf, parentOf } from '../../gce/paths.ts';
+import { parentOf } from '../../gce/paths.ts';
 import type { Resource } from '../../gce/types.ts';
 import { kindInWords } from '../../plan/change.ts';
 import type { Repair, Wanted } from '../../plan/create/wanted.ts';
@@ -12,7 +13,7 @@ import { together } from '../together.ts';
 
 /** Succeeds too if an earlier run's request has got there first. */
 export async function make(session: Session, path: string, body: { name: string }): Promise<void> {
-  const { compute, spec, emit } = session;
+  const { compute, spec } = session;
   try {
     await onceAccountsAreKnown(session, () => onceFree(session, () => compute.insert(parentOf(path), body)));
   } catch (error) {
@@ -24,7 +25,7 @@ export async function make(session: Session, path: string, body: { name: string 
       });
     }
   }
-  emit({ kind: 'step', subject: body.name, message: `${kindInWords(path)} created` });
+  say(session, body.name, `${kindInWords(path)} created`);
 }
 
 /** Makes each resource as soon as those that it needs are there. */
@@ -36,10 +37,7 @@ export async function makeAll(session: Session, missing: Wanted[]): Promise<void
   await together(missing.map(made));
 }
 
-export async function repair(
-  { compute, emit }: Session,
-  { path, what, method, body, params }: Repair,
-): Promise<void> {
-  await compute.act(path, method, { body, params });
-  emit({ kind: 'step', subject: nameOf(path), message: what });
+export async function repair(session: Session, { path, what, method, body, params }: Repair): Promise<void> {
+  await session.compute.act(path, method, { body, params });
+  say(session, path, what);
 }

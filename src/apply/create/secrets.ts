@@ -1,3 +1,4 @@
+import { say } from '../../core/report.ts';
 import { Accounts, onceAccountsAreKnown } from '../../gce/accounts.ts';
 import { ensureAuthorities } from '../../pki/authorities.ts';
 import { vmBucket } from '../../plan/bucket.ts';
@@ -10,13 +11,13 @@ import { together } from '../together.ts';
 
 /** The bucket is closed to everyone else before the first key is put in it. */
 export async function provideSecrets(session: Session, { access, missing }: CreatePlan): Promise<void> {
-  const { spec, google, clock, emit } = session;
+  const { spec, google, clock } = session;
   const bucket = vmBucket(session);
   const accounts = new Accounts(spec.project, google, session);
   await together(
     access.accounts.map(async (account) => {
       await accounts.create(account);
-      emit({ kind: 'step', subject: account.email, message: 'service account created' });
+      say(session, account.email, 'service account created');
     }),
   );
   if (access.changesPolicy) {
@@ -28,5 +29,5 @@ export async function provideSecrets(session: Session, { access, missing }: Crea
   }
   if (missing.objects.length === 0) return;
   await together([ensureAuthorities(bucket, clock.now()), refreshMirror(session)]);
-  emit({ kind: 'step', subject: bucket.location, message: 'secrets stored' });
+  say(session, bucket.location, 'secrets stored');
 }

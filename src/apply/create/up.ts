@@ -1,6 +1,7 @@
 import { ignoredVariables } from '../../config/ignored.ts';
 import type { Spec, SpecOptions } from '../../config/spec.ts';
 import { KuberollError, refuseOnErrors } from '../../core/errors.ts';
+import { report } from '../../core/report.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { homeOf } from '../../kube/entries.ts';
 import { assertWritable } from '../../kube/kubeconfig-file.ts';
@@ -13,7 +14,6 @@ import { checkVersion } from '../../plan/create/version.ts';
 import { readPinnedChecksums } from '../../plan/mirror.ts';
 import { openCluster, rememberSpec, specToStore } from '../../plan/open.ts';
 import { userMetadata } from '../../plan/read.ts';
-import { report } from '../../plan/report.ts';
 import type { Session } from '../../plan/session.ts';
 import { Boots } from '../../plan/templates/boots.ts';
 import { applyWaivers, assertWaivable } from '../../plan/waivers.ts';

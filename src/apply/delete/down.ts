@@ -1,7 +1,8 @@
 import { ignoredVariables } from '../../config/ignored.ts';
 import type { SpecOptions } from '../../config/spec.ts';
 import { unique } from '../../core/collections.ts';
-import { KuberollError, messageOf } from '../../core/errors.ts';
+import { KuberollError } from '../../core/errors.ts';
+import { report, warn } from '../../core/report.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { counted, listed } from '../../core/words.ts';
 import type { InstanceGroupManager } from '../../gce/types.ts';
@@ -11,7 +12,6 @@ import { checkDeletion } from '../../plan/delete/checks.ts';
 import { type DeleteOptions, type DeletePlan, planDeletion } from '../../plan/delete/plan.ts';
 import { observeRemains } from '../../plan/delete/state.ts';
 import { openCluster, rememberSpec } from '../../plan/open.ts';
-import { report } from '../../plan/report.ts';
 import type { Session } from '../../plan/session.ts';
 import { applyWaivers, assertWaivable } from '../../plan/waivers.ts';
 import { contextName } from '../kubeconfig.ts';
@@ -94,13 +94,8 @@ async function deleteAndVerify(session: Locked, plan: DeletePlan, options: DownO
 
 /** The cluster is gone either way, so a kubeconfig that cannot be edited only warns. */
 async function forget(session: Session): Promise<void> {
-  const { emit } = session;
   const context = contextName(session);
-  await removeEntry(session, context).catch((error: unknown) => {
-    const remedy = `Remove the context ${context} by hand.`;
-    emit({
-      kind: 'finding',
-      finding: { severity: 'warning', code: 'bad-kubeconfig', message: messageOf(error), remedy },
-    });
-  });
+  await removeEntry(session, context).catch((error: unknown) =>
+    warn(session, 'bad-kubeconfig', error, `Remove the context ${context} by hand.`),
+  );
 }

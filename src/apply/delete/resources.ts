@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { KuberollError } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { onceFree } from '../../gce/busy.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { InstanceGroupManager, Resource } from '../../gce/types.ts';
@@ -35,7 +36,7 @@ export async function deleteResources(session: Locked, doomed: Resource[]): Prom
 }
 
 async function deleteOne(session: Locked, resource: Resource): Promise<KuberollError[]> {
-  const { compute, emit } = session;
+  const { compute } = session;
   const path = pathOf(resource.selfLink);
   const autoscaler = (resource as InstanceGroupManager).status?.autoscaler;
   try {
@@ -45,6 +46,6 @@ async function deleteOne(session: Locked, resource: Resource): Promise<KuberollE
     if (error instanceof KuberollError) return [error];
     throw error;
   }
-  emit({ kind: 'step', subject: resource.name, message: `${kindInWords(path)} deleted` });
+  say(session, resource.name, `${kindInWords(path)} deleted`);
   return [];
 }

@@ -1,4 +1,5 @@
 import { unless } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { Accounts } from '../../gce/accounts.ts';
 import { vmBucket } from '../../plan/bucket.ts';
 import type { Change } from '../../plan/change.ts';
@@ -14,7 +15,7 @@ export async function deleteRemains(
   session: Locked,
   { home, accounts, hasGrants, changes }: Remains,
 ): Promise<void> {
-  const { spec, google, emit } = session;
+  const { spec, google } = session;
   await session.lock.assertHeld();
   const bucket = vmBucket(session, home);
   if (hasGrants)
@@ -25,7 +26,7 @@ export async function deleteRemains(
   await together(
     accounts.map(async ({ email }) => {
       await api.delete(email);
-      emit({ kind: 'step', subject: email, message: 'service account deleted' });
+      say(session, email, 'service account deleted');
     }),
   );
   const isListed = (location: string) => changes.some(({ name }) => name === location);

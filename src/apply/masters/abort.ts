@@ -1,4 +1,5 @@
 import { KuberollError } from '../../core/errors.ts';
+import { warn } from '../../core/report.ts';
 import { nameOf } from '../../gce/paths.ts';
 import { hasApi } from '../../plan/masters/api-server.ts';
 import { openEtcdsOf } from '../../plan/masters/etcd-access.ts';
@@ -10,7 +11,6 @@ import {
   type UpgradeRecord,
 } from '../../plan/masters/record.ts';
 import type { Locked } from '../locked.ts';
-import { warn } from './backup.ts';
 import { awaitHealthy } from './health.ts';
 import { restoreScheduling } from './node.ts';
 import type { MastersOutcome } from './roll.ts';

@@ -1,5 +1,6 @@
 import { HOUR } from '../../core/duration.ts';
-import { KuberollError, messageOf } from '../../core/errors.ts';
+import { KuberollError } from '../../core/errors.ts';
+import { say, warn } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { counted } from '../../core/words.ts';
 import { type Backup, type Backups, datedName, expired } from '../../etcd/backups.ts';
@@ -12,7 +13,6 @@ import { dataDiskOf } from '../../plan/masters/body.ts';
 import type { Located } from '../../plan/masters/find.ts';
 import type { MasterRecord } from '../../plan/masters/record.ts';
 import type { Session } from '../../plan/session.ts';
-import { say } from './vm.ts';
 
 export interface BackupWish {
   reason: string;
@@ -22,10 +22,6 @@ export interface BackupWish {
   /** Where the cluster is already in trouble, the disks alone will do. */
   isEtcdOptional?: boolean;
   kubernetesVersion?: string;
-}
-
-export function warn({ emit }: Session, code: string, error: unknown, remedy: string): void {
-  emit({ kind: 'finding', finding: { severity: 'warning', code, message: messageOf(error), remedy } });
 }
 
 /** Returns once every part is seen to be usable. The caller holds the lock. */

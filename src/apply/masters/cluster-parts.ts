@@ -1,13 +1,13 @@
 import { APPLIED_CONFIG_MAP, REVISION_ANNOTATION } from '../../boot/kubeadm/layout.ts';
 import { MINUTE } from '../../core/duration.ts';
 import { hasCode } from '../../core/errors.ts';
+import { warn } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { nameOf } from '../../gce/paths.ts';
 import { NODES } from '../../kube/nodes.ts';
 import type { Node, ObjectMeta } from '../../kube/types.ts';
 import type { Seat } from '../../plan/masters/record.ts';
 import type { Session } from '../../plan/session.ts';
-import { warn } from './backup.ts';
 import { peek } from './health.ts';
 
 interface DaemonSet {

@@ -1,13 +1,12 @@
 import { hasCode, KuberollError } from '../../core/errors.ts';
+import { say, warn } from '../../core/report.ts';
 import { nameOf } from '../../gce/paths.ts';
-import { checkImage } from '../../plan/masters/checks/vms.ts';
+import { obstacleToRemaking } from '../../plan/masters/checks/vms.ts';
 import type { Replacement, UpgradeRecord } from '../../plan/masters/record.ts';
 import { restoreCommand } from '../../plan/masters/undo.ts';
 import type { Locked } from '../locked.ts';
-import { warn } from './backup.ts';
 import { UNHEALTHY } from './boot-log.ts';
 import { replaceMaster, type Roll } from './replace.ts';
-import { say } from './vm.ts';
 
 // What Compute Engine says when it will not make this VM, as opposed to not answering.
 const NOT_CREATED = [
@@ -66,6 +65,5 @@ async function obstacleToPuttingBack(
 ) {
   if (upgrade.state !== 'rolling' || JSON.stringify(former) === JSON.stringify(target))
     return 'this is what it was';
-  if (upgrade.irreversible) return upgrade.irreversible;
-  return (await checkImage(locked, former)).length > 0 ? 'its former image is gone' : undefined;
+  return upgrade.irreversible ?? obstacleToRemaking(locked, former);
 }

@@ -1,6 +1,6 @@
 import type { SpecOptions } from '../../config/spec.ts';
 import { MINUTE } from '../../core/duration.ts';
-import { refuseOnErrors } from '../../core/errors.ts';
+import { report, say } from '../../core/report.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { removeMember } from '../../etcd/membership.ts';
@@ -18,7 +18,7 @@ import { expectUnlocked } from '../../state/lock.ts';
 import { confirmOrStop, type Locked, tidily, withLock } from '../locked.ts';
 import { pruneBackups, takeBackup } from './backup.ts';
 import { empty, restoreScheduling } from './node.ts';
-import { deleteVm, joinGroups, leaveGroups, reserveAddresses, say, settledVm } from './vm.ts';
+import { deleteVm, joinGroups, leaveGroups, reserveAddresses, settledVm } from './vm.ts';
 
 export interface RemoveOptions extends Pick<
   SpecOptions,
@@ -46,9 +46,7 @@ export async function remove(options: RemoveOptions, runtime: Runtime): Promise<
   const changed = removal.state === 'removing';
   if (changed) {
     await expectUnlocked(session.store, session.clock.now());
-    const findings = applyWaivers(plan.findings, session.spec.upgrade.waive);
-    refuseOnErrors(findings);
-    for (const finding of findings) session.emit({ kind: 'finding', finding });
+    report(session, applyWaivers(plan.findings, session.spec.upgrade.waive));
     await confirmOrStop(session, question(removal));
     await withLock(session, `remove ${options.vm}`, (locked) => carryOut(locked, plan));
   }

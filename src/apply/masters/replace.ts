@@ -1,3 +1,4 @@
+import { say } from '../../core/report.ts';
 import { hasApi } from '../../plan/masters/api-server.ts';
 import { TEMPLATE_LABEL, type VmBody } from '../../plan/masters/body.ts';
 import { isMadeFrom, type Located } from '../../plan/masters/find.ts';
@@ -7,7 +8,7 @@ import { type Locked, tidily } from '../locked.ts';
 import { awaitDispensable } from './gate.ts';
 import { awaitHealthy } from './health.ts';
 import { empty, restoreScheduling } from './node.ts';
-import { createVm, deleteVm, joinGroups, leaveGroups, protectDisks, say, settledVm } from './vm.ts';
+import { createVm, deleteVm, joinGroups, leaveGroups, protectDisks, settledVm } from './vm.ts';
 
 export interface Roll {
   locked: Locked;

@@ -1,6 +1,7 @@
 import { RESTORE_KEY, restoreMetadata } from '../../boot/kubeadm/restore.ts';
 import type { SpecOptions } from '../../config/spec.ts';
-import { KuberollError, refuseOnErrors } from '../../core/errors.ts';
+import { KuberollError } from '../../core/errors.ts';
+import { report, say, warn } from '../../core/report.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { Pending } from '../../core/wait.ts';
 import { counted } from '../../core/words.ts';
@@ -23,10 +24,10 @@ import { expectUnlocked } from '../../state/lock.ts';
 import { confirmOrStop, type Locked, withLock } from '../locked.ts';
 import { ensureJoinToken } from '../nodes/templates.ts';
 import { together } from '../together.ts';
-import { pruneBackups, takeBackup, warn } from './backup.ts';
+import { pruneBackups, takeBackup } from './backup.ts';
 import { BootLog, UNHEALTHY } from './boot-log.ts';
 import { answers, awaitBoot } from './health.ts';
-import { createVm, deleteVm, joinGroups, protectDisks, reserveAddresses, say, settledVm } from './vm.ts';
+import { createVm, deleteVm, joinGroups, protectDisks, reserveAddresses, settledVm } from './vm.ts';
 
 export interface RestoreOptions extends Pick<
   SpecOptions,
@@ -54,9 +55,7 @@ export async function restoreEtcd(options: RestoreOptions, runtime: Runtime): Pr
   const plan = await planRestore(session, options.backup, options.rollback === true);
   const { restore, backup } = plan;
   await expectUnlocked(session.store, session.clock.now());
-  const findings = applyWaivers(plan.findings, session.spec.upgrade.waive);
-  refuseOnErrors(findings);
-  for (const finding of findings) session.emit({ kind: 'finding', finding });
+  report(session, applyWaivers(plan.findings, session.spec.upgrade.waive));
   const loss = plan.file ? 'the snapshot was taken' : backup.takenAt;
   await confirmOrStop(
     session,

@@ -1,12 +1,13 @@
 import { createReadStream } from 'node:fs';
+import { basename } from 'node:path';
 import { storage_v1 } from 'googleapis/build/src/apis/storage/v1.js';
 import type { LocalBuild } from '../../boot/kube-env/local-build.ts';
 import { MINUTE } from '../../core/duration.ts';
 import { KuberollError, unless } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { rootUrlOf } from '../../gce/google.ts';
 import { regionOf } from '../../gce/paths.ts';
 import type { Session } from '../../plan/session.ts';
-import { say } from './vm.ts';
 
 /** Uploads a local build, readable by all as the original's was: older boot scripts download with no credentials. */
 export async function stageBuild(session: Session, { bucket, uploads }: LocalBuild): Promise<void> {
@@ -29,7 +30,7 @@ export async function stageBuild(session: Session, { bucket, uploads }: LocalBui
     });
   }
   for (const { file, object: name } of uploads.values()) {
-    say(session, file, `uploading to gs://${bucket}, where anyone can read it`);
+    say(session, basename(file), `uploading to gs://${bucket}, where anyone can read it`);
     await google.call(session, { what: `upload ${file}`, timeoutMs: 60 * MINUTE }, (options) => {
       const media = { mimeType: 'application/gzip', body: createReadStream(file) };
       return objects.insert({ bucket, name, predefinedAcl: 'publicRead', media }, { ...options, rootUrl });

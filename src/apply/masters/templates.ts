@@ -1,4 +1,5 @@
 import { KuberollError } from '../../core/errors.ts';
+import { say, warn } from '../../core/report.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
 import { inGlobal } from '../../gce/paths.ts';
 import type { InstanceTemplate } from '../../gce/types.ts';
@@ -6,8 +7,6 @@ import { TEMPLATE_LABEL } from '../../plan/masters/body.ts';
 import type { UpgradeRecord } from '../../plan/masters/record.ts';
 import { masterStem } from '../../plan/masters/targets.ts';
 import type { Session } from '../../plan/session.ts';
-import { warn } from './backup.ts';
-import { say } from './vm.ts';
 
 /** Keeps the masters' templates, and those that a rollback would go back to. A failure only warns. */
 export async function deleteSpentTemplates(session: Session, { masters }: UpgradeRecord): Promise<void> {

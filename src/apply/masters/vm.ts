@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { MINUTE } from '../../core/duration.ts';
 import { hasCode, KuberollError, unless } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { markOf } from '../../gce/ownership.ts';
 import { inGlobal, inZone, locate, nameOf, parentOf } from '../../gce/paths.ts';
@@ -15,10 +16,6 @@ import { bootDiskOf } from '../../plan/templates/properties.ts';
 // Each step looks before it acts, so that it can follow a run that was killed anywhere.
 
 const IN_TRANSIT = ['PROVISIONING', 'STAGING', 'STOPPING', 'PENDING_STOP', 'SUSPENDING'];
-
-export function say({ emit }: Session, vm: string, message: string): void {
-  emit({ kind: 'step', subject: nameOf(vm), message });
-}
 
 /** The VM once it is no longer on its way up or down, where an earlier run may have sent it. */
 export function settledVm(session: Session, path: string): Promise<Instance | undefined> {

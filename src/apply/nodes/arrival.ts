@@ -2,7 +2,7 @@ import { bootOutcome } from '../../boot/kubeadm/console.ts';
 import { SECOND } from '../../core/duration.ts';
 import { hasCode, KuberollError } from '../../core/errors.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
-import { consoleTail } from '../../gce/console.ts';
+import { consoleTail, quoteConsole } from '../../gce/console.ts';
 import { bootId, isReady, kubeletVersion, type Node } from '../../kube/types.ts';
 import { hasVersion } from '../../plan/nodes/standing.ts';
 import type { GroupRoll } from './group.ts';
@@ -84,9 +84,7 @@ async function withConsole(
   vm: string,
   error: KuberollError,
 ): Promise<KuberollError> {
-  const tail = await consoleTail(roll.session.compute, roster.get(vm)?.path ?? '').catch(() => undefined);
-  const shown = tail
-    ? `Its serial console ends:\n${tail.replace(/^/gm, '  | ')}`
-    : 'Its serial console has nothing to show.';
-  return new KuberollError(NEVER_JOINED, `${error.message} ${shown}`, { remedy: REMEDY });
+  const quoted = await quoteConsole(roll.session.compute, roster.get(vm)?.path ?? '');
+  const message = error.message + (quoted || ' Its serial console has nothing to show.');
+  return new KuberollError(NEVER_JOINED, message, { remedy: REMEDY });
 }

@@ -1,5 +1,4 @@
 import pMap from 'p-map';
-import { readBootRecord } from '../../boot/kubeadm/record.ts';
 import { unique } from '../../core/collections.ts';
 import { MINUTE } from '../../core/duration.ts';
 import { KuberollError } from '../../core/errors.ts';
@@ -7,11 +6,11 @@ import { Pending, waitFor } from '../../core/wait.ts';
 import { templateOf } from '../../gce/groups.ts';
 import type { InstanceGroupManager } from '../../gce/types.ts';
 import { CORDON, cordonMark, isMarked, OUTDATED } from '../../kube/marks.ts';
+import { bootRecordOf } from '../../plan/masters/find.ts';
 import { refreshMirror } from '../../plan/mirror.ts';
 import { standingOf } from '../../plan/nodes/standing.ts';
 import type { GroupPlan, NodePlan } from '../../plan/nodes/types.ts';
 import type { Session } from '../../plan/session.ts';
-import { liveMetadata } from '../../plan/templates/properties.ts';
 import type { GroupRoll } from './group.ts';
 import { markOutdated, unmark } from './scheduling.ts';
 import { settingsToRestore } from './settings.ts';
@@ -54,7 +53,7 @@ export async function recordAndMakeTemplates(session: Session, plan: NodePlan): 
   await journal.save(session.store);
   if (plan.kind === 'abort') return;
   for (const target of unique(groups.map((group) => group.target))) {
-    const record = readBootRecord(Object.fromEntries(liveMetadata(target.body.properties)));
+    const record = bootRecordOf(target.body.properties);
     if (record && plan.managesTemplates) await refreshMirror(session, record);
     await ensureJoinToken(session, await ensureTemplate(session, target));
   }

@@ -1,5 +1,6 @@
 import { sum } from '../../core/collections.ts';
 import { SECOND } from '../../core/duration.ts';
+import { say } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { listed } from '../../core/words.ts';
 import { isReady } from '../../kube/types.ts';
@@ -58,7 +59,7 @@ function awaitRoom(
 ): Promise<Move<GroupRoll>> {
   const { session } = roll;
   const down = () => listed([...groups.flatMap((group) => group.down()), ...downElsewhere(roll)]);
-  session.emit({ kind: 'step', subject: session.spec.name, message: `waiting for ${down()} to be Ready` });
+  say(session, session.spec.name, `waiting for ${down()} to be Ready`);
   const wait = {
     what: 'room within --max-surge and --max-unavailable',
     timeoutMs: session.spec.upgrade.bootTimeout,

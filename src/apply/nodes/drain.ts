@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { once } from '../../core/collections.ts';
 import { hasCode, KuberollError } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { counted, listed } from '../../core/words.ts';
 import type { Kube } from '../../kube/client.ts';
@@ -34,8 +35,7 @@ export async function drain(session: Session, node: string, options: DrainOption
     !pod.stays &&
     (!tolerates(pod.placement.tolerations ?? [], CORDON_TAINT) || first.some(({ uid }) => uid === pod.uid));
   let left = first.filter(isLeaving);
-  if (left.length > 0)
-    session.emit({ kind: 'step', subject: node, message: `evicting ${counted(left.length, 'pod')}` });
+  if (left.length > 0) say(session, node, `evicting ${counted(left.length, 'pod')}`);
 
   const keptVolumes = await volumeHandles(
     kube,

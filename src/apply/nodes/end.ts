@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { warn } from '../../core/report.ts';
 import { templateOf } from '../../gce/groups.ts';
 import { nameOf } from '../../gce/paths.ts';
 import type { InstanceGroupManager } from '../../gce/types.ts';
@@ -68,7 +69,7 @@ async function restoreUpdateType(group: GroupRoll): Promise<string | undefined> 
   const manager = await compute.get<InstanceGroupManager>(group.path);
   if (membersOn(group, templateOf(manager)) < group.roster.members().length) {
     const harm = `its VMs run two templates, so as ${updateType} it would replace them undrained`;
-    warn(group, `stays OPPORTUNISTIC: ${harm}.`, 'Finishing the upgrade, or a rollback, restores it.');
+    warnOf(group, `stays OPPORTUNISTIC: ${harm}.`, 'Finishing the upgrade, or a rollback, restores it.');
     return updateType;
   }
   if (manager.updatePolicy?.type !== updateType) await setUpdateType(compute, group.path, updateType);
@@ -79,7 +80,7 @@ async function restoreResizing(group: GroupRoll): Promise<string | undefined> {
   const { restore } = group.record;
   if (await resumeResizing(group.roll.session.compute, group.path, restore)) return undefined;
   const command = `gcloud compute instance-groups managed update ${group.name} --instance-redistribution-type=proactive`;
-  warn(
+  warnOf(
     group,
     'has uneven zones, so its redistribution stays off: it would delete a VM undrained.',
     `When that is acceptable, run \`${command}\`.`,
@@ -87,9 +88,6 @@ async function restoreResizing(group: GroupRoll): Promise<string | undefined> {
   return restore.redistribution;
 }
 
-function warn({ name, roll }: GroupRoll, message: string, remedy: string): void {
-  roll.session.emit({
-    kind: 'finding',
-    finding: { severity: 'warning', code: 'group-settings', message: `${name} ${message}`, remedy },
-  });
+function warnOf({ name, roll }: GroupRoll, message: string, remedy: string): void {
+  warn(roll.session, 'group-settings', `${name} ${message}`, remedy);
 }

@@ -1,4 +1,5 @@
 import { once } from '../../core/collections.ts';
+import { say } from '../../core/report.ts';
 import type { Member } from '../../gce/groups.ts';
 import { cordonMark, isCordonedByOperator } from '../../kube/marks.ts';
 import { isReady, type Node } from '../../kube/types.ts';
@@ -103,10 +104,10 @@ export class GroupRoll implements Lane {
   }
 
   async recreate({ name, path }: Member, requestId?: string): Promise<void> {
-    const { compute, lock, emit } = this.roll.session;
-    await lock.assertHeld();
-    emit({ kind: 'step', subject: name, message: 'recreating' });
-    await compute.act(this.path, 'recreateInstances', { body: { instances: [path] }, requestId });
+    const { session } = this.roll;
+    await session.lock.assertHeld();
+    say(session, name, 'recreating');
+    await session.compute.act(this.path, 'recreateInstances', { body: { instances: [path] }, requestId });
     this.roster.forgetFailure(name);
   }
 }

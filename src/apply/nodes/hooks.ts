@@ -1,6 +1,7 @@
 import { untilAborted, withDeadline } from '../../core/deadline.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { KuberollError } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { locate } from '../../gce/paths.ts';
 import type { Session } from '../../plan/session.ts';
 import { BLOCKED } from './drain.ts';
@@ -21,7 +22,7 @@ export async function runHook(
   const { spec, signal } = session;
   const { [hook]: command, timeout } = spec.upgrade.hooks;
   if (!command) return;
-  session.emit({ kind: 'step', subject: node, message: `running the ${hook} hook` });
+  say(session, node, `running the ${hook} hook`);
   const { $, quote } = await import('zx/core');
   const { name, zone, project } = locate(vm);
   const names = {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { MINUTE } from '../../core/duration.ts';
 import { hasCode } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { FailedOperation } from '../../gce/errors.ts';
 import type { Member } from '../../gce/groups.ts';
@@ -176,6 +177,6 @@ export class Machine {
   }
 
   #tell(message: string): void {
-    this.session.emit({ kind: 'step', subject: this.name, message });
+    say(this.session, this.name, message);
   }
 }

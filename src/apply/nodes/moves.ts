@@ -1,4 +1,5 @@
 import { hasCode, KuberollError, messageOf } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { NEVER_JOINED, VANISHED } from './arrival.ts';
 import { BLOCKED } from './drain.ts';
 import type { GroupRoll } from './group.ts';
@@ -112,10 +113,10 @@ async function onMachine(kind: keyof typeof STEPS | 'repay', group: GroupRoll, v
     if (isOutdated) outcome.replaced.push(vm);
   } catch (error) {
     if (await hasVanished(group, vm, error)) {
-      session.emit({ kind: 'step', subject: vm, message: 'gone: something else removed it' });
+      say(session, vm, 'gone: something else removed it');
       if (isOutdated) outcome.gone.push(vm);
     } else if (isOutdated && hasCode(error, BLOCKED) && session.spec.upgrade.onBlocked === 'defer') {
-      session.emit({ kind: 'step', subject: vm, message: `deferred. ${messageOf(error)}` });
+      say(session, vm, `deferred. ${messageOf(error)}`);
       outcome.deferred.push({ name: vm, reason: messageOf(error) });
     } else throw error;
   }

@@ -1,5 +1,6 @@
 import { inTurn } from '../../core/collections.ts';
 import { hasCode, KuberollError } from '../../core/errors.ts';
+import { say } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { counted } from '../../core/words.ts';
 import { FailedOperation } from '../../gce/errors.ts';
@@ -67,7 +68,7 @@ export class GroupSize {
     return this.#inTurn(async () => {
       await suspendResizing(session.compute, path, record.restore);
       await session.lock.assertHeld();
-      session.emit({ kind: 'step', subject: name, message: 'deleting' });
+      say(session, name, 'deleting');
       await session.compute.act(path, 'deleteInstances', { body: { instances: [vm] }, requestId });
       this.deleted.add(name);
       await this.#pay();
@@ -82,7 +83,7 @@ export class GroupSize {
   /** Answers with the VMs that were there before. */
   async #resizeBy(count: number, witness?: string): Promise<Set<string> | Pending> {
     const { name, path, record, roster, roll } = this.group;
-    const { compute, lock, emit } = roll.session;
+    const { compute, lock } = roll.session;
     const size = async () => (await compute.get<InstanceGroupManager>(path)).targetSize ?? 0;
     const [from] = await Promise.all([size(), roster.refresh()]);
     const before = new Set(roster.names());
@@ -97,7 +98,7 @@ export class GroupSize {
     const owed = earlier?.spares ?? 0;
     await this.#record({ size: from - owed, spares: owed + count }, witness);
     await lock.assertHeld();
-    emit({ kind: 'step', subject: name, message: `adding ${counted(count, 'surge VM')}` });
+    say(roll.session, name, `adding ${counted(count, 'surge VM')}`);
     try {
       await compute.act(path, 'resize', { params: { size: from + count }, beforeAttempt });
       return before;

@@ -1,5 +1,6 @@
 import { JOIN_TOKEN_KEY, joinTokenSecret, joinTokenSecretName } from '../../boot/kubeadm/token.ts';
-import { hasCode, KuberollError, messageOf, unless } from '../../core/errors.ts';
+import { hasCode, KuberollError, unless } from '../../core/errors.ts';
+import { say, warn } from '../../core/report.ts';
 import { templateOf } from '../../gce/groups.ts';
 import { nameOf, parentOf, pathOf } from '../../gce/paths.ts';
 import {
@@ -54,7 +55,7 @@ export function ownedTemplates({ spec }: Session, { group, target, record }: Gro
 
 /** Deletes what earlier upgrades left for a rollback that can no longer be asked for. A failure only warns. */
 export async function deleteSpentTemplates(session: Session, { journal, groups }: NodePlan): Promise<void> {
-  const { compute, kube, spec, emit } = session;
+  const { compute, kube, spec } = session;
   const kept = Object.values(journal.content.groups).flatMap(({ former, target }) => [former, target]);
   const spent = Object.entries(journal.content.templates).filter(
     ([path, pool]) => !kept.includes(path) && groups.some(({ group }) => group.pool.name === pool),
@@ -77,20 +78,11 @@ export async function deleteSpentTemplates(session: Session, { journal, groups }
       const token = template && metadataValue(template.properties, JOIN_TOKEN_KEY);
       if (token) await kube.delete(`${SECRETS}/${joinTokenSecretName(token)}`);
       if (template) await compute.delete(path);
-      if (template)
-        emit({ kind: 'step', subject: template.name, message: 'deleted, being two upgrades old' });
+      if (template) say(session, template.name, 'deleted, being two upgrades old');
       delete journal.content.templates[path];
     }
   } catch (error) {
     if (!(error instanceof KuberollError)) throw error;
-    emit({
-      kind: 'finding',
-      finding: {
-        severity: 'warning',
-        code: 'template-kept',
-        message: messageOf(error),
-        remedy: 'The next upgrade will try again.',
-      },
-    });
+    warn(session, 'template-kept', error, 'The next upgrade will try again to delete it.');
   }
 }

@@ -1,5 +1,6 @@
 import { dump } from 'js-yaml';
 import type { Config, PoolConfig } from '../../config/schema.ts';
+import { byName, unique } from '../../core/collections.ts';
 import { PUBLIC_REGISTRY } from '../../release/artifacts/images.ts';
 import type { Image } from '../../release/artifacts/types.ts';
 import { API_PORT } from './layout.ts';
@@ -105,8 +106,8 @@ function nodeRegistration({ config, pool, record }: DocumentInput): Settings {
     // Kubernetes 1.31 still asks for a conntrack that only kube-proxy uses, from its own image.
     ignorePreflightErrors: ['FileExisting-conntrack', 'DirAvailable--mnt-disks-master-pd-etcd'],
     kubeletExtraArgs: Object.entries(args)
-      .toSorted(([one], [other]) => (one < other ? -1 : 1))
-      .map(([name, value]) => ({ name, value })),
+      .map(([name, value]) => ({ name, value }))
+      .toSorted(byName),
   };
 }
 
@@ -123,7 +124,7 @@ function clusterConfiguration(
     imageRepository: config.registry?.host ?? PUBLIC_REGISTRY,
     certificatesDir: '/etc/kubernetes/pki',
     networking: { podSubnet: record.podRange, serviceSubnet: serviceRange, dnsDomain },
-    apiServer: { certSANs: [...new Set([...addresses, ...names, 'localhost', '127.0.0.1'])].toSorted() },
+    apiServer: { certSANs: unique([...addresses, ...names, 'localhost', '127.0.0.1']).toSorted() },
     // Compute Engine has given each VM its range already.
     controllerManager: { extraArgs: [{ name: 'allocate-node-cidrs', value: 'false' }] },
     dns: imageMeta(images, 'coredns'),

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { KuberollError } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { metadataValue } from '../../gce/types.ts';
@@ -7,6 +6,7 @@ import { locateMasters } from '../../plan/masters/survey.ts';
 import { openCluster } from '../../plan/open.ts';
 import { isVersion } from '../../release/version-form.ts';
 import { minorOf } from '../../release/version.ts';
+import { answerTo } from '../question.ts';
 
 /** The variables that the original reads for a master, and the keys of kube-env that they set. */
 export const MASTER_VARIABLES = {
@@ -64,10 +64,6 @@ async function ask(
   otherwise: { message: string; remedy: string },
 ): Promise<void> {
   if (!hasTerminal()) throw new KuberollError('needs-confirmation', otherwise.message, otherwise);
-  const lines = createInterface({ input: process.stdin, output: process.stdout, terminal: false });
-  const closed = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
-  const answer = await Promise.race([lines.question(`${question} [y/N] `, { signal }), closed]).finally(() =>
-    lines.close(),
-  );
-  if (answer.trim() !== 'y') throw new KuberollError('declined', 'Nothing was changed.');
+  if ((await answerTo(question, process.stdout, signal)) !== 'y')
+    throw new KuberollError('declined', 'Nothing was changed.');
 }

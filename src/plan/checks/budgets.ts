@@ -1,11 +1,11 @@
 import { groupBy, memoize, unique } from '../../core/collections.ts';
-import type { Finding } from '../../core/findings.ts';
+import { error, type Finding, warning } from '../../core/findings.ts';
 import { counted, listed } from '../../core/words.ts';
 import { isFinished, type PodSummary } from '../../kube/pods.ts';
 import { selects } from '../../kube/selectors.ts';
 import type { DisruptionBudget } from '../../kube/types.ts';
 import type { Workloads } from '../observe/workloads.ts';
-import { error, type PodCheck, warning } from './facts.ts';
+import type { PodCheck } from './facts.ts';
 
 const idOf = ({ metadata }: DisruptionBudget) => `${metadata.namespace}/${metadata.name}`;
 const ids = (pods: PodSummary[]) =>

@@ -1,4 +1,5 @@
 import { sum } from '../../core/collections.ts';
+import { error, warning } from '../../core/findings.ts';
 import { counted, listed } from '../../core/words.ts';
 import { zonesOf } from '../../gce/groups.ts';
 import { isCordonedByOperator } from '../../kube/marks.ts';
@@ -6,7 +7,7 @@ import type { PodSummary } from '../../kube/pods.ts';
 import { thousandths } from '../../kube/quantity.ts';
 import { machineOf } from '../observe/project.ts';
 import { isTiedToDisk, volumesOf } from '../observe/workloads.ts';
-import { type Check, type Drained, error, type Facts, isMending, warning } from './facts.ts';
+import { type Check, type Drained, type Facts, isMending } from './facts.ts';
 import { charge, fits, type Host, hostOf, mayRun, Room, zoneIn } from './room.ts';
 
 // Each pod with no room costs a look at every node, so the search ends once the point is made.

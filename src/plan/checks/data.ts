@@ -1,7 +1,8 @@
+import { error } from '../../core/findings.ts';
 import { counted, listed } from '../../core/words.ts';
 import { isBare, losesData, type PodSummary } from '../../kube/pods.ts';
 import { isTiedToDisk, type Workloads } from '../observe/workloads.ts';
-import { error, type PodCheck } from './facts.ts';
+import type { PodCheck } from './facts.ts';
 
 /** A check for pods that lose something when their node is replaced. */
 function lossCheck(

@@ -1,5 +1,4 @@
 import type { Spec } from '../../config/spec.ts';
-import type { KuberollError } from '../../core/errors.ts';
 import type { Finding } from '../../core/findings.ts';
 import type { PodSummary } from '../../kube/pods.ts';
 import type { Node } from '../../kube/types.ts';
@@ -27,7 +26,6 @@ export interface Facts extends Pick<NodePlan, 'kind' | 'groups' | 'downElsewhere
   workloads: Workloads;
   drained: Drained[];
   project: ProjectView;
-  lackedPermissions: string[] | KuberollError;
   expiries: Expiry[];
 }
 
@@ -37,20 +35,6 @@ export type Check = (facts: Facts) => Finding[];
 export type PodCheck = (
   facts: Pick<Facts, 'workloads' | 'spec'> & { drained: Pick<Drained, 'pods'>[] },
 ) => Finding[];
-
-export const error = (code: string, message: string, remedy: string): Finding => ({
-  severity: 'error',
-  code,
-  message,
-  remedy,
-});
-
-export const warning = (code: string, message: string, remedy: string): Finding => ({
-  severity: 'warning',
-  code,
-  message,
-  remedy,
-});
 
 /** A run that mends a failed one must not be refused over the damage. */
 export const isMending = ({ kind, groups }: Facts) =>

@@ -1,10 +1,12 @@
-import { grouped, listed } from '../../core/words.ts';
+import { error, warning } from '../../core/findings.ts';
+import { listed } from '../../core/words.ts';
 import { zonesOf } from '../../gce/groups.ts';
 import { nameOf } from '../../gce/paths.ts';
-import { quotaLeft, quotaUse } from '../nodes/surge.ts';
+import type { TemplateBody } from '../../gce/types.ts';
 import { machineKey, machineOf } from '../observe/project.ts';
+import { checkQuotas, quotaUse, times } from '../quotas.ts';
 import { liveMetadata } from '../templates/properties.ts';
-import { type Check, error, warning } from './facts.ts';
+import type { Check } from './facts.ts';
 
 export const checkAutoscaler: Check = ({ groups, limits }) =>
   groups.flatMap(({ group: { name, autoscaler }, noSurge }) => {
@@ -62,26 +64,10 @@ export const checkMachineTypes: Check = ({ groups, project }) =>
 
 /** Larger machines or disks need quota to the end of the roll, not only for the surge. */
 export const checkGrowth: Check = ({ groups, project }) => {
-  const growth = new Map<string, number>();
-  for (const { group, target, outdated } of groups) {
-    for (const [{ properties }, sign] of [
-      [target.body, 1],
-      [group.template, -1],
-    ] as const) {
-      for (const [metric, each] of Object.entries(
-        quotaUse(properties, machineOf(project, group, properties), project),
-      )) {
-        growth.set(metric, (growth.get(metric) ?? 0) + sign * each * outdated.length);
-      }
-    }
-  }
-  return [...growth]
-    .filter(([metric, more]) => more > quotaLeft(project, metric))
-    .map(([metric, more]) =>
-      error(
-        'quota',
-        `The new VMs need ${grouped(more)} more of the ${metric} quota, and ${grouped(quotaLeft(project, metric))} is left.`,
-        'Ask for more quota, or choose smaller VMs.',
-      ),
-    );
+  const growth = groups.flatMap(({ group, target, outdated }) => {
+    const useOf = ({ properties }: TemplateBody) =>
+      quotaUse(properties, machineOf(project, group, properties), project);
+    return [...times(outdated.length, useOf(target.body)), ...times(-outdated.length, useOf(group.template))];
+  });
+  return checkQuotas(project, 'The new VMs need', growth);
 };

@@ -1,9 +1,10 @@
+import { error, warning } from '../../core/findings.ts';
 import { counted, listed } from '../../core/words.ts';
 import type { Member } from '../../gce/groups.ts';
 import { cordonMark } from '../../kube/marks.ts';
 import { isReady } from '../../kube/types.ts';
 import { isMasterNode } from '../observe/cluster.ts';
-import { type Check, error, warning } from './facts.ts';
+import type { Check } from './facts.ts';
 
 export const checkNodeHealth: Check = ({ kind, groups, downElsewhere, cluster: { nodes }, limits }) => {
   const own = groups.flatMap(({ group, record, target, resumed }) => {

@@ -1,8 +1,8 @@
 import type { Finding } from '../../core/findings.ts';
-import { checkExpiry, checkPermissions } from './access.ts';
 import { checkBudgets } from './budgets.ts';
 import { checkCapacity } from './capacity.ts';
 import { checkBarePods, checkEmptyDir, checkLocalVolumes } from './data.ts';
+import { checkExpiry } from './expiry.ts';
 import type { Facts } from './facts.ts';
 import { checkAutoscaler, checkGrowth, checkMachineTypes, checkOverrides } from './groups.ts';
 import { checkMasterHealth, checkNodeHealth, checkOwnGroups } from './health.ts';
@@ -24,7 +24,6 @@ const CHECKS = [
   checkMachineTypes,
   checkGrowth,
   checkAutoscaler,
-  checkPermissions,
   checkExpiry,
 ];
 

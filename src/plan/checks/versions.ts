@@ -1,8 +1,9 @@
+import { error } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
 import { cordonMark } from '../../kube/marks.ts';
 import { isReady, kubeletVersion } from '../../kube/types.ts';
-import { compareVersions, minorOf } from '../../release/version.ts';
-import { type Check, error } from './facts.ts';
+import { allowedLag, compareVersions, minorOf } from '../../release/version.ts';
+import type { Check } from './facts.ts';
 
 export const checkSkew: Check = ({ groups, masterVersion }) =>
   groups.flatMap(({ group, target: { version } }) => {
@@ -15,7 +16,7 @@ export const checkSkew: Check = ({ groups, masterVersion }) =>
         `Upgrade the master first: \`kuberoll upgrade -M ${version}\`.`,
       );
     }
-    const mostBehind = minorOf(version) < 25 ? 2 : 3;
+    const mostBehind = allowedLag(version);
     if (minorOf(masterVersion) - minorOf(version) <= mostBehind) return [];
     return error(
       'version-skew',

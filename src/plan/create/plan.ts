@@ -3,6 +3,7 @@ import { withLiveMirrors } from '../../boot/kubeadm/record.ts';
 import { sum } from '../../core/collections.ts';
 import { architectureOf, type Artifact, resolveArtifacts } from '../../release/artifacts/resolve.ts';
 import { NEWEST_VERSION } from '../../release/pins.ts';
+import { artifactsOf } from '../downloads.ts';
 import { staleMirrorObjects } from '../mirror.ts';
 import type { Session } from '../session.ts';
 import { type AccessPlan, planAccess } from './access.ts';
@@ -68,7 +69,7 @@ export async function planCreation(session: Session, wanted?: string): Promise<C
     ...(vacant.length > 0 ? [masters] : []),
     ...pools.filter((pool) => newNodes(pool) > 0 || !pool.running),
   ];
-  const artifacts = growing.flatMap((role) => artifactsOf(session, role, version, live));
+  const artifacts = growing.flatMap((role) => artifactsFor(session, role, version, live));
   const needsNat =
     layout.isPrivate && (spec.network.nat ?? artifacts.some(isPublic)) && !hasNat(layout, inventory);
   const foundation = [
@@ -107,12 +108,9 @@ function newNodes({ groups }: RolePlan): number {
   return sum(groups, ({ size, live }) => size - (live?.targetSize ?? 0));
 }
 
-/** A template that exists has its version and its mirrors written in, whatever the spec says today. */
-function artifactsOf({ spec }: Session, role: RolePlan, version: string, live?: Live): Artifact[] {
+function artifactsFor({ spec }: Session, role: RolePlan, version: string, live?: Live): Artifact[] {
   const record = role.running && bootRecordOf(role.running.properties);
-  const config = record ? { ...spec, registry: undefined, downloads: undefined } : spec;
-  return resolveArtifacts(withLiveMirrors(config, record ?? live?.record ?? {}), record?.version ?? version, {
-    roles: [{ role: role.subject.role, architecture: architectureOf(role.properties.machineType) }],
-    etcdVersion: record?.controlPlane?.etcdVersion,
-  });
+  if (record) return artifactsOf(spec, record);
+  const roles = [{ role: role.subject.role, architecture: architectureOf(role.properties.machineType) }];
+  return resolveArtifacts(withLiveMirrors(spec, live?.record ?? {}), version, { roles });
 }

@@ -23,15 +23,18 @@ export function growGroups(groups: GroupPlan[]): Repair[] {
     }));
 }
 
-/** A boot that failed is over until the next one. Once a cluster has been in service, nothing is restarted unasked. */
+/** These end a boot before its kubelet starts, so the VM runs nothing that a restart could hurt. */
+const BEFORE_ANY_POD = ['bucket', 'checksum', 'download', 'image'];
+
+/** A boot that failed is over until the next one. In a cluster that is in service, nodes try again by themselves. */
 export async function restartFailed(
   { compute }: Session,
   site: Site,
   groups: GroupPlan[],
 ): Promise<Repair[]> {
-  if (site.stored?.phase !== 'creating') return [];
+  const isNew = site.stored?.phase === 'creating';
   const members = await Promise.all(
-    groups.filter(({ live }) => live).map(({ path }) => listMembers(compute, path)),
+    groups.filter(({ live }) => live && isNew).map(({ path }) => listMembers(compute, path)),
   );
   const vms = [
     ...site.masters.map(({ selfLink }) => pathOf(selfLink)),
@@ -39,7 +42,7 @@ export async function restartFailed(
   ];
   const judge = async (path: string): Promise<Repair[]> => {
     const outcome = bootOutcome(await new SerialConsole(compute, path).read());
-    return outcome?.ok === false
+    return outcome?.ok === false && (isNew || BEFORE_ANY_POD.includes(outcome.code))
       ? [{ path, what: `restart it: its boot failed (${outcome.code})`, method: 'reset' }]
       : [];
   };

@@ -1,12 +1,11 @@
 import { KuberollError } from '../../core/errors.ts';
-import type { Finding } from '../../core/findings.ts';
+import { error, type Finding } from '../../core/findings.ts';
 import { templateOf } from '../../gce/groups.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { Image, InstanceProperties, InstanceTemplate } from '../../gce/types.ts';
-import { architectureOf } from '../../release/artifacts/resolve.ts';
 import { setName, type Subject } from '../read.ts';
 import type { Session } from '../session.ts';
-import { findImage } from '../templates/image.ts';
+import { findImage, mismatch } from '../templates/image.ts';
 import { type GroupPlan, planGroups } from './groups.ts';
 import type { Layout } from './layout.ts';
 import type { Live } from './live.ts';
@@ -41,22 +40,21 @@ export async function planRole(
   if (running) return { subject, running, properties: running.properties, groups, findings: [] };
 
   const wanted = wantedImage(spec, subject);
-  const image = await findImage(compute, wanted).catch((error: unknown) => {
-    if (error instanceof KuberollError && error.code === 'image') return error;
-    throw error;
+  const image = await findImage(compute, wanted).catch((failure: unknown) => {
+    if (failure instanceof KuberollError && failure.code === 'image') return failure;
+    throw failure;
   });
   // The image itself, not its family, so that a VM repaired months later is like the others.
   const source = image instanceof KuberollError ? wanted : pathOf(image.selfLink);
   const properties = machineProperties(spec, layout, subject, source);
   const problem = image instanceof KuberollError ? image.message : unfit(image, properties);
   const remedy = `Set the \`image\` of ${setName(subject)} to Ubuntu 22.04 or Debian 12 or later, for its machine type.`;
-  const findings: Finding[] = problem ? [{ severity: 'error', code: 'image', message: problem, remedy }] : [];
-  return { subject, properties, groups, findings };
+  return { subject, properties, groups, findings: problem ? [error('image', problem, remedy)] : [] };
 }
 
-function unfit({ name, architecture }: Image, { machineType }: InstanceProperties): string | undefined {
-  if (/^(cos|gci|container-vm|coreos)-/.test(name))
-    return `The boot scripts cannot install a kubelet on ${name}.`;
-  const isOther = architecture && (architecture === 'ARM64') !== (architectureOf(machineType) === 'arm64');
-  return isOther ? `Image ${name} is for ${architecture}, which ${machineType} is not.` : undefined;
+function unfit(image: Image, { machineType }: InstanceProperties): string | undefined {
+  const isSealed = /^(cos|gci|container-vm|coreos)-/.test(image.name);
+  return isSealed
+    ? `The boot scripts cannot install a kubelet on ${image.name}.`
+    : mismatch(image, machineType);
 }

@@ -2,7 +2,7 @@ import { kubeadmMetadata } from '../../boot/kubeadm/metadata.ts';
 import type { ClusterFacts } from '../../boot/kubeadm/record.ts';
 import { newJoinToken } from '../../boot/kubeadm/token.ts';
 import type { Spec } from '../../config/spec.ts';
-import { KuberollError, refuseOnErrors } from '../../core/errors.ts';
+import { refuseOnErrors } from '../../core/errors.ts';
 import { isOwnedBy, markOf } from '../../gce/ownership.ts';
 import { inGlobal, pathOf } from '../../gce/paths.ts';
 import type { InstanceProperties, InstanceTemplate } from '../../gce/types.ts';
@@ -11,7 +11,7 @@ import { architectureOf } from '../../release/artifacts/resolve.ts';
 import type { Inventory } from '../inventory.ts';
 import { prefixOf } from '../observe/groups.ts';
 import type { Subject, UserMetadata } from '../read.ts';
-import { existingTemplate, type NamedTemplate, templateNames } from '../templates/name.ts';
+import { existingTemplate, type NamedTemplate, namesTaken, templateNames } from '../templates/name.ts';
 import { digestOf, withMetadata } from '../templates/properties.ts';
 import { fitRole } from './read.ts';
 import type { RolePlan } from './roles.ts';
@@ -42,13 +42,7 @@ export async function templateFor(
     if (!found) return { path, body: { name, description: markOf(spec), properties }, exists: false };
     if (isOwnedBy(spec, found) && makesTheSame(found.properties, properties)) return existingTemplate(found);
   }
-  throw new KuberollError(
-    'name-taken',
-    `Instance template ${names.at(-1)} exists, and is not what its name says.`,
-    {
-      remedy: 'Delete it if no group uses it.',
-    },
-  );
+  throw namesTaken(names);
 }
 
 async function render(

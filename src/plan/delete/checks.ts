@@ -1,9 +1,9 @@
+import { when } from '../../core/collections.ts';
 import type { Finding } from '../../core/findings.ts';
-import { nameOf } from '../../gce/paths.ts';
 import type { Address } from '../../gce/resources.ts';
 import type { Instance } from '../../gce/types.ts';
-import { error } from '../checks/facts.ts';
 import { ofKind } from '../inventory.ts';
+import { checkDeletable } from '../masters/checks/vms.ts';
 import { checkRights, needFor } from '../rights.ts';
 import type { Session } from '../session.ts';
 import type { DeletePlan } from './plan.ts';
@@ -15,15 +15,7 @@ export async function checkDeletion(
   { doomed }: DeletePlan,
   { accounts }: Remains,
 ): Promise<Finding[]> {
-  const guarded = ofKind<Instance>(doomed, 'instances')
-    .filter(({ deletionProtection }) => deletionProtection)
-    .map(({ name, zone }) =>
-      error(
-        'deletion-protection',
-        `${name} is protected from deletion.`,
-        `If it is meant to go, run \`gcloud compute instances update ${name} --zone ${nameOf(zone)} --no-deletion-protection\`.`,
-      ),
-    );
+  const guarded = ofKind<Instance>(doomed, 'instances').flatMap(checkDeletable);
   const needs = [
     ...doomed.map((resource) =>
       needFor(
@@ -31,7 +23,7 @@ export async function checkDeletion(
         (resource as Address).addressType === 'INTERNAL' ? 'deleteInternal' : 'delete',
       ),
     ),
-    ...accounts.map(() => ({ project: session.spec.project, permission: 'iam.serviceAccounts.delete' })),
+    ...when(accounts.length > 0, 'iam.serviceAccounts.delete'),
   ];
   return [...guarded, ...(await checkRights(session, needs))];
 }

@@ -1,10 +1,11 @@
+import { unique } from '../../core/collections.ts';
 import type { KuberollError } from '../../core/errors.ts';
 import type { Finding } from '../../core/findings.ts';
 import { isSound } from '../../etcd/view.ts';
 import { compareVersions } from '../../release/version.ts';
 import type { Session } from '../session.ts';
 import { checkMasters, type Due } from './checks/index.ts';
-import { checkImage } from './checks/vms.ts';
+import { obstacleToRemaking } from './checks/vms.ts';
 import { isMadeFrom } from './find.ts';
 import { type Master, membershipsOf, type SeenEtcd } from './observe.ts';
 import type { Replacement, UpgradeRecord } from './record.ts';
@@ -12,7 +13,7 @@ import { groupsHolding, unreservedAddresses } from './surroundings.ts';
 import type { Survey } from './survey.ts';
 import type { MasterPlan, MastersSummary } from './types.ts';
 
-export interface Outline extends Pick<MasterPlan, 'kind' | 'templates'> {
+export interface Outline extends Pick<MasterPlan, 'kind' | 'templates' | 'build'> {
   upgrade: UpgradeRecord;
   etcd: MastersSummary['etcd'];
   findings: Finding[];
@@ -49,7 +50,7 @@ export async function assess(
   etcds: SeenEtcd[] | KuberollError,
   outline: Outline,
 ): Promise<MasterPlan> {
-  const { kind, upgrade, templates, etcd } = outline;
+  const { kind, upgrade, templates, build, etcd } = outline;
   const seen = Array.isArray(etcds) ? etcds : [];
   const pairs = survey.masters.flatMap((master) => {
     const entry = upgrade.masters.find(({ path }) => path === master.path);
@@ -72,11 +73,12 @@ export async function assess(
     due,
     etcds,
     isDrafted: templates.length > 0,
+    isStaged: build !== undefined,
     makesTemplate: templates.some(({ exists }) => !exists),
     reserve,
   });
-  const lostImages = await Promise.all(due.map(({ entry }) => checkImage(session, entry.former)));
-  const canPutBack = kind === 'upgrade' && !upgrade.irreversible && lostImages.flat().length === 0;
+  const obstacles = await Promise.all(due.map(({ entry }) => obstacleToRemaking(session, entry.former)));
+  const canPutBack = kind === 'upgrade' && !upgrade.irreversible && !obstacles.some(Boolean);
   const summary: MastersSummary = {
     replace: due.map(({ master, entry, version }) => ({
       name: master.name,
@@ -94,6 +96,7 @@ export async function assess(
     ...idlePlan(kind, survey),
     upgrade,
     templates,
+    build,
     version,
     summary,
     findings: [...outline.findings, ...findings],
@@ -109,7 +112,7 @@ async function noteSeat(
   entry: Replacement,
 ) {
   const groups = master.instance ? await groupsHolding(session, master.path) : [];
-  entry.groups = [...new Set([...(open ? entry.groups : []), ...groups])];
+  entry.groups = unique([...(open ? entry.groups : []), ...groups]);
   entry.node ??= cluster?.nodes.of(master.path)?.metadata.name;
   if (!open || entry.members.length === 0) entry.members = membershipsOf(etcds, master);
 }

@@ -1,4 +1,5 @@
 import type { SpecOptions } from '../../config/spec.ts';
+import { byName } from '../../core/collections.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import type { Backup } from '../../etcd/backups.ts';
 import { membersOn } from '../../etcd/match.ts';
@@ -50,7 +51,7 @@ export async function etcdMembers(options: EtcdOptions, runtime: Runtime): Promi
     ok: view.members.every(isSound),
     clusterId: hexId(view.clusterId),
     hasQuorum: view.members.some((member) => isSound(member) && !member.isLearner),
-    members: members.sort((a, b) => (a.name < b.name ? -1 : 1)),
+    members: members.sort(byName),
   };
 }
 

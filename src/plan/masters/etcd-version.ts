@@ -1,6 +1,5 @@
-import type { Finding } from '../../core/findings.ts';
+import { error, type Finding } from '../../core/findings.ts';
 import { compareVersions, minorOf } from '../../release/version.ts';
-import { error } from '../checks/facts.ts';
 
 export interface EtcdWish {
   /** Absent where they cannot be learnt. */

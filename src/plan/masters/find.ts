@@ -1,5 +1,6 @@
 import { type Boot, recognise } from '../../boot/change.ts';
 import { readBootRecord } from '../../boot/kubeadm/record.ts';
+import { byName } from '../../core/collections.ts';
 import type { Host } from '../../etcd/match.ts';
 import { locate, nameOf, pathOf, regionOf } from '../../gce/paths.ts';
 import type { Instance, InstanceProperties } from '../../gce/types.ts';
@@ -22,9 +23,7 @@ export const bootRecordOf = (vm: InstanceProperties) => readBootRecord(Object.fr
 /** The VMs of the cluster's region whose names match, whole. */
 export async function findVms({ compute, spec }: Session, pattern: string): Promise<Instance[]> {
   const found = await compute.listEverywhere<Instance>(spec.project, 'instances', `name eq "${pattern}"`);
-  return found
-    .filter(({ zone }) => regionOf(nameOf(zone)) === regionOf(spec.zone))
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  return found.filter(({ zone }) => regionOf(nameOf(zone)) === regionOf(spec.zone)).sort(byName);
 }
 
 export const findNamedMasters = (session: Session) =>

@@ -1,17 +1,16 @@
 import { resourceName } from '../../config/values.ts';
 import { KuberollError, unless } from '../../core/errors.ts';
-import type { Finding } from '../../core/findings.ts';
+import { error, type Finding, warning } from '../../core/findings.ts';
 import { membersOn, onlyMemberOn } from '../../etcd/match.ts';
 import { objectionToRemoving } from '../../etcd/quorum.ts';
 import { nameOf, pathOf, regionOf } from '../../gce/paths.ts';
 import { type Instance, metadataValue } from '../../gce/types.ts';
 import { isUnfinished, Journal } from '../../state/journal.ts';
-import { error, warning } from '../checks/facts.ts';
 import { assertSameCluster, observeCluster } from '../observe/cluster.ts';
 import { type Group, observeGroups } from '../observe/groups.ts';
 import type { Session } from '../session.ts';
 import { dataDiskOf } from './body.ts';
-import { checkPodsOn } from './checks/project.ts';
+import { checkPodsOn } from './checks/drain.ts';
 import { checkDeletable } from './checks/vms.ts';
 import { findVms, hostOf, located, type Located } from './find.ts';
 import { membershipsOf, observeControlPlane, observeEtcds, type SeenEtcd } from './observe.ts';
@@ -57,7 +56,7 @@ export async function planRemoval(session: Session, name: string): Promise<Remov
   const etcds = isMaster || hasEndpoints ? await observeEtcds(session, masters, cluster !== undefined) : [];
   const held = etcds.filter(({ view }) => role !== 'node' || membersOn(view, hostOf(vm)).length > 0);
   const findings = [...held.flatMap((seen) => checkRemaining(seen, vm)), ...checkDeletable(instance)];
-  if (node) findings.push(...(await checkPodsOn(session, [node])));
+  if (node) findings.push(...(await checkPodsOn(session, [node], ['delete nodes'])));
 
   const removal: RemovalRecord = {
     state: 'removing',

@@ -8,14 +8,15 @@ import { type Backup, type Backups, datedName } from '../../etcd/backups.ts';
 import { isWhole, sha256Of } from '../../etcd/snapshot.ts';
 import { nameOf } from '../../gce/paths.ts';
 import type { Instance } from '../../gce/types.ts';
+import { checkDownloads } from '../downloads.ts';
 import type { Session } from '../session.ts';
 import { imagePath } from '../templates/image.ts';
 import { bootDiskOf } from '../templates/properties.ts';
 import { backupsOf } from './backups.ts';
 import { dataDiskOf, type Disk, keyToGive, revert, type VmBody } from './body.ts';
-import { checkMayReplace } from './checks/project.ts';
+import { checkMayReplace } from './checks/permissions.ts';
 import { checkOnMasters, checkRestorable } from './checks/restore.ts';
-import { checkBody, checkDeletable, checkDownloads, checkImage } from './checks/vms.ts';
+import { checkBody, checkDeletable, checkImage } from './checks/vms.ts';
 import { bootOf, located, type Located } from './find.ts';
 import { isUnderWay, type MasterRecord, type RestoreRecord } from './record.ts';
 import { groupsHolding, readBody } from './surroundings.ts';
@@ -75,7 +76,7 @@ export async function planRestore(session: Session, wanted: string, rollback: bo
   const findings = [
     ...checkOnMasters(session, masters),
     ...instances.flatMap(checkDeletable),
-    ...(await checkDownloads(session, instances.length > 0 ? bodies[0] : undefined)),
+    ...(bodies[0] && instances.length > 0 ? await checkDownloads(session, bodies[0]) : []),
     ...(await checkMayReplace(
       session,
       restore.masters,

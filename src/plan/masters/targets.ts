@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { KuberollError } from '../../core/errors.ts';
 import type { Finding } from '../../core/findings.ts';
 import { markOf } from '../../gce/ownership.ts';
 import { inGlobal } from '../../gce/paths.ts';
@@ -7,7 +6,7 @@ import type { InstanceProperties, InstanceTemplate } from '../../gce/types.ts';
 import type { Session } from '../session.ts';
 import { differences } from '../templates/difference.ts';
 import { type Draft, type Drafting, draftTemplate } from '../templates/draft.ts';
-import { templateNames } from '../templates/name.ts';
+import { namesTaken, templateNames } from '../templates/name.ts';
 import { digestOf } from '../templates/properties.ts';
 import { bodyFrom, propertiesOf, STAMP_LABEL, TEMPLATE_LABEL, type VmBody } from './body.ts';
 import type { EtcdChoice } from './etcd-pins.ts';
@@ -72,12 +71,6 @@ export class Targets {
       this.findings.push(...findings);
       return name;
     }
-    throw new KuberollError(
-      'name-taken',
-      `Instance template ${names.at(-1)} exists, and is not what its name says.`,
-      {
-        remedy: 'Delete it: no master needs it in order to run.',
-      },
-    );
+    throw namesTaken(names);
   }
 }

@@ -1,9 +1,8 @@
 import { KuberollError } from '../../core/errors.ts';
-import type { Finding } from '../../core/findings.ts';
+import { error, type Finding } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
 import { kubeletVersion } from '../../kube/types.ts';
 import { minorOf } from '../../release/version.ts';
-import { error } from '../checks/facts.ts';
 import type { Session } from '../session.ts';
 import { assess, idlePlan } from './assess.ts';
 import { revert } from './body.ts';

@@ -1,7 +1,6 @@
 import { once } from '../../core/collections.ts';
-import type { Finding } from '../../core/findings.ts';
+import { error, type Finding } from '../../core/findings.ts';
 import { membersOn } from '../../etcd/match.ts';
-import { error } from '../checks/facts.ts';
 import type { PlanOptions } from '../options.ts';
 import type { Session } from '../session.ts';
 import type { Draft, Drafting } from '../templates/draft.ts';
@@ -45,8 +44,7 @@ export async function planMasterUpgrade(
   const aimed = await aimAll(drafting, upgrade, running, options.renewCertificates === true);
   if (!open && aimed.templates.length === 0) return idlePlan('upgrade', survey);
   const findings = [...aimed.findings, ...checkRenewal(options, first)];
-  const plan = await assess(session, survey, await etcds(), { ...outline, ...aimed, findings });
-  return { ...plan, build: boots.localBuild };
+  return assess(session, survey, await etcds(), { ...outline, ...aimed, build: boots.localBuild, findings });
 }
 
 /** Gives each master of `upgrade` its target. An upgrade that was aborted may have left them on different etcds. */

@@ -1,17 +1,19 @@
 import { sum, unique } from '../../core/collections.ts';
-import { errorsIn } from '../../core/findings.ts';
+import { errorsIn, type Finding } from '../../core/findings.ts';
+import { zonesOf } from '../../gce/groups.ts';
 import { isFinished } from '../../kube/pods.ts';
 import { isReady, kubeletVersion } from '../../kube/types.ts';
 import { compareVersions } from '../../release/version.ts';
-import { permissionsFor } from '../checks/access.ts';
 import type { Drained } from '../checks/facts.ts';
 import { checkNodeRoll } from '../checks/index.ts';
+import { checkDownloads, checkTarballs } from '../downloads.ts';
 import { type ClusterView, isMasterNode } from '../observe/cluster.ts';
 import { observeExpiries } from '../observe/expiries.ts';
-import { observePermissions, observeProject } from '../observe/project.ts';
+import { machineKey, observeProject } from '../observe/project.ts';
 import { observeWorkloads, type Workloads } from '../observe/workloads.ts';
 import type { Session } from '../session.ts';
 import { resolveLimits } from './limits.ts';
+import { checkMayRoll } from './rights.ts';
 import { fitSurge } from './surge.ts';
 import type { GroupPlan, NodePlan } from './types.ts';
 
@@ -37,11 +39,12 @@ export async function assess(
   if (targets.length === 0)
     return { ...outline, downElsewhere, limits: wanted, findings: errorsIn(ofDrafts) };
 
-  const [workloads, project, lackedPermissions, expiries] = await Promise.all([
+  const [workloads, project, expiries, ofRights, ofDownloads] = await Promise.all([
     observeWorkloads(kube),
-    observeProject(session, outline.groups),
-    observePermissions(session, permissionsFor(outline.groups, wanted)),
+    observeProject(session, outline.groups.flatMap(machinesOf)),
     observeExpiries(kube, cluster.access, targets),
+    checkMayRoll(session, outline.groups, wanted),
+    checkUndrafted(session, outline.groups),
   ]);
   const { groups, limits, findings: ofSurge } = fitSurge(outline.groups, wanted, project, spec.upgrade.waive);
   const ofChecks = checkNodeRoll({
@@ -56,7 +59,6 @@ export async function assess(
     workloads,
     drained: groups.flatMap((plan) => drainedOf(plan, cluster, workloads)),
     project,
-    lackedPermissions,
     expiries,
   });
   return {
@@ -64,8 +66,23 @@ export async function assess(
     groups,
     downElsewhere,
     limits,
-    findings: [...ofDrafts, ...ofChecks, ...ofSurge],
+    findings: [...ofDrafts, ...ofDownloads, ...ofChecks, ...ofRights, ...ofSurge],
   };
+}
+
+function machinesOf({ group, target }: GroupPlan): string[] {
+  return zonesOf(group.manager).flatMap((zone) =>
+    [group.template, target.body].map(({ properties }) => machineKey(zone, properties)),
+  );
+}
+
+/** Drafting proves what it names anew. What a template has named all along may have gone since. */
+async function checkUndrafted(session: Session, groups: GroupPlan[]): Promise<Finding[]> {
+  const targets = unique(groups.filter(({ outdated }) => outdated.length > 0).map(({ target }) => target));
+  const checks = targets.map(({ body, entries }) =>
+    (entries.length > 0 ? checkTarballs : checkDownloads)(session, body.properties),
+  );
+  return (await Promise.all(checks)).flat();
 }
 
 /** Behind a load balancer, the server that answered may not be the oldest. */

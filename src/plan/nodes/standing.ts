@@ -1,3 +1,4 @@
+import { byName } from '../../core/collections.ts';
 import type { Member } from '../../gce/groups.ts';
 import { cordonMark, isCordonedByOperator } from '../../kube/marks.ts';
 import type { NodeIndex } from '../../kube/node-index.ts';
@@ -21,7 +22,7 @@ export function standingOf(members: Member[], nodes: NodeIndex, target: Target, 
     const node = nodes.of(path);
     return cordonMark(node) || !isReady(node) ? 0 : isCordonedByOperator(node) ? 1 : 2;
   };
-  standing.outdated.sort((a, b) => turn(a) - turn(b) || (a.name < b.name ? -1 : 1));
+  standing.outdated.sort((a, b) => turn(a) - turn(b) || byName(a, b));
   return standing;
 }
 

@@ -1,42 +1,9 @@
 import { sum } from '../../core/collections.ts';
-import type { Finding } from '../../core/findings.ts';
+import { type Finding, warning } from '../../core/findings.ts';
 import { counted } from '../../core/words.ts';
-import { nameOf } from '../../gce/paths.ts';
-import type { InstanceProperties, MachineType } from '../../gce/types.ts';
 import { machineOf, type ProjectView } from '../observe/project.ts';
+import { quotaLeft, quotaUse } from '../quotas.ts';
 import type { GroupPlan, Limits } from './types.ts';
-
-/** How much of each quota one VM takes. */
-export function quotaUse(
-  properties: InstanceProperties,
-  machine: MachineType | undefined,
-  { quotas }: ProjectView,
-): Record<string, number> {
-  const { scheduling, disks = [], networkInterfaces = [], machineType } = properties;
-  const isSpot = scheduling?.preemptible === true || scheduling?.provisioningModel === 'SPOT';
-  const family = nameOf(machineType).split('-')[0]?.toUpperCase();
-  // N1 and E2 count as plain CPUS, and so do spot VMs in a project with no quota for them.
-  const ownMetric = family !== 'E2' && quotas.has(`${family}_CPUS`) ? `${family}_CPUS` : 'CPUS';
-  const cpus = machine?.guestCpus ?? 0;
-  const use: Record<string, number> = {
-    INSTANCES: 1,
-    CPUS_ALL_REGIONS: cpus,
-    [isSpot && quotas.get('PREEMPTIBLE_CPUS')?.limit ? 'PREEMPTIBLE_CPUS' : ownMetric]: cpus,
-    IN_USE_ADDRESSES: networkInterfaces.filter((nic) => nic.accessConfigs?.length).length,
-  };
-  for (const { initializeParams: { diskType = 'pd-standard', diskSizeGb = '0' } = {} } of disks) {
-    const metric = /pd-(ssd|balanced)$/.test(diskType)
-      ? 'SSD_TOTAL_GB'
-      : diskType.endsWith('pd-standard') && 'DISKS_TOTAL_GB';
-    if (metric) use[metric] = (use[metric] ?? 0) + Number(diskSizeGb);
-  }
-  return use;
-}
-
-export function quotaLeft({ quotas }: ProjectView, metric: string): number {
-  const { limit = -1, usage = 0 } = quotas.get(metric) ?? {};
-  return limit < 0 ? Infinity : Math.max(0, limit - usage);
-}
 
 /** How many surge VMs of a group the tightest quota has room for, counting those it has. */
 function roomFor({ group, target, record }: GroupPlan, project: ProjectView) {
@@ -84,12 +51,7 @@ export function fitSurge(plans: GroupPlan[], wanted: Limits, project: ProjectVie
     }
     maxSurge = Math.min(maxSurge, count);
     const message = `The ${metric} quota has room for ${counted(count, 'surge VM')} in ${name}, not ${wanted.maxSurge}, so the surge is ${count}.`;
-    findings.push({
-      severity: 'warning',
-      code: 'quota',
-      message,
-      remedy: 'With more quota the roll would be quicker.',
-    });
+    findings.push(warning('quota', message, 'With more quota the roll would be quicker.'));
     return plan;
   });
   return { groups, limits: { ...wanted, maxSurge }, findings };

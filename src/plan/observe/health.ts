@@ -1,6 +1,6 @@
 import { readKubeEnv } from '../../boot/kube-env/text.ts';
 import { sum } from '../../core/collections.ts';
-import { KuberollError, unless } from '../../core/errors.ts';
+import { KuberollError, orFailure, unless } from '../../core/errors.ts';
 import { pathOf } from '../../gce/paths.ts';
 import { type Instance, metadataValue } from '../../gce/types.ts';
 import { type Condition, isReady, kubeletVersion, type Node } from '../../kube/types.ts';
@@ -89,10 +89,8 @@ function masterHealth(vm: Instance, node?: Node): MachineHealth {
 }
 
 async function observeComponents({ kube }: Session): Promise<Health['components']> {
-  const refusal = await kube.once('GET', '/healthz').then(
-    () => undefined,
-    (error: unknown) => (error instanceof KuberollError ? error.message : Promise.reject(error)),
-  );
+  const answer = await orFailure(kube.once('GET', '/healthz'));
+  const refusal = answer instanceof KuberollError ? answer.message : undefined;
   // Deprecated, and so perhaps not served, but the only word on the scheduler and the controller manager.
   const statuses = await unless(
     ['not-found', 'kube-forbidden'],

@@ -6,11 +6,10 @@ import { nameOf, pathOf } from '../../gce/paths.ts';
 import type { InstanceProperties } from '../../gce/types.ts';
 import { fitMetadata } from '../../metadata/fit.ts';
 import type { Entry, MetadataValue } from '../../metadata/value.ts';
-import { architectureOf } from '../../release/artifacts/resolve.ts';
 import { setName, type Subject, type UserMetadata } from '../read.ts';
 import type { Session } from '../session.ts';
 import type { Boots } from './boots.ts';
-import { chooseImage, findImage, imagePath } from './image.ts';
+import { chooseImage, findImage, imagePath, mismatch } from './image.ts';
 import { bootDiskOf, digestOf, liveMetadata, withMetadata } from './properties.ts';
 
 /** What all the drafts of one plan share. */
@@ -104,14 +103,7 @@ async function pinImage({ compute, spec }: Session, properties: InstanceProperti
   const path = imagePath(disk.sourceImage, spec.project);
   const image = await findImage(compute, path);
   if (pathOf(image.selfLink) !== path) disk.sourceImage = image.selfLink;
-  const machineType = nameOf(properties.machineType);
-  if (image.architecture && (image.architecture === 'ARM64') !== (architectureOf(machineType) === 'arm64')) {
-    throw new KuberollError(
-      'image',
-      `Image ${image.name} is for ${image.architecture}, which ${machineType} is not.`,
-      {
-        remedy: 'Set an `image` and a `machineType` of the same architecture.',
-      },
-    );
-  }
+  const problem = mismatch(image, properties.machineType);
+  const remedy = 'Set an `image` and a `machineType` of the same architecture.';
+  if (problem) throw new KuberollError('image', problem, { remedy });
 }

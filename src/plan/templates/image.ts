@@ -1,7 +1,8 @@
 import { KuberollError } from '../../core/errors.ts';
 import type { Compute } from '../../gce/compute.ts';
-import { inGlobal, locate, pathOf } from '../../gce/paths.ts';
+import { inGlobal, locate, nameOf, pathOf } from '../../gce/paths.ts';
 import type { Image } from '../../gce/types.ts';
+import { architectureOf } from '../../release/artifacts/resolve.ts';
 
 const isFamily = (path: string) => path.includes('/images/family/');
 
@@ -25,6 +26,12 @@ export async function findImage(compute: Compute, path: string): Promise<Image> 
         'Set `image` in cluster.yaml to one that exists, or pass --refresh-image if its family has a newer one.',
     },
   );
+}
+
+/** Why this machine type cannot boot the image, if it cannot. */
+export function mismatch({ name, architecture }: Image, machineType: string): string | undefined {
+  const isOther = architecture && (architecture === 'ARM64') !== (architectureOf(machineType) === 'arm64');
+  return isOther ? `Image ${name} is for ${architecture}, which ${nameOf(machineType)} is not.` : undefined;
 }
 
 export interface ImageChoice {

@@ -16,6 +16,11 @@ export function templateNames(stem: string, version: string | undefined, digest:
   return version && plain.length <= LONGEST_NAME && !plain.endsWith('-') ? [plain, hashed] : [hashed];
 }
 
+export function namesTaken(names: string[]): KuberollError {
+  const message = `Instance template ${names.at(-1)} exists, and is not what its name says.`;
+  return new KuberollError('name-taken', message, { remedy: 'Delete it if no group uses it.' });
+}
+
 export interface NamedTemplate {
   path: string;
   body: TemplateBody;
@@ -60,13 +65,7 @@ export class TemplateNamer {
       this.#named.set(path, holder);
       if (digestOf(holder.body.properties) === digest) return holder;
     }
-    throw new KuberollError(
-      'name-taken',
-      `Instance template ${names.at(-1)} exists, and is not what its name says.`,
-      {
-        remedy: 'Delete it if no group uses it.',
-      },
-    );
+    throw namesTaken(names);
   }
 
   async #find(path: string): Promise<NamedTemplate | undefined> {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { LiveMetadata } from '../../boot/change.ts';
 import { JOIN_TOKEN_KEY } from '../../boot/kubeadm/token.ts';
+import { by } from '../../core/collections.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { InstanceProperties, Metadata } from '../../gce/types.ts';
 
@@ -28,7 +29,7 @@ export function digestOf(properties: InstanceProperties): string {
     .digest('hex');
 }
 
-const byKey = ([a]: [string, unknown], [b]: [string, unknown]) => (a < b ? -1 : 1);
+const byKey = by<[string, unknown]>(([key]) => key);
 
 function canonical(value: unknown): unknown {
   if (typeof value === 'string') return pathOf(value);

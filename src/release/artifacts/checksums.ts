@@ -1,3 +1,4 @@
+import { unique } from '../../core/collections.ts';
 import { KuberollError } from '../../core/errors.ts';
 import type { Artifact, Download } from './types.ts';
 
@@ -10,7 +11,7 @@ export async function readChecksums(
   read: (url: string) => Promise<string>,
 ): Promise<Checksums> {
   const downloads = artifacts.filter((artifact) => artifact.kind === 'download');
-  const urls = [...new Set(downloads.map((download) => download.checksum))];
+  const urls = unique(downloads.map((download) => download.checksum));
   const texts = new Map(await Promise.all(urls.map(async (url) => [url, await read(url)] as const)));
   return Object.fromEntries(
     downloads.map((download) => [

@@ -1,4 +1,5 @@
 import type { Config } from '../../config/schema.ts';
+import { unique } from '../../core/collections.ts';
 import { pinsFor } from '../pins.ts';
 import type { Consumer, Image, Role } from './types.ts';
 
@@ -41,7 +42,7 @@ export function resolveImages(
       name,
       source: `${PUBLIC_REGISTRY}/${path}:${tag}`,
       destination: config.images[name] ?? `${config.registry?.host ?? PUBLIC_REGISTRY}/${path}:${tag}`,
-      architectures: [...new Set(having(runsOn).map(({ architecture }) => architecture))].toSorted(),
+      architectures: unique(having(runsOn).map(({ architecture }) => architecture)).toSorted(),
     }));
 }
 

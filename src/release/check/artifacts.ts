@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import type { Registry } from '../../config/sections/artifacts.ts';
-import { groupBy } from '../../core/collections.ts';
+import { groupBy, unique } from '../../core/collections.ts';
 import type { Finding } from '../../core/findings.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import type { RegistryAccess } from '../artifacts/access.ts';
@@ -54,7 +54,7 @@ export function probeArtifacts(
 function merged(repeats: Artifact[]): Artifact {
   return repeats.reduce((all, next) =>
     all.kind === 'image' && next.kind === 'image'
-      ? { ...all, architectures: [...new Set([...all.architectures, ...next.architectures])] }
+      ? { ...all, architectures: unique([...all.architectures, ...next.architectures]) }
       : all,
   );
 }

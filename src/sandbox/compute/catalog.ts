@@ -1,3 +1,4 @@
+import { unique } from '../../core/collections.ts';
 import { ROOT } from './links.ts';
 import { notFound, type Store } from './store.ts';
 import type { Image } from './types.ts';
@@ -47,7 +48,7 @@ export function addCatalog(store: Store, wanted: string[]): void {
   const regionName = (zone: string) => zone.replace(/-[^-]+$/, '');
   for (const name of new Set([...Object.keys(ZONES), ...wanted.map(regionName)])) {
     const usual = (ZONES[name] ?? 'abc').split('').map((letter) => `${name}-${letter}`);
-    const zones = [...new Set([...usual, ...wanted.filter((zone) => regionName(zone) === name)])];
+    const zones = unique([...usual, ...wanted.filter((zone) => regionName(zone) === name)]);
     const region = store.add('regions', store.home, {
       name,
       status: 'UP',

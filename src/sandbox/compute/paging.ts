@@ -1,3 +1,4 @@
+import { by } from '../../core/collections.ts';
 import { invalid } from '../google/errors.ts';
 import { parseFilter } from './filter.ts';
 
@@ -23,7 +24,7 @@ export function pageOf<T extends object>(
   const left = items
     .map((item) => ({ item, key: keyOf(item) }))
     .filter(({ item, key }) => key > after && passes(item))
-    .sort((a, b) => (a.key < b.key ? -1 : 1));
+    .sort(by(({ key }) => key));
   const page = left.slice(0, after ? asked : Math.min(asked, FIRST_PAGE));
   const token = Buffer.from(`after ${page.at(-1)?.key}`).toString('base64url');
   return {

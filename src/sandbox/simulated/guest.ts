@@ -20,7 +20,7 @@ export interface Guest {
 export class BootFailure extends Error {
   constructor(
     message: string,
-    readonly code = 'error',
+    readonly code = 'unexpected',
   ) {
     super(message);
   }

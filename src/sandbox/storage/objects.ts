@@ -1,3 +1,4 @@
+import { by, unique } from '../../core/collections.ts';
 import { mergePatch, ok, readBody, unlessEmpty } from '../google/api.ts';
 import { ApiError, badRequest } from '../google/errors.ts';
 import type { Reply } from '../http.ts';
@@ -78,7 +79,7 @@ export function listObjects(request: StorageRequest, bucket: Bucket): object {
   };
   const all = [...bucket.objects.values(), ...(query.get('versions') === 'true' ? bucket.noncurrent : [])]
     .filter(({ name }) => name.startsWith(prefix))
-    .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+    .sort(by(keyOf));
 
   const after = Buffer.from(query.get('pageToken') ?? '', 'base64url').toString();
   const left = all.filter((object) => !folderOf(object) && keyOf(object) > after);
@@ -87,7 +88,7 @@ export function listObjects(request: StorageRequest, bucket: Bucket): object {
   return {
     kind: 'storage#objects',
     nextPageToken: last && Buffer.from(keyOf(last)).toString('base64url'),
-    prefixes: after ? undefined : unlessEmpty([...new Set(all.flatMap((object) => folderOf(object) ?? []))]),
+    prefixes: after ? undefined : unlessEmpty(unique(all.flatMap((object) => folderOf(object) ?? []))),
     items: unlessEmpty(page.map((object) => view(bucket, object))),
   };
 }

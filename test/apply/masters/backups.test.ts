@@ -127,6 +127,33 @@ test('a backup of a newer etcd is refused before any master is deleted', async (
   expect(box.changes()).toEqual([]);
 });
 
+test('a restore from disks is refused if they count on a master that has left, or if etcd runs elsewhere', async () => {
+  const box = await kubeUpCluster({ masters: 3 });
+  const { name: vm } = box.masters().at(-1);
+  const { backup } = await box.snapshot();
+  await box.remove({ vm });
+  box.forget();
+
+  await expect(box.restoreEtcd({ backup: backup.name })).rejects.toThrow(
+    `count on ${vm}, which is no master now`,
+  );
+  box.configure({ etcd: { endpoints: ['https://10.9.9.9:2379'] } });
+  await expect(box.restoreEtcd({ backup: backup.name })).rejects.toThrow(/etcd runs at https:..10.9.9.9/);
+  expect(box.changes()).toEqual([]);
+});
+
+test('a restore whose image is gone takes the one that the file names', async () => {
+  const box = await ownCluster();
+  await box.snapshot();
+  const { sourceImage: image } = box.get('disks', MASTER);
+  box.get('disks', MASTER).sourceImage += '-gone';
+  await expect(box.restoreEtcd({ backup: 'latest' })).rejects.toThrow(/No VM can be made/);
+
+  box.configure({ masters: { image } });
+  await box.restoreEtcd({ backup: 'latest' });
+  expectWell(box, OLD);
+});
+
 test("retention keeps the newest of each kind, the last upgrade's, and nothing of a backup that was cut short", async () => {
   const box = await kubeUpCluster();
   box.configure({ etcd: { keep: 2 } });

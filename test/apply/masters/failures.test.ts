@@ -90,6 +90,27 @@ test('an etcd upgrade that has replaced nothing can still be rolled back, and a 
   expectWell(box, NEW);
 });
 
+test("a rollback of nodes checks the mirror for the former template's files", async () => {
+  const box = await ownCluster();
+  await box.upgrade({ only: undefined });
+  box.withhold(`${OLD}/bin/linux/amd64/kubelet$`);
+  await expect(box.rollback({ only: 'nodes' })).rejects.toThrow(/kubelet is missing/);
+});
+
+test('`up` restarts a master that it was adding back and that could not pull an image', async () => {
+  const box = await ownCluster(3);
+  await box.remove({ vm: `${MASTER}-002` });
+  let mend;
+  box.before(CREATION, () => void (mend = box.withhold('^kube-scheduler:')));
+  await expect(box.up()).rejects.toMatchObject({ code: 'boot-failed' });
+
+  mend();
+  expect((await box.up()).changes).toMatchObject([
+    { name: `${MASTER}-002`, detail: expect.stringContaining('restart') },
+  ]);
+  expectWell(box, OLD);
+});
+
 test('in a stockout the master stays gone, the error says so, and a rerun makes it', async () => {
   const box = await kubeUpCluster();
   const end = box.stockout();

@@ -1,4 +1,4 @@
-import { GROUP, killAt, NEW, web } from '../../support/rolls.ts';
+import { GROUP, killAt, NEW, OLD, web } from '../../support/rolls.ts';
 import { expectWell, identities, kubeUpCluster, MASTER, ownCluster } from './support.ts';
 
 const LONG = 900_000;
@@ -23,7 +23,7 @@ async function killAtEveryNewRequest(box, moment, action) {
   const isMutating = ({ api, method, path }) =>
     api === 'etcd'
       ? /remove|transfer/.test(path)
-      : method !== 'GET' && !/\/wait|\/list\w+|testIam/.test(path);
+      : method !== 'GET' && !/\/wait|\/list\w+|testIam|accessreviews/.test(path);
   const describe = ({ method, url, body }) => {
     const object =
       url.searchParams.get('name') ??
@@ -116,24 +116,42 @@ describe.each(['before', 'after'])('killed %s each mutating request in turn', (m
     },
     LONG,
   );
+
+  test(
+    'three masters are upgraded once each, and never lose their quorum',
+    async () => {
+      const box = await ownCluster(3);
+      const before = identities(box);
+
+      const requests = await killAtEveryNewRequest(box, moment, (runtime) => box.upgrade({}, runtime));
+
+      expect(requests.filter((request) => /^DELETE \S+\/instances\//.test(request))).toHaveLength(3);
+      expect(requests.length).toBeGreaterThan(25);
+      expectWell(box, NEW);
+      expect(identities(box)).toEqual(before);
+      expect(Object.values(box.bootCounts())).toEqual([1, 1, 1]);
+    },
+    LONG,
+  );
+
+  test(
+    'the rollback of a lone master is finished by a rerun',
+    async () => {
+      const box = await ownCluster();
+      await box.upgrade();
+      const before = identities(box);
+      box.forget();
+
+      const requests = await killAtEveryNewRequest(box, moment, (runtime) => box.rollback({}, runtime));
+
+      expect(requests.length).toBeGreaterThan(8);
+      expectWell(box, OLD);
+      expect(identities(box)).toEqual(before);
+      expect(box.bootCounts()).toEqual({ [MASTER]: 1 });
+    },
+    LONG,
+  );
 });
-
-test(
-  'three masters killed after each mutating request in turn are upgraded once each, and never lose their quorum',
-  async () => {
-    const box = await ownCluster(3);
-    const before = identities(box);
-
-    const requests = await killAtEveryNewRequest(box, 'after', (runtime) => box.upgrade({}, runtime));
-
-    expect(requests.filter((request) => /^DELETE \S+\/instances\//.test(request))).toHaveLength(3);
-    expect(requests.length).toBeGreaterThan(25);
-    expectWell(box, NEW);
-    expect(identities(box)).toEqual(before);
-    expect(Object.values(box.bootCounts())).toEqual([1, 1, 1]);
-  },
-  LONG,
-);
 
 test(
   'a restore of three masters that is killed after each mutating request in turn boots each of them once',

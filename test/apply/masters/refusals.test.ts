@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dump } from 'js-yaml';
-import { NEW } from '../../support/rolls.ts';
+import { emptyStagingBucket, NEW } from '../../support/rolls.ts';
 import { codesOf, kubeUpCluster, MASTER, ownCluster } from './support.ts';
 
 /** The upgrade is refused for this reason, and nothing at all is written. */
@@ -27,7 +27,17 @@ test.each([
     /image: No VM can be made/,
   ],
   ['a missing permission', (box) => box.deny('compute.instances.create'), /lack compute.instances.create/],
-  ['no quota for a snapshot', (box) => box.setQuota('SNAPSHOTS', 0), /quota SNAPSHOTS/],
+  [
+    'no right to act as its account',
+    (box) => box.deny('iam.serviceAccounts.actAs'),
+    /lack iam.serviceAccounts.actAs.* for roles\/iam.serviceAccountUser/,
+  ],
+  [
+    'no right to make the state bucket',
+    (box) => box.deny('storage.buckets.create'),
+    /lack storage.buckets.create/,
+  ],
+  ['no quota for a snapshot', (box) => box.setQuota('SNAPSHOTS', 0), /1 more of the SNAPSHOTS quota/],
   [
     'an unknown machine type',
     (box) => box.configure({ masters: { machineType: 'e9-huge' } }),
@@ -47,6 +57,27 @@ test.each([
   const box = await kubeUpCluster();
   spoil(box);
   await expectRefused(box, reason);
+});
+
+test('a user who may not cordon the master is refused', async () => {
+  const box = await kubeUpCluster({}, { kubernetes: { forbidden: ['patch nodes'] } });
+  await expectRefused(box, /permissions: .* may not patch nodes/);
+});
+
+test('a master whose staged tarballs are gone is neither remade nor promised a way back', async () => {
+  const box = await kubeUpCluster();
+  await box.snapshot();
+  emptyStagingBucket(box);
+  box.forget();
+  const gone =
+    /kubernetes-staging-\S+\/kubernetes-server-linux-amd64.tar.gz, which kube-env names, is missing/;
+
+  await expectRefused(box, gone, { version: undefined }, { env: { MASTER_SIZE: 'e2-standard-4' } });
+  await expect(box.restoreEtcd({ backup: 'latest' })).rejects.toThrow(gone);
+  expect(await box.plan()).toMatchObject({ ok: true, masters: { onFailure: 'stop' } });
+  await box.upgrade();
+  await expect(box.rollback()).rejects.toThrow(gone);
+  expect(box.versions()).toEqual([NEW]);
 });
 
 test('a target several minors away is refused with the steps to it, and so is a downgrade', async () => {

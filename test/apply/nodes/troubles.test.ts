@@ -38,7 +38,7 @@ describe('a replacement that never joins', () => {
       code: 'never-joined',
       remedy: expect.stringContaining('kuberoll rollback'),
     });
-    expect(error.message).toMatch(/serial console ends:\n[^]*Bearer \[hidden\]': no route to host/);
+    expect(error.message).toMatch(/serial console of \S+ ends:\n[^]*Bearer \[hidden\]': no route to host/);
     expect(error.message).not.toContain(token);
     expect(box.boots).toHaveLength(1);
     expect(size(box)).toBe(3);

@@ -9,7 +9,17 @@ import {
   pod,
   statefulSet,
 } from '../../sandbox/kubernetes/support/objects.ts';
-import { expectRolled, GROUP, IN_PLACE, NEW, nodeCluster, OLD, SURGE, web } from '../../support/rolls.ts';
+import {
+  emptyStagingBucket,
+  expectRolled,
+  GROUP,
+  IN_PLACE,
+  NEW,
+  nodeCluster,
+  OLD,
+  SURGE,
+  web,
+} from '../../support/rolls.ts';
 
 const scratchVolume = { spec: { volumes: [{ name: 'scratch', emptyDir: {} }] } };
 const codes = ({ findings }, severity = 'error') =>
@@ -208,7 +218,7 @@ describe('quota', () => {
       'cluster.yaml': 'nodePools: [{ name: minion, machineType: e2-standard-4 }]',
     });
     expect(message(await box.plan(IN_PLACE), 'quota')).toMatch(
-      /need 6 more of the CPUS quota, and 4 is left/,
+      /need 6 more of the CPUS quota, which has 4 left/,
     );
   });
 });
@@ -308,4 +318,32 @@ describe('beside a second group', () => {
       codes(await box.plan({ version: undefined, maxSurge: 3, metadataFromFile: ['note=note'] })),
     ).toEqual(['foreign-group']);
   });
+});
+
+test('what Kubernetes would forbid is named before the group is touched, and only if the roll needs it', async () => {
+  const box = await nodeCluster({}, { kubernetes: { forbidden: ['create pods/eviction', 'delete nodes'] } });
+
+  await expect(box.upgrade(SURGE)).rejects.toThrow(/may not create pods\/eviction and delete nodes\.$/);
+  await expect(box.upgrade(IN_PLACE)).rejects.toThrow(/may not create pods\/eviction\.$/);
+  expect(box.writes()).toEqual([]);
+});
+
+test('tarballs that a template has named all along must still be there, for a new machine type or a rollback', async () => {
+  const box = await nodeCluster();
+  emptyStagingBucket(box);
+  const resized = await box.plan({ version: undefined }, { env: { NODE_SIZE: 'e2-standard-4' } });
+  expect(codes(resized)).toEqual(['artifacts', 'artifacts']);
+
+  await box.upgrade();
+  await expect(box.rollback()).rejects.toThrow(
+    /kubernetes-manifests.tar.gz, which kube-env names, is missing/,
+  );
+  expectRolled(box);
+});
+
+test('tarballs that only the VMs may be able to read are a warning', async () => {
+  const box = await nodeCluster();
+  box.fault({ match: 'GET .*/b/kubernetes-staging-', status: 403, times: 2 });
+  const plan = await box.plan({ version: undefined }, { env: { NODE_SIZE: 'e2-standard-4' } });
+  expect([plan.ok, codes(plan, 'warning')]).toEqual([true, ['value-too-large', 'artifacts', 'artifacts']]);
 });

@@ -1,11 +1,9 @@
 import { scopeUrl } from '../../../config/sections/infrastructure.ts';
 import { unique } from '../../../core/collections.ts';
-import { unless } from '../../../core/errors.ts';
-import type { Finding } from '../../../core/findings.ts';
+import { orFailure, unless } from '../../../core/errors.ts';
+import { error, type Finding, warning } from '../../../core/findings.ts';
 import { accountEmail } from '../../../gce/accounts.ts';
 import { type Binding, isProjectWide } from '../../../state/sharing.ts';
-import { error, warning } from '../../checks/facts.ts';
-import { observePermissions } from '../../observe/project.ts';
 import type { Session } from '../../session.ts';
 import { policyFor } from '../access.ts';
 import { ownAccount } from '../observe.ts';
@@ -150,11 +148,13 @@ async function checkCallerKeptIn(session: Session, { site, access }: CreatePlan)
   const isOpen = site.sharing?.bindings.some(({ members }) => members.some(isProjectWide)) ?? true;
   if (!access.seals || !isOpen) return [];
   const ofAnOwner = 'resourcemanager.projects.setIamPolicy';
-  const lacking = await observePermissions(session, [
-    ofAnOwner,
-    'storage.buckets.setIamPolicy',
-    'storage.objects.get',
-  ]);
+  const lacking = await orFailure(
+    session.projects.lacking(session.spec.project, [
+      ofAnOwner,
+      'storage.buckets.setIamPolicy',
+      'storage.objects.get',
+    ]),
+  );
   if (!Array.isArray(lacking) || !lacking.includes(ofAnOwner) || lacking.length === 1) return [];
   const message = `Bucket ${site.bucket.place.bucket} will be closed to the project's editors, and so to you.`;
   return [

@@ -1,9 +1,8 @@
-import { sum } from '../../../core/collections.ts';
-import type { Finding } from '../../../core/findings.ts';
+import { sum, unique } from '../../../core/collections.ts';
+import { error, type Finding, warning } from '../../../core/findings.ts';
 import { listed } from '../../../core/words.ts';
 import { locate, nameOf } from '../../../gce/paths.ts';
 import type { Address } from '../../../gce/resources.ts';
-import { error, warning } from '../../checks/facts.ts';
 import { setName } from '../../read.ts';
 import type { Session } from '../../session.ts';
 import type { CreatePlan } from '../plan.ts';
@@ -29,7 +28,7 @@ export function checkRemains(_: Session, plan: CreatePlan): Finding[] {
 /** The masters' template lists their addresses, and so do their certificates. */
 function checkAddresses({ site, live, foundation }: CreatePlan): Finding[] {
   const { addresses = [], names = [] } = live?.record.controlPlane ?? {};
-  const known = [...new Set([...addresses, ...names, live?.record.endpoint ?? ''])];
+  const known = unique([...addresses, ...names, live?.record.endpoint ?? '']);
   const remedy = `Reserve it again under that name, as one of ${listed(known, 10)}. An external address that was released cannot be had back.`;
   return foundation
     .filter(({ path }) => locate(path).collection === 'addresses')

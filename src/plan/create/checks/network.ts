@@ -1,10 +1,9 @@
 import { sum } from '../../../core/collections.ts';
-import type { Finding } from '../../../core/findings.ts';
+import { error, type Finding, warning } from '../../../core/findings.ts';
 import { counted } from '../../../core/words.ts';
 import { nameOf, pathOf } from '../../../gce/paths.ts';
 import type { Network, Subnetwork } from '../../../gce/resources.ts';
 import { overlap, sizeOf } from '../../../net/ranges.ts';
-import { error, warning } from '../../checks/facts.ts';
 import type { Session } from '../../session.ts';
 import { rangesOf, subnetsOf } from '../layout.ts';
 import { hasNat } from '../network.ts';

@@ -1,11 +1,10 @@
-import type { Finding } from '../../../core/findings.ts';
+import { error, type Finding } from '../../../core/findings.ts';
 import { listed } from '../../../core/words.ts';
 import { isMarked, isOwnedBy } from '../../../gce/ownership.ts';
 import { locate, nameOf, pathOf, regionOf } from '../../../gce/paths.ts';
 import type { Address } from '../../../gce/resources.ts';
 import type { Resource } from '../../../gce/types.ts';
 import { inWords } from '../../change.ts';
-import { error } from '../../checks/facts.ts';
 import type { Session } from '../../session.ts';
 import { publicAddress } from '../masters.ts';
 import { ownAccount } from '../observe.ts';

@@ -1,5 +1,6 @@
+import { when } from '../../../core/collections.ts';
 import type { Finding } from '../../../core/findings.ts';
-import { checkRights, type Need, needFor } from '../../rights.ts';
+import { checkRights, needFor } from '../../rights.ts';
 import type { Session } from '../../session.ts';
 import type { CreatePlan } from '../plan.ts';
 
@@ -18,10 +19,6 @@ const TO_REPAIR = { patch: 'update', resize: 'update', reset: 'reset', delete: '
 
 export function checkPermissions(session: Session, plan: CreatePlan): Promise<Finding[]> {
   const { site, access, masters, pools, missing, repairs } = plan;
-  const when = (condition: boolean, ...permissions: string[]) =>
-    permissions.flatMap((permission): Need[] =>
-      condition ? [{ project: session.spec.project, permission }] : [],
-    );
   const newGroups = pools.flatMap(({ groups }) => groups).filter(({ live }) => !live);
   const isInternal = (body: object) => 'addressType' in body;
   return checkRights(session, [

@@ -25,6 +25,8 @@ export interface Facts {
   etcds: SeenEtcd[] | KuberollError;
   /** Whether this plan drafted the bodies, which checks their downloads. */
   isDrafted: boolean;
+  /** Whether they boot from a local build, which is not uploaded yet. */
+  isStaged: boolean;
   makesTemplate: boolean;
   reserve: Reservation[];
 }

@@ -1,9 +1,8 @@
 import type { KuberollError } from '../../../core/errors.ts';
-import type { Finding } from '../../../core/findings.ts';
+import { error, type Finding, warning } from '../../../core/findings.ts';
 import { membersOn } from '../../../etcd/match.ts';
 import { objectionToStopping } from '../../../etcd/quorum.ts';
 import { isReady } from '../../../kube/types.ts';
-import { error, warning } from '../../checks/facts.ts';
 import { hostOf } from '../find.ts';
 import type { SeenEtcd } from '../observe.ts';
 import { type Check, type Facts, unlessMending } from './facts.ts';

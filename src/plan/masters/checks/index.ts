@@ -1,7 +1,9 @@
 import type { Finding } from '../../../core/findings.ts';
+import { checkPods } from './drain.ts';
 import type { Check, Facts } from './facts.ts';
 import { checkEtcd, checkHealth } from './health.ts';
-import { checkCredentials, checkPermissions, checkPods, checkQuota } from './project.ts';
+import { checkPermissions } from './permissions.ts';
+import { checkCredentials, checkQuota } from './project.ts';
 import { checkKubelets, checkStep } from './versions.ts';
 import { checkBodies } from './vms.ts';
 

@@ -1,8 +1,7 @@
-import type { Finding } from '../../../core/findings.ts';
+import { error, type Finding, warning } from '../../../core/findings.ts';
 import { listed } from '../../../core/words.ts';
 import type { Backup } from '../../../etcd/backups.ts';
 import { minorOf } from '../../../release/version.ts';
-import { error, warning } from '../../checks/facts.ts';
 import type { Session } from '../../session.ts';
 import type { VmBody } from '../body.ts';
 import { bootOf, bootRecordOf, hostOf, type Located, versionOf } from '../find.ts';

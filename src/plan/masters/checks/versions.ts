@@ -1,7 +1,7 @@
+import { error } from '../../../core/findings.ts';
 import { listed } from '../../../core/words.ts';
 import { kubeletVersion } from '../../../kube/types.ts';
-import { compareVersions, minorOf } from '../../../release/version.ts';
-import { error } from '../../checks/facts.ts';
+import { allowedLag, compareVersions, minorOf } from '../../../release/version.ts';
 import { isMasterNode } from '../../observe/cluster.ts';
 import { versionOf } from '../find.ts';
 import type { Check } from './facts.ts';
@@ -47,8 +47,8 @@ export const checkKubelets: Check = ({ kind, due, survey, session }) => {
   const version = due[0]?.version;
   if (kind !== 'upgrade' || !version) return [];
   const tooOld = (survey.cluster?.nodes.all() ?? []).filter((node) => {
-    const minor = minorOf(kubeletVersion(node) ?? version);
-    return !isMasterNode(node, session.spec.name) && minorOf(version) - minor > (minor < 25 ? 2 : 3);
+    const own = kubeletVersion(node) ?? version;
+    return !isMasterNode(node, session.spec.name) && minorOf(version) - minorOf(own) > allowedLag(own);
   });
   const isStep = minorOf(version) - minorOf(due[0]?.entry.formerVersion ?? version) === 1;
   if (tooOld.length === 0 || !isStep) return [];

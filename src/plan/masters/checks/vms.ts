@@ -1,26 +1,22 @@
-import { withLiveMirrors } from '../../../boot/kubeadm/record.ts';
 import { KuberollError } from '../../../core/errors.ts';
-import type { Finding } from '../../../core/findings.ts';
+import { error, errorsIn, type Finding } from '../../../core/findings.ts';
 import { locate, nameOf, pathOf } from '../../../gce/paths.ts';
 import type { Instance } from '../../../gce/types.ts';
-import { resolveArtifacts } from '../../../release/artifacts/resolve.ts';
-import { error } from '../../checks/facts.ts';
-import { checkArtifacts } from '../../mirror.ts';
+import { checkDownloads, checkTarballs } from '../../downloads.ts';
 import type { Session } from '../../session.ts';
 import { findImage, imagePath } from '../../templates/image.ts';
 import { bootDiskOf } from '../../templates/properties.ts';
 import { dataDiskOf, type VmBody } from '../body.ts';
-import { bootRecordOf } from '../find.ts';
 import type { Check } from './facts.ts';
 
-export const checkBodies: Check = async ({ session, due, isDrafted }) => {
+export const checkBodies: Check = async ({ session, due, isDrafted, isStaged }) => {
   // With every VM gone already, there is nothing left to lose by trying.
-  const saved = isDrafted ? undefined : due.find(({ master }) => master.instance)?.body;
+  const next = isStaged ? undefined : due.find(({ master }) => master.instance)?.body;
   const findings = await Promise.all(due.map(({ body }) => checkBody(session, body)));
   return [
     ...due.flatMap(({ master }) => checkDeletable(master.instance)),
     ...findings.flat(),
-    ...(await checkDownloads(session, saved)),
+    ...(next ? await (isDrafted ? checkTarballs : checkDownloads)(session, next) : []),
   ];
 };
 
@@ -71,15 +67,10 @@ export async function checkImage({ compute, spec }: Session, body: VmBody): Prom
   }
 }
 
-/** A new boot disk downloads everything again, so a saved body needs its mirror as much as a drafted one. */
-export async function checkDownloads(session: Session, body?: VmBody): Promise<Finding[]> {
-  const record = body && bootRecordOf(body);
-  if (!record) return [];
-  const { role, architecture, version, controlPlane } = record;
-  const scope = { roles: [{ role, architecture }], etcdVersion: controlPlane?.etcdVersion };
-  return checkArtifacts(
-    session,
-    resolveArtifacts(withLiveMirrors(session.spec, record), version, scope),
-    record,
-  );
+/** Why a master could not be made again as it was. */
+export async function obstacleToRemaking(session: Session, former: VmBody): Promise<string | undefined> {
+  if ((await checkImage(session, former)).length > 0) return 'its former image is gone';
+  return errorsIn(await checkTarballs(session, former)).length > 0
+    ? 'its former tarballs are gone'
+    : undefined;
 }

@@ -1,3 +1,4 @@
+import { unique } from '../../../core/collections.ts';
 import { unlessEmpty } from '../../google/api.ts';
 import { required } from '../../google/errors.ts';
 import type { Collection, Request } from '../state.ts';
@@ -26,7 +27,7 @@ export const targetPools: Collection<TargetPool> = {
   uses: ({ healthChecks: checks = [] }) => checks,
   changes: {
     AddInstance(request: Named, pool) {
-      pool.instances = [...new Set([...(pool.instances ?? []), ...linksIn(request)])];
+      pool.instances = unique([...(pool.instances ?? []), ...linksIn(request)]);
     },
     RemoveInstance(request: Named, pool) {
       const leaving = linksIn(request);

@@ -1,3 +1,4 @@
+import { unique } from '../../../core/collections.ts';
 import { ApiError, badRequest, invalid, required } from '../../google/errors.ts';
 import { nameOf, pathOf, scopeOf } from '../links.ts';
 import { checkFingerprint, checkName, notReady } from '../rules.ts';
@@ -98,7 +99,7 @@ function select({ compute, body, warnings }: Request<Selection>, group: Group): 
   if (instances.length === 0) throw required('resource.instances');
   if (instances.length > 1000)
     throw invalid('resource.instances', '', 'At most 1000 instances can be named.');
-  return [...new Set(instances)].flatMap((reference, index) => {
+  return unique(instances).flatMap((reference, index) => {
     const field = `resource.instances[${index}]`;
     const link = compute.store.link('instances', reference, field);
     const named = group.members.get(nameOf(link));

@@ -1,3 +1,4 @@
+import { unique } from '../../../core/collections.ts';
 import { minorOf } from '../machine.ts';
 import { evictionVersionAt, resourcesAt, type Resource } from './resources.ts';
 
@@ -35,7 +36,7 @@ function groupsOf(groupVersions: string[]) {
 export function discoveryOf(version: string): Map<string, object> {
   const minor = minorOf(version);
   const served = resourcesAt(minor);
-  const groupVersions = [...new Set(served.map(({ apiVersion }) => apiVersion))];
+  const groupVersions = unique(served.map(({ apiVersion }) => apiVersion));
   const groups = groupsOf(groupVersions.filter((groupVersion) => groupVersion !== 'v1'));
   const documents = new Map<string, object>([
     ['/version', { major: '1', minor: String(minor), gitVersion: version, platform: 'linux/amd64' }],

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
+import { by } from '../../../core/collections.ts';
 import type { Reply } from '../../http.ts';
 import { keyOf } from '../model/facts.ts';
 import type { KubeObject } from '../model/objects.ts';
@@ -27,7 +28,7 @@ function snapshotOf(request: Request): Snapshot {
   const keyed = candidatesOf(request)
     .filter(filterOf(request))
     .map((object) => ({ key: keyOf(object), object }));
-  const items = keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ object }) => object);
+  const items = keyed.sort(by(({ key }) => key)).map(({ object }) => object);
   return { resourceVersion: String(request.world.store.version), items, start: 0 };
 }
 

@@ -1,3 +1,4 @@
+import { unique } from '../../../core/collections.ts';
 import { isFinished } from '../model/facts.ts';
 import { hashOf } from '../model/names.ts';
 import type { Node, Pod, Volume } from '../model/objects.ts';
@@ -21,7 +22,7 @@ export function attachedTo(node: Node | undefined): string[] {
 
 function wantedOn(store: Store, node: Node): string[] {
   const pods = store.podsOn(node.metadata.name).filter((pod) => !isFinished(pod));
-  return [...new Set(pods.flatMap((pod) => disksOf(store, pod)))];
+  return unique(pods.flatMap((pod) => disksOf(store, pod)));
 }
 
 function setAttached(store: Store, node: Node, disks: string[]): void {

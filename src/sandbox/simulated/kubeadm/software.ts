@@ -37,7 +37,7 @@ export async function install(guest: Guest, record: BootRecord, script: string):
 function pull(guest: Guest, image: string, credentials: string | undefined): void {
   const { urls, sites, scenario } = guest.world;
   const [, host, repository = '', tag = ''] = /^([^/]+)\/(.+):([^:]+)$/.exec(image) ?? [];
-  const refuse = (why: string) => new BootFailure(`Could not pull ${image}: ${why}.`, 'pull');
+  const refuse = (why: string) => new BootFailure(`Could not pull ${image}: ${why}.`, 'image');
   if (`http://${host}` === urls.registry) {
     const { auth, username, password } = scenario.registry;
     if (auth !== 'none' && username && credentials?.trim() !== `${username}:${password}`)

@@ -1,0 +1,21 @@
+import { messageOf, refuseOnErrors } from './errors.ts';
+import { type Finding, warning } from './findings.ts';
+import type { Runtime } from './runtime.ts';
+
+type Reporter = Pick<Runtime, 'emit'>;
+
+/** Refuses with all the findings if one is an error, and otherwise shows them. */
+export function report({ emit }: Reporter, findings: Finding[]): void {
+  refuseOnErrors(findings);
+  for (const finding of findings) emit({ kind: 'finding', finding });
+}
+
+/** `cause` is an error or a sentence. */
+export function warn(reporter: Reporter, code: string, cause: unknown, remedy: string): void {
+  report(reporter, [warning(code, messageOf(cause), remedy)]);
+}
+
+/** Tells of a step. `subject` is a resource's name or path. */
+export function say({ emit }: Reporter, subject: string, message: string): void {
+  emit({ kind: 'step', subject: subject.replace(/^projects\/.*\//, ''), message });
+}
