@@ -104,7 +104,7 @@ export class Compute {
     if (started.status === 'DONE') return started;
     // The server holds each `wait` for up to two minutes, or not at all.
     const call = { what: `learn how the attempt to ${what} ended`, timeoutMs: 3 * MINUTE };
-    const wait = { what: `Compute Engine to ${what}`, timeoutMs: 30 * MINUTE, intervalMs: 500 };
+    const wait = { what: `Compute Engine to ${what}`, timeoutMs: 30 * MINUTE, intervalMs: 500, eager: true };
     return waitFor(this.runtime, wait, async () => {
       const operation = await this.#send<Operation>(call, {
         location: locate(started.selfLink),
