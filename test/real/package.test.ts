@@ -8,6 +8,7 @@ import { startSandbox } from '../support/sandbox.ts';
 import { installed } from './support/programs.ts';
 
 const OF_2016 = { madeBy: 'kube-up-2016', version: 'v1.4.6', masterVersion: 'v1.5.0', nodes: 2 };
+const GIT_URL = `git+${pathToFileURL(ROOT).href}`;
 const INSTALL_MS = 600_000;
 
 // Only npm runs with this machine's own settings, to reach its registry as `npm ci` does.
@@ -111,7 +112,7 @@ describe('installed from a packed tarball', () => {
 test(
   'installed from a git URL, kuberoll and upgrade.sh run the main job',
   async () => {
-    const dir = installInEmptyFolder(`git+${pathToFileURL(ROOT).href}`);
+    const dir = installInEmptyFolder(GIT_URL);
     const box = await nodeCluster(OF_2016);
 
     expect(
@@ -123,6 +124,20 @@ test(
       env: box.env,
     });
     expect(again).toMatchObject({ status: 0, stdout: expect.stringContaining('Nothing to do') });
+  },
+  INSTALL_MS,
+);
+
+test(
+  'installed globally from a git URL, as pre-commit installs its hook, it lints',
+  async () => {
+    const dir = scratch({ 'startup.sh': '#!/bin/sh\nif\n' });
+    npm(dir, 'install', '--global', '--install-links', '--prefix', dir, '--prefer-offline', GIT_URL);
+
+    expect(await run(join(dir, 'bin/kuberoll'), ['lint', 'startup.sh'], { cwd: dir })).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining('[shell-syntax]'),
+    });
   },
   INSTALL_MS,
 );
