@@ -15,7 +15,7 @@ export function warn(reporter: Reporter, code: string, cause: unknown, remedy: s
   report(reporter, [warning(code, messageOf(cause), remedy)]);
 }
 
-/** Tells of a step. `subject` is a resource's name or path. */
+/** Tells of a step. `subject` is a resource's name, path or URL. */
 export function say({ emit }: Reporter, subject: string, message: string): void {
-  emit({ kind: 'step', subject: subject.replace(/^projects\/.*\//, ''), message });
+  emit({ kind: 'step', subject: subject.replace(/^(https:.*\/)?projects\/.*\//, ''), message });
 }

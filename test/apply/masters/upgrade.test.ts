@@ -39,6 +39,7 @@ test.each([
   expect(identities(box)).toEqual(before);
   expect(Object.values(box.bootCounts())).toEqual(Array(count).fill(1));
   expect(leadersAtDeletion).toEqual(Array(count).fill(count === 1));
+  expect(box.events.filter(({ subject }) => subject?.includes('/'))).toEqual([]);
 
   box.forget();
   expect(await box.upgrade()).toMatchObject({ changed: false });
