@@ -4,6 +4,7 @@ import type { Source } from '../config/values.ts';
 import { Refusal } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import { decodeText, readBytes } from '../core/text.ts';
+import { regionOf } from '../gce/paths.ts';
 import { valueFromBytes, withFinalNewline } from '../metadata/clean.ts';
 import { withYamlChecked } from '../metadata/inspect.ts';
 import { type Language, languageOf } from '../metadata/language.ts';
@@ -28,7 +29,7 @@ export function templateVariables(
   { version, role, pool, cluster, project, zone }: Machine,
   vars: Variables,
 ): Variables {
-  const region = zone.replace(/-[^-]+$/, '');
+  const region = regionOf(zone);
   const builtIn = Object.entries({ version, role, pool: pool ?? null, cluster, project, zone, region });
   return { ...vars, ...Object.fromEntries(builtIn.filter(([, value]) => value !== undefined)) };
 }

@@ -1,3 +1,5 @@
+import { isMapping } from '../core/collections.ts';
+
 type Tree = Record<PropertyKey, unknown>;
 
 /** A value from a flag or a variable, to lay over the file. */
@@ -15,18 +17,16 @@ export interface Layered {
   setBy: (path: PropertyKey[]) => string | undefined;
 }
 
-const isMap = (value: unknown): value is Tree =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 const isList = (value: unknown): value is unknown[] => Array.isArray(value);
 
 /** Lays settings over a file's data, in order. Anything misshapen is left for the schema to report. */
 export function layer(base: unknown, settings: Setting[]): Layered {
   const data: unknown = structuredClone(base ?? {});
   const origins: { path: PropertyKey[]; name: string }[] = [];
-  if (isMap(data)) {
+  if (isMapping(data)) {
     const pools = data.nodePools ?? [];
     if (isList(pools) && pools.length === 0) data.nodePools = [{ name: 'minion' }];
-    const minion = isList(pools) ? pools.findIndex((pool) => isMap(pool) && pool.name === 'minion') : 0;
+    const minion = isList(pools) ? pools.findIndex((pool) => isMapping(pool) && pool.name === 'minion') : 0;
     for (const { name, key, value } of settings) {
       const path = key
         .split('.')
@@ -40,7 +40,7 @@ export function layer(base: unknown, settings: Setting[]): Layered {
 }
 
 function put(tree: unknown, [key = '', ...rest]: PropertyKey[], value: unknown): boolean {
-  if (!isMap(tree) && !isList(tree)) return false;
+  if (!isMapping(tree) && !isList(tree)) return false;
   const parent = tree as Tree;
   if (rest.length > 0) return put((parent[key] ??= {}), rest, value);
   parent[key] = merged(parent[key], value);
@@ -49,6 +49,6 @@ function put(tree: unknown, [key = '', ...rest]: PropertyKey[], value: unknown):
 
 /** Maps and lists add to what the file has. */
 function merged(earlier: unknown, later: unknown): unknown {
-  if (isMap(earlier) && isMap(later)) return { ...earlier, ...later };
+  if (isMapping(earlier) && isMapping(later)) return { ...earlier, ...later };
   return isList(earlier) && isList(later) ? [...earlier, ...later] : later;
 }

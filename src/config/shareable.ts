@@ -1,4 +1,5 @@
 import { basename, resolve } from 'node:path';
+import { isMapping, omit } from '../core/collections.ts';
 import { publicPart } from '../core/secrets.ts';
 import { readConfigFile } from './file.ts';
 import type { Spec } from './spec.ts';
@@ -19,9 +20,7 @@ const PERSONAL = ['version', 'state', 'context', 'waive'];
 /** These may hold secrets or name local files. Their values live on in the cluster's templates. */
 const PRIVATE = ['metadata', 'kubeEnv', 'steps', 'addons', 'vars', 'etcd'];
 
-function without(tree: unknown, keys: string[]): Tree {
-  return Object.fromEntries(Object.entries(tree ?? {}).filter(([key]) => !keys.includes(key)));
-}
+const without = (tree: unknown, keys: string[]): Tree => (isMapping(tree) ? omit(tree, ...keys) : {});
 
 /** What a colleague with no file needs of a spec. `earlier` is what was stored before. */
 export async function shareable(spec: Spec, earlier?: Shareable): Promise<Shareable> {

@@ -19,6 +19,8 @@ export function block<Shape extends z.ZodRawShape>(shape: Shape) {
 
 export const text = z.string().min(1, 'must not be empty');
 
+export const scalar = z.union([z.string(), z.number(), z.boolean()], 'must be text').transform(String);
+
 export const count = z.preprocess(
   (value) => (typeof value === 'string' && /^\d+$/.test(value.trim()) ? Number(value) : value),
   z.int('must be a whole number').min(0, 'must not be negative'),

@@ -50,3 +50,13 @@ export function by<T>(keyOf: (item: T) => string): (a: T, b: T) => number {
 export const byName = by<{ name: string }>(({ name }) => name);
 
 export const when = <T>(condition: unknown, ...items: T[]): T[] => (condition ? items : []);
+
+export function pick<T extends object>(object: T, isKept: (key: string) => boolean): T {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => isKept(key))) as T;
+}
+
+export const omit = <T extends object>(object: T, ...keys: string[]): T =>
+  pick(object, (key) => !keys.includes(key));
+
+export const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);

@@ -1,5 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { pick } from '../core/collections.ts';
 import { DAY } from '../core/duration.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { KeyPair } from '../pki/certificates.ts';
@@ -36,9 +37,8 @@ function withFields(config: Kubeconfig, section: Section, name: string, fields: 
   return { ...config, [`${section}s`]: next };
 }
 
-function omit(fields: Fields = {}, pattern: RegExp): Fields {
-  return Object.fromEntries(Object.entries(fields ?? {}).filter(([key]) => !pattern.test(key)));
-}
+const without = (fields: Fields | undefined, pattern: RegExp) =>
+  pick(fields ?? {}, (key) => !pattern.test(key));
 
 /** What the user added to the entry stays: a namespace, a proxy, or a tunnel with its `tls-server-name`. */
 export function withEntry(config: Kubeconfig, entry: Entry): Kubeconfig {
@@ -46,7 +46,7 @@ export function withEntry(config: Kubeconfig, entry: Entry): Kubeconfig {
   const earlier = fieldsOf(config, 'cluster', name);
   const isSameCluster = earlier?.['certificate-authority-data'] === base64(ca);
   const cluster = {
-    ...omit(earlier, /^(certificate-authority|insecure-skip-tls-verify)$/),
+    ...without(earlier, /^(certificate-authority|insecure-skip-tls-verify)$/),
     'certificate-authority-data': base64(ca),
     server: (isSameCluster && (!moves || earlier['tls-server-name']) && earlier.server) || server,
     ...(proxyUrl && !earlier?.['proxy-url'] && { 'proxy-url': proxyUrl }),
@@ -65,7 +65,7 @@ export function withEntry(config: Kubeconfig, entry: Entry): Kubeconfig {
   );
   if (!client) return merged;
   return withFields(merged, 'user', name, {
-    ...omit(fieldsOf(config, 'user', name), /^(client-|token|username|password|exec|auth-provider)/),
+    ...without(fieldsOf(config, 'user', name), /^(client-|token|username|password|exec|auth-provider)/),
     'client-certificate-data': base64(client.cert),
     'client-key-data': base64(client.key),
   });

@@ -9,7 +9,7 @@ export function parsePairs(flag: string, args: string[]): [key: string, value: s
       const equals = item.indexOf('=');
       if (equals > 0) return [[item.slice(0, equals), item.slice(equals + 1)]];
       // The item is not quoted: it may be the rest of a secret.
-      throw new KuberollError('bad-flag', `${flag}: item ${index + 1} is not of the form KEY=VALUE.`, {
+      throw new KuberollError('bad-flags', `${flag}: item ${index + 1} is not of the form KEY=VALUE.`, {
         remedy: `If a value holds a comma, name another separator first, as in ${flag} '^;^a=1,2;b=3'.`,
       });
     });

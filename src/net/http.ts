@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { rootCertificates } from 'node:tls';
 import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
 import { MINUTE, SECOND } from '../core/duration.ts';
 import { KuberollError } from '../core/errors.ts';
@@ -13,6 +14,10 @@ export interface Tls {
   servername?: string;
   rejectUnauthorized?: boolean;
 }
+
+/** The public authorities, and the user's own beside them. */
+export const alsoTrusting = (ca?: string): Tls | undefined =>
+  ca ? { ca: [...rootCertificates, ca] } : undefined;
 
 export interface HttpOptions {
   env: Environment;

@@ -1,13 +1,12 @@
 import { createHash } from 'node:crypto';
 import { pipeline } from 'node:stream/promises';
-import { rootCertificates } from 'node:tls';
 import { Parser, type ReadEntry } from 'tar';
 import { KuberollError, unless } from '../core/errors.ts';
 import { withRetries } from '../core/retry.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { publicPart } from '../core/secrets.ts';
 import { isTransientStatus } from '../net/contact.ts';
-import { Http, type Response } from '../net/http.ts';
+import { alsoTrusting, Http, type Response } from '../net/http.ts';
 import { isVersion } from './version-form.ts';
 
 export type Algorithm = 'sha1' | 'sha512';
@@ -23,7 +22,7 @@ export class ReleaseSite {
     privateCa?: string,
   ) {
     const remedy = 'Check the network and any proxy, or name a mirror with `downloads` in cluster.yaml.';
-    const tls = privateCa ? { ca: [...rootCertificates, privateCa] } : undefined;
+    const tls = alsoTrusting(privateCa);
     this.#http = new Http({ env: runtime.env, remedy, tls, followRedirects: true });
   }
 

@@ -1,5 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { readBootRecord } from '../../src/boot/kubeadm/record.ts';
+import { loadSpec } from '../../src/config/spec.ts';
 import { cordonMark, OUTDATED, readMark, SPARE } from '../../src/kube/marks.ts';
+import { unpack } from '../../src/shell/unpack.ts';
+import { CLUSTER } from '../../src/state/cluster.ts';
 import { readDocument } from '../../src/state/document.ts';
 import { FolderStore } from '../../src/state/folder.ts';
 import { groupRecordSchema, Journal } from '../../src/state/journal.ts';
@@ -22,6 +26,24 @@ test('a journal of format 1 opens whole', async () => {
 test('a lock of format 1 opens whole', async () => {
   const text = fixture('lock-1.json');
   expect((await readDocument(storeWith('lock.json', text), LOCK)).content).toEqual(contentOf(text));
+});
+
+test('a stored spec of format 1 opens whole, and stands in for the cluster file', async () => {
+  const text = fixture('cluster-1.json');
+  const { content } = await readDocument(storeWith('cluster.json', text), CLUSTER);
+  expect(content).toEqual(contentOf(text));
+  expect(await loadSpec({}, { env: {}, cwd: scratch() }, content.spec)).toMatchObject(content.spec);
+});
+
+test.each(JSON.parse(fixture('boot-1.json')))(
+  'the boot record of a $role, in format 1, opens whole',
+  (record) => {
+    expect(readBootRecord({ 'kuberoll-boot': JSON.stringify(record) })).toEqual(record);
+  },
+);
+
+test('a script packed in format 1 unpacks', () => {
+  expect(unpack(fixture('packed-1.txt'))).toBe(`#!/bin/bash -e\n${'echo packed\n'.repeat(100)}`);
 });
 
 test('marks of format 1 open whole', () => {

@@ -6,6 +6,7 @@ import { Pending, waitFor } from '../../core/wait.ts';
 import { markOf } from '../../gce/ownership.ts';
 import { inGlobal, inZone, locate, nameOf, parentOf } from '../../gce/paths.ts';
 import type { Instance } from '../../gce/types.ts';
+import { prefixLength } from '../../net/ranges.ts';
 import { TEMPLATE_LABEL, type VmBody } from '../../plan/masters/body.ts';
 import type { Located } from '../../plan/masters/find.ts';
 import type { Seat } from '../../plan/masters/record.ts';
@@ -78,7 +79,7 @@ export async function createVm(session: Session, path: string, given: VmBody): P
     const ranges = body.networkInterfaces?.flatMap(({ aliasIpRanges = [] }) => aliasIpRanges) ?? [];
     if (!hasCode(error, 'in-use') || ranges.length === 0) throw error;
     say(session, path, 'asking for another pod range, since its own may have been taken');
-    for (const range of ranges) range.ipCidrRange = `/${range.ipCidrRange.split('/')[1] ?? 32}`;
+    for (const range of ranges) range.ipCidrRange = `/${prefixLength(range.ipCidrRange)}`;
     return insert();
   });
 }

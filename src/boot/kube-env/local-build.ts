@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { list } from 'tar';
 import { KuberollError, messageOf } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
+import type { Owner } from '../../gce/ownership.ts';
 import { isVersion } from '../../release/version-form.ts';
 import { algorithmFor, type Binaries } from './release.ts';
 import { checkoutSource, type ScriptSource } from './scripts.ts';
@@ -18,11 +19,6 @@ const TARBALLS = {
 interface Upload {
   file: string;
   object: string;
-}
-
-interface Owner {
-  project: string;
-  name: string;
 }
 
 /** The tarballs that were built in a Kubernetes checkout, and where VMs will find them. */

@@ -1,9 +1,7 @@
+import { isMapping } from '../../core/collections.ts';
 import { KuberollError } from '../../core/errors.ts';
 
 export type Settings = Record<string, unknown>;
-
-const isMapping = (value: unknown): value is Settings =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** Mappings merge and lists add up; any other value of `over` wins. A key left empty is left out. */
 export function merge(base: Settings, over: Settings = {}): Settings {

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { upgrade, type UpgradeOptions } from '../../apply/upgrade.ts';
 import { ignoredVariables } from '../../config/ignored.ts';
+import { omit } from '../../core/collections.ts';
 import { hasCode, KuberollError, messageOf, refuseOnErrors } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { isVersion } from '../../release/version-form.ts';
@@ -85,13 +86,13 @@ function scriptOptions(args: string[], { env, cwd }: Runtime): UpgradeOptions {
     ...options,
     maxSurge: 0,
     maxUnavailable: (concurrent && env.NODE_UPGRADE_PARALLELISM) || 1,
-    waive: ['bare-pods', 'empty-dir', ...(env.KUBEROLL_WAIVE ? env.KUBEROLL_WAIVE.split(',') : [])],
+    waive: ['bare-pods', 'empty-dir'],
     kubeUp: { nodeOs, localBuild: local ? resolve(cwd, env.KUBE_ROOT || '.') : undefined },
   };
 }
 
 function warnOfIgnored({ env, emit }: Runtime, used: string[]): void {
-  const others = Object.fromEntries(Object.entries(env).filter(([name]) => !used.includes(name)));
+  const others = omit(env, ...used);
   for (const finding of ignoredVariables(others, 'upgrade')) emit({ kind: 'finding', finding });
 }
 

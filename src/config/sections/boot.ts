@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { block, source } from '../values.ts';
+import { block, scalar, source } from '../values.ts';
 
 const settings = z.record(z.string(), z.unknown(), 'must be a mapping').optional();
-const scalar = z.union([z.string(), z.number(), z.boolean()], 'must be text').transform(String);
 
 /** Scripts that run at each boot, before and after ours. */
 const steps = block({ before: source.optional(), after: source.optional() });

@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { count, source, text } from '../values.ts';
-
-const scalar = z.union([z.string(), z.number(), z.boolean()], 'must be text').transform(String);
+import { count, scalar, source, text } from '../values.ts';
 
 /** What masters and node pools have in common. An upgrade leaves alone whatever is not set. */
 export const machineKeys = {

@@ -1,7 +1,9 @@
 import { DATA_DISK_DEVICE } from '../../boot/kubeadm/layout.ts';
 import { RESTORE_KEY } from '../../boot/kubeadm/restore.ts';
+import { omit, pick } from '../../core/collections.ts';
 import { locate, nameOf, parentOf } from '../../gce/paths.ts';
 import type { AttachedDisk, Instance, InstanceProperties, NetworkInterface } from '../../gce/types.ts';
+import { prefixLength } from '../../net/ranges.ts';
 import { liveMetadata, withMetadata } from '../templates/properties.ts';
 
 // A VM that is read back cannot be sent again as it is: it has fields that are output only, and it
@@ -39,13 +41,6 @@ const SHARED = `description canIpForward scheduling serviceAccounts tags minCpuP
   shieldedInstanceConfig confidentialInstanceConfig advancedMachineFeatures keyRevocationActionType
   networkPerformanceConfig privateIpv6GoogleAccess`.split(/\s+/);
 
-function keeping<T extends object>(object: T, isKept: (key: string) => boolean): T {
-  return Object.fromEntries(Object.entries(object).filter(([key]) => isKept(key))) as T;
-}
-
-const omit = <T extends object>(object: T, ...keys: string[]) =>
-  keeping(object, (key) => !keys.includes(key));
-
 export const dataDiskOf = ({ disks }: InstanceProperties) =>
   disks?.find(({ deviceName, boot }) => deviceName === DATA_DISK_DEVICE && !boot);
 
@@ -66,9 +61,7 @@ export function bodyOf(instance: Instance, bootDisk: Disk): VmBody {
 }
 
 function diskToMake(attached: AttachedDisk, bootDisk: Disk): AttachedDisk {
-  const disk = keeping(attached, (key) =>
-    /^(boot|autoDelete|deviceName|mode|type|interface|source)$/.test(key),
-  );
+  const disk = pick(attached, (key) => /^(boot|autoDelete|deviceName|mode|type|interface|source)$/.test(key));
   if (disk.type === 'SCRATCH')
     return { ...disk, initializeParams: { diskType: `${parentOf(bootDisk.type)}/local-ssd` } };
   if (!disk.boot) return { ...disk, autoDelete: false };
@@ -86,7 +79,7 @@ export function keyToGive(key: Disk['diskEncryptionKey']): Disk['diskEncryptionK
 /** What a master has in common with its peers, as a template states it. */
 export function propertiesOf(body: VmBody): InstanceProperties {
   return {
-    ...keeping(body, (key) => SHARED.includes(key)),
+    ...pick(body, (key) => SHARED.includes(key)),
     machineType: nameOf(body.machineType),
     labels: omit(body.labels ?? {}, STAMP_LABEL, TEMPLATE_LABEL),
     metadata: body.metadata,
@@ -101,7 +94,7 @@ function withoutAddresses(nic: NetworkInterface): NetworkInterface {
     accessConfigs: nic.accessConfigs?.map((config) => omit(config, 'natIP')),
     aliasIpRanges: nic.aliasIpRanges?.map((range) => ({
       ...range,
-      ipCidrRange: `/${range.ipCidrRange.split('/')[1] ?? 32}`,
+      ipCidrRange: `/${prefixLength(range.ipCidrRange)}`,
     })),
   };
 }

@@ -1,12 +1,11 @@
 import { setMaxListeners } from 'node:events';
-import { rootCertificates } from 'node:tls';
 import { memoize } from '../../core/collections.ts';
 import { SECOND } from '../../core/duration.ts';
 import { KuberollError } from '../../core/errors.ts';
 import { withRetries } from '../../core/retry.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { isTransientStatus } from '../../net/contact.ts';
-import { Http, type Response } from '../../net/http.ts';
+import { alsoTrusting, Http, type Response } from '../../net/http.ts';
 import { fault } from './verdict.ts';
 
 export interface Question {
@@ -40,7 +39,7 @@ export class Prober {
   ) {
     // Every request under way listens for the interrupt, and Node warns of more than ten.
     setMaxListeners(0, runtime.signal);
-    const tls = privateCa ? { ca: [...rootCertificates, privateCa] } : undefined;
+    const tls = alsoTrusting(privateCa);
     this.#http = memoize(() => new Http({ env: runtime.env, remedy: 'Check the network.', tls }));
   }
 

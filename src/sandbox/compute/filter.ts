@@ -1,4 +1,4 @@
-import { isObject } from '../google/api.ts';
+import { isMapping } from '../../core/collections.ts';
 import { invalid } from '../google/errors.ts';
 
 type Test = (item: object) => boolean;
@@ -49,7 +49,7 @@ function term(field: string, operator: string | undefined, literal: string): Tes
 function valuesAt(value: unknown, [name, ...rest]: string[]): string[] {
   if (name === undefined)
     return [value].flat().flatMap((one) => (one === undefined ? [] : `${one as string}`));
-  return [value].flat().flatMap((one) => (isObject(one) ? valuesAt(one[name], rest) : []));
+  return [value].flat().flatMap((one) => (isMapping(one) ? valuesAt(one[name], rest) : []));
 }
 
 /** Splits at `separator`, but not inside parentheses or quotes. */

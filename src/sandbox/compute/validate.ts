@@ -1,4 +1,4 @@
-import { isObject } from '../google/api.ts';
+import { isMapping } from '../../core/collections.ts';
 import { badRequest, invalid, required } from '../google/errors.ts';
 import { descriptorOf, type Field, type Route } from './descriptors.ts';
 
@@ -30,7 +30,7 @@ export function validateQuery(route: Route, query: URLSearchParams): void {
 /** The body as the API would keep it: 64-bit numbers as text, no empty list or map. A patch keeps those, and nulls. */
 export function validateBody(route: Route, body: unknown): object {
   if (!route.bodyType) {
-    if (body === undefined || (isObject(body) && Object.keys(body).length === 0)) return {};
+    if (body === undefined || (isMapping(body) && Object.keys(body).length === 0)) return {};
     throw badRequest('This method takes no request body.');
   }
   if (body === undefined) throw required('resource');
@@ -39,7 +39,7 @@ export function validateBody(route: Route, body: unknown): object {
 
 function readMessage(value: unknown, message: string, at: string, patch: boolean): object {
   const { fields = {} } = descriptorOf(message) ?? {};
-  if (!isObject(value)) throw badRequest(`Invalid value at '${at}': an object was expected.`);
+  if (!isMapping(value)) throw badRequest(`Invalid value at '${at}': an object was expected.`);
   const read: Record<string, unknown> = {};
   for (const [name, item] of Object.entries(value)) {
     const field = Object.hasOwn(fields, name) ? fields[name] : undefined;
@@ -56,7 +56,7 @@ function readMessage(value: unknown, message: string, at: string, patch: boolean
 
 function readField(item: unknown, field: Field, at: string, readOne: (one: unknown, at: string) => unknown) {
   if (field.keyType) {
-    if (!isObject(item)) throw badRequest(`Invalid value at '${at}': a map was expected.`);
+    if (!isMapping(item)) throw badRequest(`Invalid value at '${at}': a map was expected.`);
     return Object.fromEntries(Object.entries(item).map(([key, one]) => [key, readOne(one, `${at}[${key}]`)]));
   }
   if (!field.rule) return readOne(item, at);

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { isMapping } from '../../core/collections.ts';
 import type { Api, Call, Reply } from '../http.ts';
 import { ApiError, badRequest, refuse } from './errors.ts';
 import { selectFields } from './fields.ts';
@@ -48,14 +49,10 @@ export function readBody<Schema extends z.ZodType>(body: Buffer, schema: Schema)
   throw badRequest(`Invalid JSON payload received. ${problems.join('; ')}`);
 }
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** JSON merge patch: null removes a field, and a list is replaced whole. */
 export function mergePatch<T>(base: T, patch: unknown): T {
-  if (!isObject(patch)) return patch as T;
-  const merged: Record<string, unknown> = isObject(base) ? { ...base } : {};
+  if (!isMapping(patch)) return patch as T;
+  const merged: Record<string, unknown> = isMapping(base) ? { ...base } : {};
   for (const [key, value] of Object.entries(patch)) {
     if (value === null) delete merged[key];
     else merged[key] = mergePatch(merged[key], value);

@@ -1,5 +1,5 @@
 import { load } from 'js-yaml';
-import { isObject } from '../google/api.ts';
+import { isMapping } from '../../core/collections.ts';
 import { hashOf, identify } from '../release/files.ts';
 import { isOld, minorOf } from '../release/versions.ts';
 import { download } from './downloads.ts';
@@ -24,7 +24,7 @@ type Variables = Record<string, string | undefined>;
 const parseMap = remembered((text): Variables | undefined => {
   try {
     const parsed = load(text);
-    return isObject(parsed) ? (parsed as Variables) : undefined;
+    return isMapping(parsed) ? (parsed as Variables) : undefined;
   } catch {
     return undefined;
   }
