@@ -1,12 +1,10 @@
 // Makes a fresh clone ready to run. It may import nothing that needs installing.
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 
-// In `npm install --global GIT-URL`, which pre-commit uses too, npm prepares the clone with no dependency
-// installed, and passes its own settings down.
-const HERE = ['--global=false', '--prefix=.'];
+const changed = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-if (!existsSync('node_modules/.package-lock.json')) {
-  execFileSync('npm', ['ci', '--include=dev', '--ignore-scripts', ...HERE], { stdio: 'inherit' });
+if (!changed('node_modules/.package-lock.json')) {
+  execFileSync('npm', ['ci', '--include=dev'], { stdio: 'inherit' });
 }
 await import('./build.js');

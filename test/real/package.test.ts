@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { load } from 'js-yaml';
 import { ROOT, run, scratch } from '../support/cli.ts';
 import { expectRolled, nodeCluster } from '../support/rolls.ts';
 import { startSandbox } from '../support/sandbox.ts';
@@ -25,7 +26,7 @@ function copyOfProject() {
   const copy = scratch();
   cpSync(ROOT, copy, {
     recursive: true,
-    filter: (path) => !['node_modules', '.git'].includes(basename(path)),
+    filter: (path) => !['node_modules', '.git', 'dist'].includes(basename(path)),
   });
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   return copy;
@@ -128,16 +129,13 @@ test(
   INSTALL_MS,
 );
 
-test(
-  'installed globally from a git URL, as pre-commit installs its hook, it lints',
-  async () => {
-    const dir = scratch({ 'startup.sh': '#!/bin/sh\nif\n' });
-    npm(dir, 'install', '--global', '--install-links', '--prefix', dir, '--prefer-offline', GIT_URL);
+test("the pre-commit hook's entry builds a clone, and lints", async () => {
+  const [{ entry }] = load(readFileSync(join(ROOT, '.pre-commit-hooks.yaml'), 'utf8'));
+  const [script, ...args] = entry.split(' ');
+  const cwd = scratch({ 'startup.sh': '#!/bin/sh\nif\n' });
 
-    expect(await run(join(dir, 'bin/kuberoll'), ['lint', 'startup.sh'], { cwd: dir })).toMatchObject({
-      status: 1,
-      stdout: expect.stringContaining('[shell-syntax]'),
-    });
-  },
-  INSTALL_MS,
-);
+  expect(await run(join(copyOfProject(), script), [...args, 'startup.sh'], { cwd })).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('[shell-syntax]'),
+  });
+});
