@@ -10,10 +10,11 @@ export KUBEROLL_CACHE
 jest=(node --experimental-vm-modules --no-warnings node_modules/jest/bin/jest.js --config test/real/jest.config.js)
 if (($# > 0)); then exec "${jest[@]}" --runInBand "$@"; fi
 
-# The others are over before the rig has built its image and come to measuring outages.
-"${jest[@]}" test/real/ &
-others=$!
+# The rig's image is built meanwhile. If that fails, the rig tries again and says why.
+bash test/rig/install.sh &>/dev/null &
 status=0
-"${jest[@]}" --runInBand test/rig/ || status=$?
-wait "$others"
+"${jest[@]}" test/real/ || status=$?
+wait
+# The rig measures outages, so it has the machine to itself.
+"${jest[@]}" --runInBand test/rig/
 exit "$status"

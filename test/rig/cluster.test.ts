@@ -10,6 +10,7 @@ import { GATEWAY } from './support/vpc.ts';
 const MINUTE = 60_000;
 const REGISTRY = `${GATEWAY}:5000`;
 
+const NO_ELECTION = { name: 'leader-elect', value: 'false' };
 const SETTINGS = {
   nodePools: [
     { name: 'minion', count: 2, nodeLabels: { tier: 'web' }, kubeadm: { kubelet: { maxPods: 42 } } },
@@ -22,8 +23,9 @@ const SETTINGS = {
   kubeadm: {
     cluster: {
       apiServer: { extraArgs: [{ name: 'event-ttl', value: '2h' }] },
-      // A VM that its group replaces can join only once its old Node is seen to be down.
-      controllerManager: { extraArgs: [{ name: 'node-monitor-grace-period', value: '30s' }] },
+      // These shorten the waits for a dead VM's Node to be seen as down, and for its leases to lapse.
+      controllerManager: { extraArgs: [{ name: 'node-monitor-grace-period', value: '30s' }, NO_ELECTION] },
+      scheduler: { extraArgs: [NO_ELECTION] },
     },
   },
 };

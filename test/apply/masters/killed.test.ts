@@ -116,7 +116,12 @@ describe.each(['before', 'after'])('killed %s each mutating request in turn', (m
     },
     LONG,
   );
+});
 
+// These take minutes, and being killed before a request is much like being killed after the one before it.
+const MOMENTS = process.env.KUBEROLL_TEST_EXHAUSTIVE ? ['before', 'after'] : ['after'];
+
+describe.each(MOMENTS)('killed %s each new request in turn', (moment) => {
   test(
     'three masters are upgraded once each, and never lose their quorum',
     async () => {
