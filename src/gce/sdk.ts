@@ -1,7 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { createRequire } from 'node:module';
 import type { gaxios } from 'google-auth-library';
-import { memoize, once } from '../core/collections.ts';
+import { memoize } from '../core/collections.ts';
+import { type Descriptor, descriptorsOf } from './descriptors.ts';
 import type { CallOptions } from './google.ts';
 import type { Location } from './paths.ts';
 
@@ -32,21 +33,25 @@ const transport = {
   },
 };
 
-const require = createRequire(import.meta.url);
+interface Gax {
+  GrpcClient: new (options: object) => { loadProtoJSON(json: Descriptor): unknown };
+}
 
-const loadDescriptors = once(() => {
-  const file = require.resolve('@google-cloud/compute/build/protos/protos.json');
-  // Each client serialises all 12 MB of them, only to key a cache. Their path is as good a key.
-  Object.defineProperty(require(file), 'toJSON', { value: () => file, configurable: true });
-});
+const require = createRequire(import.meta.url);
 
 /** By deep import: the package's index loads over a hundred clients. */
 const clientOf = memoize((service: string) => {
-  loadDescriptors();
-  const file = service.replace(/\B[A-Z]/g, '_$&').toLowerCase();
-  const module = require(`@google-cloud/compute/build/src/v1/${file}_client.js`) as Record<string, unknown>;
-  const ServiceClient = module[`${service}Client`] as new (options: object) => Client;
-  return new ServiceClient({ auth: transport });
+  const name = service.replace(/\B[A-Z]/g, '_$&').toLowerCase();
+  const module = require(`@google-cloud/compute/build/src/v1/${name}_client.js`) as Record<string, unknown>;
+  const ServiceClient = module[`${service}Client`] as new (options: object, gax: object) => Client;
+  // A client takes the instance of gax that it is to use, and this one gives it only its own descriptors.
+  const gax = createRequire(require.resolve('@google-cloud/compute'))('google-gax') as { fallback: Gax };
+  class GrpcClient extends gax.fallback.GrpcClient {
+    override loadProtoJSON(json: Descriptor): unknown {
+      return super.loadProtoJSON(descriptorsOf(json, service));
+    }
+  }
+  return new ServiceClient({ auth: transport }, { ...gax, fallback: { ...gax.fallback, GrpcClient } });
 });
 
 /** Services whose plain name belongs to another scope, and the prefix that this scope's takes. */
