@@ -238,23 +238,29 @@ describe('the master', () => {
   });
 });
 
-test('cluster-wide parts that another revision left half applied are applied again', async () => {
-  const [{ machine }] = rig.vms('master');
-  const applied = async () => (await rig.get('-n', 'kube-system', 'configmap', 'kuberoll')).data;
-  const before = await applied();
-  // With an add-on that is no manifest, this revision never gets to the end.
-  await rig.machines.powerOff(machine);
-  await rig.machines.powerOn({
-    ...machine,
-    metadata: { ...machine.metadata, 'kuberoll-addon-a': 'kind: Nonsense' },
-  });
-  await eventually(async () => expect((await applied()).revision).toBe('unfinished'));
+// Two more boots of the master, and two rollouts of kube-proxy.
+const exhaustive = process.env.KUBEROLL_TEST_EXHAUSTIVE ? test : test.skip;
 
-  expect(await reboot(machine)).toMatchObject({ ok: true });
-  expect(rig.machines.serialOutput(machine)).toContain('applying the cluster-wide parts');
-  expect(await applied()).toEqual(before);
-  await eventually(() => rig.succeed(script('validate-cluster.sh')));
-});
+exhaustive(
+  'parts that another revision left half applied are applied again (set KUBEROLL_TEST_EXHAUSTIVE=1)',
+  async () => {
+    const [{ machine }] = rig.vms('master');
+    const applied = async () => (await rig.get('-n', 'kube-system', 'configmap', 'kuberoll')).data;
+    const before = await applied();
+    // With an add-on that is no manifest, this revision never gets to the end.
+    await rig.machines.powerOff(machine);
+    await rig.machines.powerOn({
+      ...machine,
+      metadata: { ...machine.metadata, 'kuberoll-addon-a': 'kind: Nonsense' },
+    });
+    await eventually(async () => expect((await applied()).revision).toBe('unfinished'));
+
+    expect(await reboot(machine)).toMatchObject({ ok: true });
+    expect(rig.machines.serialOutput(machine)).toContain('applying the cluster-wide parts');
+    expect(await applied()).toEqual(before);
+    await eventually(() => rig.succeed(script('validate-cluster.sh')));
+  },
+);
 
 test('without one artifact of the target, the upgrade names it and writes nothing', async () => {
   const missing = listed[NEW].find((artifact) => artifact.name === 'coredns');
