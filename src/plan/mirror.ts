@@ -5,7 +5,7 @@ import type { Finding } from '../core/findings.ts';
 import { readRegistryAccess, type RegistryAccess } from '../release/artifacts/access.ts';
 import { type Checksums, readChecksums } from '../release/artifacts/checksums.ts';
 import type { Artifact } from '../release/artifacts/types.ts';
-import { artifactFindings, probeArtifacts } from '../release/check/artifacts.ts';
+import { artifactFindings, type CheckedArtifact, probeArtifacts } from '../release/check/artifacts.ts';
 import { ReleaseSite } from '../release/site.ts';
 import { vmBucket } from './bucket.ts';
 import type { Session } from './session.ts';
@@ -33,9 +33,16 @@ export async function checkArtifacts(
   artifacts: Artifact[],
   live?: Live,
 ): Promise<Finding[]> {
+  return artifactFindings(await probeMirror(session, artifacts, live));
+}
+
+export async function probeMirror(
+  session: Session,
+  artifacts: Artifact[],
+  live?: Live,
+): Promise<CheckedArtifact[]> {
   const { registry } = withLiveMirrors(session.spec, live ?? {});
-  const mirror = { registry, ...(await mirrorAccess(session, live)) };
-  return artifactFindings(await probeArtifacts(session, artifacts, mirror));
+  return probeArtifacts(session, artifacts, { registry, ...(await mirrorAccess(session, live)) });
 }
 
 /** Where only the VMs can reach the mirror, the checksums come from their publishers instead. */

@@ -65,5 +65,5 @@ async function obstacleToPuttingBack(
 ) {
   if (upgrade.state !== 'rolling' || JSON.stringify(former) === JSON.stringify(target))
     return 'this is what it was';
-  return upgrade.irreversible ?? obstacleToRemaking(locked, former);
+  return upgrade.irreversible ?? obstacleToRemaking(locked, [former]);
 }

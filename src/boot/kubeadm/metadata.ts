@@ -1,10 +1,19 @@
 import type { Config, PoolConfig } from '../../config/schema.ts';
 import type { Source } from '../../config/values.ts';
+import { pick } from '../../core/collections.ts';
 import type { Checksums } from '../../release/artifacts/checksums.ts';
 import { architectureOf, etcdVersionFor, resolveArtifacts } from '../../release/artifacts/resolve.ts';
 import type { Architecture, Role } from '../../release/artifacts/types.ts';
+import { pinsFor } from '../../release/pins.ts';
 import { kubeadmDocuments, kubeadmPatches } from './documents.ts';
-import { RECORD_FORMAT, RECORD_KEY, withLiveMirrors, type BootRecord, type ClusterFacts } from './record.ts';
+import {
+  artifactsOf,
+  RECORD_FORMAT,
+  RECORD_KEY,
+  withLiveMirrors,
+  type BootRecord,
+  type ClusterFacts,
+} from './record.ts';
 import { startupScript } from './script.ts';
 import { standInChecksums, standInFacts, STAND_IN_TOKEN } from './stand-ins.ts';
 import { JOIN_TOKEN_KEY } from './token.ts';
@@ -28,11 +37,10 @@ export interface BootInput extends RoleAt {
 
 /** A role's metadata, before minifying. The same input always gives the same bytes. */
 export function kubeadmMetadata(given: Config, input: BootInput): Record<string, string> {
-  const { role, version, architecture, checksums, joinToken } = input;
+  const { role, checksums, joinToken } = input;
   const config = withLiveMirrors(given, input.facts);
   const record = recordFor(config, input);
-  const etcdVersion = record.controlPlane?.etcdVersion;
-  const artifacts = resolveArtifacts(config, version, { roles: [{ role, architecture }], etcdVersion });
+  const artifacts = artifactsOf(config, record);
   const images = artifacts.filter((artifact) => artifact.kind === 'image');
   const documents = { config, pool: poolNamed(config, input.pool), record, images };
 
@@ -85,6 +93,9 @@ function poolNamed(config: Config, name?: string): PoolConfig | undefined {
 function recordFor(config: Config, { role, pool, version, architecture, facts }: BootInput): BootRecord {
   const { cluster, endpoint, caHash, podRange, bucket, prefix, storageUrl } = facts;
   const { nodeLabels = facts.nodeLabels, nodeTaints = facts.nodeTaints } = poolNamed(config, pool) ?? {};
+  // Only its own, so that a change for the masters replaces no node.
+  const used = resolveArtifacts(config, version, { roles: [{ role, architecture }] }).map(({ name }) => name);
+  const isUsed = (name: string) => used.includes(name);
   return {
     format: RECORD_FORMAT,
     role,
@@ -98,6 +109,9 @@ function recordFor(config: Config, { role, pool, version, architecture, facts }:
     prefix,
     storageUrl,
     mirror: mirrorOf(config, facts),
+    // The etcd that is run need not be the pinned one, and has a field of its own.
+    pins: pick({ ...pinsFor(version, config.pins) }, (name) => name !== 'etcd' && isUsed(name)),
+    images: pick(config.images, isUsed) as Record<string, string>,
     ...(role === 'master'
       ? { controlPlane: controlPlaneOf(config, version, facts) }
       : { pool, nodeLabels, nodeTaints }),

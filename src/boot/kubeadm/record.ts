@@ -4,6 +4,7 @@ import type { Config } from '../../config/schema.ts';
 import { KuberollError } from '../../core/errors.ts';
 import { tryJson } from '../../core/json.ts';
 import type { Environment } from '../../core/runtime.ts';
+import { type Artifact, resolveArtifacts } from '../../release/artifacts/resolve.ts';
 
 export const RECORD_KEY = 'kuberoll-boot';
 export const RECORD_FORMAT = 1;
@@ -51,6 +52,9 @@ const recordSchema = factsSchema.extend({
   pool: z.string().optional(),
   version: z.string(),
   architecture: z.enum(['amd64', 'arm64']),
+  /** Those that the script was rendered with. The config, and kuberoll's own table, may have moved on since. */
+  pins: z.record(z.string(), z.string()).optional(),
+  images: z.record(z.string(), z.string()).optional(),
 });
 
 /** What rendering needs that only a live cluster, or the making of one, can tell. */
@@ -83,6 +87,22 @@ export function readBootRecord(metadata: Record<string, string | undefined>): Bo
 export function withLiveMirrors(config: Config, { mirror }: Pick<ClusterFacts, 'mirror'>): Config {
   const live = mirror?.registry ? { host: mirror.registry, insecure: mirror.insecure ?? false } : undefined;
   return { ...config, registry: config.registry ?? live, downloads: config.downloads ?? mirror?.downloads };
+}
+
+/** What a VM with this record fetches, whatever the config says today. */
+export function artifactsOf(config: Config, record: BootRecord): Artifact[] {
+  const { role, architecture, version, controlPlane, pins, images = config.images } = record;
+  const then = {
+    ...config,
+    registry: undefined,
+    downloads: undefined,
+    pins: { ...config.pins, ...pins },
+    images,
+  };
+  return resolveArtifacts(withLiveMirrors(then, record), version, {
+    roles: [{ role, architecture }],
+    etcdVersion: controlPlane?.etcdVersion,
+  });
 }
 
 /** The root of the Storage API, which VMs must be able to reach too. */

@@ -8,7 +8,7 @@ import { inGlobal } from '../../gce/paths.ts';
 import type { InstanceTemplate } from '../../gce/types.ts';
 import { TEMPLATE_LABEL } from '../masters/body.ts';
 import { bootRecordOf } from '../masters/find.ts';
-import { type Site } from './observe.ts';
+import type { Site } from './observe.ts';
 
 /** A cluster whose masters have been made. From then on its version and its shape are fixed. */
 export interface Live {

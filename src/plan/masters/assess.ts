@@ -77,8 +77,9 @@ export async function assess(
     makesTemplate: templates.some(({ exists }) => !exists),
     reserve,
   });
-  const obstacles = await Promise.all(due.map(({ entry }) => obstacleToRemaking(session, entry.former)));
-  const canPutBack = kind === 'upgrade' && !upgrade.irreversible && !obstacles.some(Boolean);
+  const formers = due.map(({ entry }) => entry.former);
+  const canPutBack =
+    kind === 'upgrade' && !upgrade.irreversible && !(await obstacleToRemaking(session, formers));
   const summary: MastersSummary = {
     replace: due.map(({ master, entry, version }) => ({
       name: master.name,

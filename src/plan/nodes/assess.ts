@@ -6,7 +6,7 @@ import { isReady, kubeletVersion } from '../../kube/types.ts';
 import { compareVersions } from '../../release/version.ts';
 import type { Drained } from '../checks/facts.ts';
 import { checkNodeRoll } from '../checks/index.ts';
-import { checkDownloads, checkTarballs } from '../downloads.ts';
+import { checkDownloads } from '../downloads.ts';
 import { type ClusterView, isMasterNode } from '../observe/cluster.ts';
 import { observeExpiries } from '../observe/expiries.ts';
 import { machineKey, observeProject } from '../observe/project.ts';
@@ -44,7 +44,7 @@ export async function assess(
     observeProject(session, outline.groups.flatMap(machinesOf)),
     observeExpiries(kube, cluster.access, targets),
     checkMayRoll(session, outline.groups, wanted),
-    checkUndrafted(session, outline.groups),
+    checkTargets(session, outline.groups),
   ]);
   const { groups, limits, findings: ofSurge } = fitSurge(outline.groups, wanted, project, spec.upgrade.waive);
   const ofChecks = checkNodeRoll({
@@ -76,11 +76,10 @@ function machinesOf({ group, target }: GroupPlan): string[] {
   );
 }
 
-/** Drafting proves what it names anew. What a template has named all along may have gone since. */
-async function checkUndrafted(session: Session, groups: GroupPlan[]): Promise<Finding[]> {
+async function checkTargets(session: Session, groups: GroupPlan[]): Promise<Finding[]> {
   const targets = unique(groups.filter(({ outdated }) => outdated.length > 0).map(({ target }) => target));
   const checks = targets.map(({ body, entries }) =>
-    (entries.length > 0 ? checkTarballs : checkDownloads)(session, body.properties),
+    checkDownloads(session, body.properties, { isDrafted: entries.length > 0 }),
   );
   return (await Promise.all(checks)).flat();
 }

@@ -90,11 +90,29 @@ test('an etcd upgrade that has replaced nothing can still be rolled back, and a 
   expectWell(box, NEW);
 });
 
-test("a rollback of nodes checks the mirror for the former template's files", async () => {
-  const box = await ownCluster();
+test("a rollback of nodes checks the mirror for the former template's own files, whatever the config says now", async () => {
+  const box = await ownCluster(1, { pins: { runc: '1.4.3' } });
+  box.configure({ pins: {} });
   await box.upgrade({ only: undefined });
-  box.withhold(`${OLD}/bin/linux/amd64/kubelet$`);
-  await expect(box.rollback({ only: 'nodes' })).rejects.toThrow(/kubelet is missing/);
+  box.withhold(`${OLD}/bin/linux/amd64/kubelet$|v1.4.3/runc.amd64$|sha256`);
+
+  const { findings } = await box.rollback({ only: 'nodes' }).catch((error) => error);
+  expect(findings.map(({ message }) => /\S+\/(\S+) is missing/.exec(message)[1])).toEqual([
+    'runc.amd64',
+    'kubelet',
+  ]);
+});
+
+test('a master whose former images have left the mirror is not promised a way back, nor deleted for one', async () => {
+  const box = await ownCluster();
+  expect((await box.plan()).masters.onFailure).toBe('put-back');
+  box.withhold(`kube-scheduler:${OLD}`);
+  expect(await box.plan()).toMatchObject({ ok: true, masters: { onFailure: 'stop' } });
+
+  box.breakBoots('the disk is on fire', bootsAt(NEW));
+  const { remedy } = await box.upgrade().catch((error) => error);
+  expect(remedy).toMatch(/was not put back, since it booted from \S+\/kube-scheduler:v1.33.4/);
+  expect(deleted(box)).toEqual([MASTER]);
 });
 
 test('`up` restarts a master that it was adding back and that could not pull an image', async () => {

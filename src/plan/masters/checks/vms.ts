@@ -1,8 +1,9 @@
 import { KuberollError } from '../../../core/errors.ts';
-import { error, errorsIn, type Finding } from '../../../core/findings.ts';
+import { error, type Finding } from '../../../core/findings.ts';
+import { listed } from '../../../core/words.ts';
 import { locate, nameOf, pathOf } from '../../../gce/paths.ts';
 import type { Instance } from '../../../gce/types.ts';
-import { checkDownloads, checkTarballs } from '../../downloads.ts';
+import { checkDownloads, goneDownloads } from '../../downloads.ts';
 import type { Session } from '../../session.ts';
 import { findImage, imagePath } from '../../templates/image.ts';
 import { bootDiskOf } from '../../templates/properties.ts';
@@ -16,7 +17,7 @@ export const checkBodies: Check = async ({ session, due, isDrafted, isStaged }) 
   return [
     ...due.flatMap(({ master }) => checkDeletable(master.instance)),
     ...findings.flat(),
-    ...(next ? await (isDrafted ? checkTarballs : checkDownloads)(session, next) : []),
+    ...(next ? await checkDownloads(session, next, { isDrafted }) : []),
   ];
 };
 
@@ -67,10 +68,10 @@ export async function checkImage({ compute, spec }: Session, body: VmBody): Prom
   }
 }
 
-/** Why a master could not be made again as it was. */
-export async function obstacleToRemaking(session: Session, former: VmBody): Promise<string | undefined> {
-  if ((await checkImage(session, former)).length > 0) return 'its former image is gone';
-  return errorsIn(await checkTarballs(session, former)).length > 0
-    ? 'its former tarballs are gone'
-    : undefined;
+/** Why one of these masters could not be made again as it was. */
+export async function obstacleToRemaking(session: Session, formers: VmBody[]): Promise<string | undefined> {
+  const ofImages = await Promise.all(formers.map((former) => checkImage(session, former)));
+  if (ofImages.flat().length > 0) return 'its former image is gone';
+  const gone = await goneDownloads(session, formers);
+  return gone.length > 0 ? `it booted from ${listed(gone, 2)}, which cannot be had any more` : undefined;
 }
