@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import type { Socket } from 'node:net';
 import { Duplex, type Writable } from 'node:stream';
 import * as ws from 'ws';
 import { SECOND } from '../core/duration.ts';
 import { hasCode, KuberollError, messageOf } from '../core/errors.ts';
+import type { Tunnel } from '../net/tunnel.ts';
 import type { Connection } from './connection.ts';
 
 // The handshake goes the way of every other request, proxy and all, so only the library's framing is used.
@@ -19,7 +21,7 @@ const PORT_BYTES = 2;
 const HANDSHAKE_MS = 8 * SECOND;
 
 /** A connection to a port of a pod in kube-system, through the API server. */
-export async function forwardPort(connection: Connection, pod: string, port: number): Promise<Duplex> {
+export async function forwardPort(connection: Connection, pod: string, port: number): Promise<Tunnel> {
   const link = connection.link();
   const { access, http } = await link.catch((error: unknown) => {
     throw hasCode(error, 'no-kubeconfig') ? new KuberollError('unreachable', messageOf(error)) : error;
@@ -39,7 +41,7 @@ export async function forwardPort(connection: Connection, pod: string, port: num
 }
 
 /** Each message starts with its channel, data or error, and each channel starts with the port. */
-function streamOver(socket: Duplex): Duplex {
+function streamOver(socket: Socket): Tunnel {
   const sender = new Sender(socket);
   const stream = new Duplex({
     read: () => void socket.resume(),
@@ -65,5 +67,5 @@ function streamOver(socket: Duplex): Duplex {
   receiver.on('conclude', () => stream.push(null)).on('error', (error) => stream.destroy(error));
   socket.on('data', (chunk: Buffer) => receiver.write(chunk));
   socket.on('close', () => stream.push(null)).on('error', (error) => stream.destroy(error));
-  return stream;
+  return Object.assign(stream, { ref: () => socket.ref(), unref: () => socket.unref() });
 }

@@ -1,6 +1,7 @@
-import type { Duplex } from 'node:stream';
-import { rootCertificates } from 'node:tls';
+import type { Socket } from 'node:net';
+import { createSecureContext, rootCertificates } from 'node:tls';
 import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
+import { once } from '../core/collections.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
 import { KuberollError } from '../core/errors.ts';
 import type { Environment } from '../core/runtime.ts';
@@ -44,24 +45,13 @@ export type Response = Dispatcher.ResponseData;
 
 /** HTTP with deadlines, the usual proxy variables, and our errors. It makes one attempt. */
 export class Http {
-  readonly #dispatcher: Dispatcher;
+  readonly #dispatcher: () => Dispatcher;
   readonly #contact: Contact;
 
-  constructor({ env, remedy, tls, proxyUrl, followRedirects, dial }: HttpOptions) {
-    const connect = { ...tls, timeout: 10 * SECOND };
-    // Empty text, not `undefined`, which would fall back on this process's variables.
-    const variable = (name: string) => env[name.toLowerCase()] || env[name] || '';
-    const agent = dial
-      ? tunnelAgent(dial, connect)
-      : new EnvHttpProxyAgent({
-          httpProxy: proxyUrl ?? variable('HTTP_PROXY'),
-          httpsProxy: proxyUrl ?? variable('HTTPS_PROXY'),
-          noProxy: proxyUrl ? '' : variable('NO_PROXY'),
-          connect,
-          requestTls: connect,
-        });
-    this.#dispatcher = followRedirects ? agent.compose(interceptors.redirect({ maxRedirections: 5 })) : agent;
-    this.#contact = new Contact(remedy);
+  constructor(options: HttpOptions) {
+    // Many a route is never taken, and a certificate that does not parse should fail a request.
+    this.#dispatcher = once(() => dispatcherFor(options));
+    this.#contact = new Contact(options.remedy);
   }
 
   /** Sends a request and lets `read` take the reply, so that a broken body is a failed attempt too. */
@@ -71,7 +61,7 @@ export class Http {
     try {
       response = await request(url, {
         ...rest,
-        dispatcher: this.#dispatcher,
+        dispatcher: this.#dispatcher(),
         headersTimeout: timeoutMs,
         bodyTimeout: timeoutMs,
       });
@@ -86,9 +76,29 @@ export class Http {
   }
 
   /** Asks to switch to WebSocket. The connection, or the status with which the server declined. */
-  upgrade(url: string, headers: Record<string, string>, timeoutMs: number): Promise<Duplex | number> {
-    return upgradeThrough(this.#dispatcher, new URL(url), headers, timeoutMs).catch((error: unknown) => {
+  async upgrade(url: string, headers: Record<string, string>, timeoutMs: number): Promise<Socket | number> {
+    try {
+      return await upgradeThrough(this.#dispatcher(), new URL(url), headers, timeoutMs);
+    } catch (error) {
       throw this.#contact.failed(new URL(url).host, error);
-    });
+    }
   }
+}
+
+function dispatcherFor({ env, tls, proxyUrl, followRedirects, dial }: HttpOptions): Dispatcher {
+  // Otherwise each connection parses the keys and authorities again, which costs as much as its handshake.
+  const secureContext = tls && createSecureContext(tls);
+  const connect = { ...tls, secureContext, timeout: 10 * SECOND };
+  // Empty text, not `undefined`, which would fall back on this process's variables.
+  const variable = (name: string) => env[name.toLowerCase()] || env[name] || '';
+  const agent = dial
+    ? tunnelAgent(dial, connect)
+    : new EnvHttpProxyAgent({
+        httpProxy: proxyUrl ?? variable('HTTP_PROXY'),
+        httpsProxy: proxyUrl ?? variable('HTTPS_PROXY'),
+        noProxy: proxyUrl ? '' : variable('NO_PROXY'),
+        connect,
+        requestTls: connect,
+      });
+  return followRedirects ? agent.compose(interceptors.redirect({ maxRedirections: 5 })) : agent;
 }

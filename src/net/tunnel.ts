@@ -1,19 +1,27 @@
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { Agent, buildConnector, type Dispatcher } from 'undici';
+import { SECOND } from '../core/duration.ts';
 
-export type Dial = () => Promise<Duplex>;
+/** A stream that, like a socket, can be told not to keep the process alive. */
+export type Tunnel = Duplex & Record<'ref' | 'unref', () => unknown>;
+export type Dial = () => Promise<Tunnel>;
 
-/** Sends each request over a stream of its own, since an idle tunnel would keep the process alive. */
+/** Requests that follow each other share a tunnel. It is not kept for long, since its far end can die unheard. */
 export function tunnelAgent(dial: Dial, tls: buildConnector.BuildOptions): Dispatcher {
   const secure = buildConnector(tls);
   return new Agent({
-    pipelining: 0,
+    keepAliveTimeout: SECOND,
+    keepAliveMaxTimeout: SECOND,
     connect(target, connected) {
-      const carry = (stream: Duplex) =>
-        target.protocol === 'https:'
-          ? secure({ ...target, httpSocket: stream as Socket }, connected)
-          : connected(null, stream as Socket);
+      const carry = (tunnel: Tunnel) => {
+        if (target.protocol !== 'https:') return connected(null, tunnel as Socket);
+        // TLS passes these two on only to a real socket.
+        const { ref, unref } = tunnel;
+        secure({ ...target, httpSocket: tunnel as Socket }, (error, socket) =>
+          error ? connected(error, null) : connected(null, Object.assign(socket, { ref, unref })),
+        );
+      };
       dial().then(carry, (error: Error) => connected(error, null));
     },
   });
@@ -25,14 +33,14 @@ export function upgradeThrough(
   { origin, pathname, search }: URL,
   headers: Record<string, string>,
   headersTimeout: number,
-): Promise<Duplex | number> {
+): Promise<Socket | number> {
   const request = { origin, path: pathname + search, method: 'GET', upgrade: 'websocket' };
   return new Promise((resolve, reject) => {
     dispatcher.dispatch(
       { ...request, headers, headersTimeout },
       {
         onRequestStart: () => {},
-        onRequestUpgrade: (_controller, _status, _headers, socket) => resolve(socket),
+        onRequestUpgrade: (_controller, _status, _headers, socket) => resolve(socket as Socket),
         onResponseStart(controller, status) {
           resolve(status);
           controller.abort(new Error('declined'));
