@@ -6,8 +6,7 @@ export default {
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
   setupFiles: ['<rootDir>/test/support/loopback-only.cjs'],
-  // Reaching a global from inside jest's own context is slow.
-  sandboxInjectedGlobals: ['Array', 'ArrayBuffer', 'Object', 'SharedArrayBuffer', 'Symbol', 'Uint8Array'],
+  testEnvironment: '<rootDir>/test/support/environment.js',
   testTimeout: 120_000,
   maxWorkers: 2,
   testSequencer: '<rootDir>/test/support/longest-first.js',

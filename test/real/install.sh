@@ -23,7 +23,8 @@ install_once() {
 # from_conda FOLDER PACKAGE…
 from_conda() {
   command -v micromamba >/dev/null || cannot "$2 comes from conda-forge, and micromamba is not on the PATH"
-  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+  # Compiling all of gcloud's Python would take longer than its test does.
+  micromamba create --quiet --yes --no-pyc --prefix "$1" --override-channels --channel conda-forge "${@:2}"
 }
 
 # from_debian FOLDER SUITE PACKAGE…: only their programs, leaving the host's own apt state alone.
