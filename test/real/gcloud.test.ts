@@ -1,12 +1,10 @@
 import { realpathSync } from 'node:fs';
-import { join } from 'node:path';
 import { kuberoll, run, scratch } from '../support/cli.ts';
 import { startSandbox } from '../support/sandbox.ts';
 import { installed } from './support/programs.ts';
 
-// gcloud's launcher names the folder that it was installed in, which has since been moved.
-const PYTHON = installed('gcloud-588', 'python');
-const GCLOUD = join(realpathSync(installed('gcloud-588', 'gcloud')), '../../lib/gcloud.py');
+const PYTHON = installed('gcloud-v588', 'python');
+const GCLOUD = realpathSync(installed('gcloud-v588', 'gcloud.py'));
 
 const script = (version) => `#!/bin/bash\n# Joins the cluster.\n/opt/join-cluster --version ${version}\n`;
 

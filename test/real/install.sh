@@ -23,8 +23,14 @@ install_once() {
 # from_conda FOLDER PACKAGE…
 from_conda() {
   command -v micromamba >/dev/null || cannot "$2 comes from conda-forge, and micromamba is not on the PATH"
-  # Compiling all of gcloud's Python would take longer than its test does.
-  micromamba create --quiet --yes --no-pyc --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+# gcloud_from_conda FOLDER VERSION: it runs from where it is unpacked, since linking its 50,000 files takes a minute.
+gcloud_from_conda() {
+  from_conda "$1" python=3.12
+  CONDA_PKGS_DIRS=$1/packages from_conda "$1/unlinked" "google-cloud-sdk=$2" --no-deps --download-only
+  ln -s "$(find "$1/packages" -path '*/share/google-cloud-sdk-*/lib/gcloud.py')" "$1/bin/gcloud.py"
 }
 
 # from_debian FOLDER SUITE PACKAGE…: only their programs, leaving the host's own apt state alone.
@@ -56,7 +62,7 @@ install_all() {
   # Debian 13 has etcd 3.5, which also runs on Debian 12.
   install_once etcd-v3.5 from_debian trixie etcd-server etcd-client
   install_once busybox from_debian bookworm busybox-static dash
-  install_once gcloud-588 from_conda google-cloud-sdk=588.0.0
+  install_once gcloud-v588 gcloud_from_conda 588.0.0
   install_once node-current from_conda 'nodejs>=24'
   install_once linters from_conda actionlint shellcheck
 }

@@ -82,7 +82,7 @@ export async function startControlPlane(version, { authority, names = [] } = {})
     kubelets,
     /** Holds the controllers still while `work` runs. */
     async withoutControllers(work) {
-      controllers.child.kill('SIGSTOP');
+      await controllers.freeze();
       await work().finally(() => controllers.child.kill('SIGCONT'));
     },
     async close() {

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { basename, join } from 'node:path';
 import { eventually } from '../../sandbox/kubernetes/support/client.ts';
@@ -31,6 +31,15 @@ export function launch(path, flags) {
     async kill() {
       child.kill('SIGKILL');
       await exited;
+    },
+    /** On a busy machine, threads run on for a while after the signal is sent. SIGCONT undoes this. */
+    async freeze() {
+      child.kill('SIGSTOP');
+      const threads = `/proc/${child.pid}/task`;
+      await eventually(() => {
+        for (const id of readdirSync(threads))
+          expect(readFileSync(join(threads, id, 'status'), 'utf8')).toMatch(/^State:\tT/m);
+      });
     },
     /** Waits until `check` passes, and shows the program's last words if it never does. */
     async until(check) {
