@@ -7,9 +7,13 @@ import { get } from './http.ts';
 import type { Rig } from './rig.ts';
 import type { Vm } from './vm.ts';
 
+// A request sent before kube-proxy has the Service is tracked, untranslated, for two minutes, and a later one
+// from the same port would go astray with it. So no port is used twice. These are below the kernel's own range.
+let sourcePort = 11_000;
+
 /** Asks the app through its Service, from inside a VM. Resolves to the name of the node that answered. */
 export async function askApp(vm: Vm, service: string): Promise<string> {
-  const { status, body } = await get(await vm.network.connect(service, 80), '/');
+  const { status, body } = await get(await vm.network.connect(service, 80, sourcePort++), '/');
   if (status !== 200) throw new Error(`The app answered ${status}.`);
   return body.trim();
 }

@@ -42,13 +42,13 @@ export class Namespace {
   }
 
   async listen(host: string, port: number, accept: (socket: Socket) => void): Promise<Server> {
-    const server = await this.ask<Server>('listen', host, port);
+    const server = await this.ask<Server>('listen', { host, port });
     this.closers.add(() => server.close());
     return server.on('connection', (socket) => accept(this.track(socket)));
   }
 
-  async connect(host: string, port: number): Promise<Socket> {
-    return this.track(await this.ask<Socket>('connect', host, port));
+  async connect(host: string, port: number, localPort?: number): Promise<Socket> {
+    return this.track(await this.ask<Socket>('connect', { host, port, localPort }));
   }
 
   async close(): Promise<void> {
@@ -65,10 +65,10 @@ export class Namespace {
       .on('close', () => this.closers.delete(close));
   }
 
-  private ask<T>(verb: string, host: string, port: number): Promise<T> {
+  private ask<T>(verb: string, address: object): Promise<T> {
     const id = ++this.lastId;
     const answer = this.answerTo<T>(id);
-    this.holder.send({ id, verb, host, port }, (error) => error && this.waiting.get(id)?.(error.message));
+    this.holder.send({ id, verb, address }, (error) => error && this.waiting.get(id)?.(error.message));
     return answer;
   }
 
