@@ -5,8 +5,8 @@ import { inGlobal } from '../../gce/paths.ts';
 import type { InstanceTemplate } from '../../gce/types.ts';
 import { TEMPLATE_LABEL } from '../../plan/masters/body.ts';
 import type { UpgradeRecord } from '../../plan/masters/record.ts';
-import { masterStem } from '../../plan/masters/targets.ts';
 import type { Session } from '../../plan/session.ts';
+import { KEPT_LENGTH, masterStem } from '../../plan/templates/name.ts';
 
 /** Keeps the masters' templates, and those that a rollback would go back to. A failure only warns. */
 export async function deleteSpentTemplates(session: Session, { masters }: UpgradeRecord): Promise<void> {
@@ -14,7 +14,7 @@ export async function deleteSpentTemplates(session: Session, { masters }: Upgrad
   const kept = masters.flatMap(({ former, target }) =>
     [former, target].map(({ labels }) => labels?.[TEMPLATE_LABEL]),
   );
-  const filter = `name eq "${masterStem(session).slice(0, 54)}.*"`;
+  const filter = `name eq "${masterStem(session.spec.name).slice(0, KEPT_LENGTH)}.*"`;
   try {
     const templates = await compute.list<InstanceTemplate>(inGlobal(spec.project, 'instanceTemplates'), {
       filter,

@@ -11,7 +11,13 @@ import { architectureOf } from '../../release/artifacts/resolve.ts';
 import type { Inventory } from '../inventory.ts';
 import { prefixOf } from '../observe/groups.ts';
 import type { Subject, UserMetadata } from '../read.ts';
-import { existingTemplate, type NamedTemplate, namesTaken, templateNames } from '../templates/name.ts';
+import {
+  existingTemplate,
+  masterStem,
+  type NamedTemplate,
+  namesTaken,
+  templateNames,
+} from '../templates/name.ts';
 import { digestOf, withMetadata } from '../templates/properties.ts';
 import { fitRole } from './read.ts';
 import type { RolePlan } from './roles.ts';
@@ -24,7 +30,7 @@ export interface Rendering {
 }
 
 export const stemOf = (spec: Spec, { pool }: Subject) =>
-  `${pool ? prefixOf(spec, pool) : `${spec.name}-master`}-template`;
+  pool ? `${prefixOf(spec, pool)}-template` : masterStem(spec.name);
 
 /** A role's template: the one that it runs, one that an earlier run made for it, or a new one. */
 export async function templateFor(

@@ -6,14 +6,12 @@ import type { InstanceProperties, InstanceTemplate } from '../../gce/types.ts';
 import type { Session } from '../session.ts';
 import { differences } from '../templates/difference.ts';
 import { type Draft, type Drafting, draftTemplate } from '../templates/draft.ts';
-import { namesTaken, templateNames } from '../templates/name.ts';
+import { masterStem, namesTaken, templateNames } from '../templates/name.ts';
 import { digestOf } from '../templates/properties.ts';
 import { bodyFrom, propertiesOf, STAMP_LABEL, TEMPLATE_LABEL, type VmBody } from './body.ts';
 import type { EtcdChoice } from './etcd-pins.ts';
 import type { Replacement } from './record.ts';
 import type { MasterPlan } from './types.ts';
-
-export const masterStem = ({ spec }: Session) => `${spec.name}-master-template`;
 
 export const isSame = (body: VmBody, properties: InstanceProperties) =>
   digestOf(propertiesOf(body)) === digestOf(properties);
@@ -50,7 +48,7 @@ export class Targets {
     const { compute, spec } = this.session;
     // The API adds defaults of its own to a template, so only what an upgrade can change is compared.
     const fits = (other: InstanceProperties) => differences(other, properties).length === 0;
-    const names = templateNames(masterStem(this.session), version, digestOf(properties));
+    const names = templateNames(masterStem(this.session.spec.name), version, digestOf(properties));
     for (const name of names) {
       const path = inGlobal(spec.project, 'instanceTemplates', name);
       const planned = this.templates.find((template) => template.path === path);

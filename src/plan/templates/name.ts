@@ -3,16 +3,19 @@ import { KuberollError } from '../../core/errors.ts';
 import type { Compute } from '../../gce/compute.ts';
 import { inGlobal, pathOf } from '../../gce/paths.ts';
 import type { InstanceProperties, InstanceTemplate, TemplateBody } from '../../gce/types.ts';
+import { LONGEST_NAME } from '../create/names.ts';
 import { digestOf, liveMetadata, withMetadata } from './properties.ts';
 
-const LONGEST_NAME = 63;
 const HASH_LENGTH = 8;
+/** So many characters of a long name are kept before its hash. */
+export const KEPT_LENGTH = LONGEST_NAME - HASH_LENGTH - 1;
+
+export const masterStem = (cluster: string) => `${cluster}-master-template`;
 
 /** The names to try, in order: the original script's if it fits, then that with a hash of the content. */
 export function templateNames(stem: string, version: string | undefined, digest: string): string[] {
   const plain = version ? `${stem}-${version.toLowerCase().replace(/[.+]/g, '-')}` : stem;
-  const room = LONGEST_NAME - HASH_LENGTH - 1;
-  const hashed = `${plain.slice(0, room).replace(/-+$/, '')}-${digest.slice(0, HASH_LENGTH)}`;
+  const hashed = `${plain.slice(0, KEPT_LENGTH).replace(/-+$/, '')}-${digest.slice(0, HASH_LENGTH)}`;
   return version && plain.length <= LONGEST_NAME && !plain.endsWith('-') ? [plain, hashed] : [hashed];
 }
 
