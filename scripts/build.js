@@ -3,7 +3,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { build } from 'esbuild';
 
 /** Loaded from node_modules one file at a time, these would take longer than `lint` takes to do its work. */
-const BUNDLED = ['commander', 'pako', 'unbash', 'zod'];
+const BUNDLED = ['commander', 'encoding-japanese', 'pako', 'unbash', 'zod'];
 
 const manifest = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
 

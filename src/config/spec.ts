@@ -54,13 +54,16 @@ export interface Spec extends OfflineSpec {
   project: string;
 }
 
+const STORED_REMEDY = 'Use the version of kuberoll that stored it, or pass the cluster file with --config.';
+
 type Where = Pick<Runtime, 'env' | 'cwd'>;
 
-/** `stored` takes the place of the file where there is none. */
+/** `stored` takes the place of the file where there is none. `storedAt` names it in messages. */
 export async function loadOfflineSpec(
   options: SpecOptions,
   where: Where,
   stored?: unknown,
+  storedAt = 'the stored cluster.json',
 ): Promise<OfflineSpec> {
   const name =
     options.config ?? (existsSync(resolve(where.cwd, 'cluster.yaml')) ? 'cluster.yaml' : undefined);
@@ -70,7 +73,9 @@ export async function loadOfflineSpec(
   const { data, setBy } = layer(base, [...fromVariables(where), ...fromFlags(options)]);
   const config = validate(configSchema, data, (at) => {
     const setter = setBy(at);
-    return setter ? { name: setter } : file && { file: file.file, ...file.locate(at) };
+    if (setter) return { name: setter };
+    if (file) return { file: file.file, ...file.locate(at) };
+    return stored ? { file: storedAt, remedy: STORED_REMEDY } : undefined;
   });
   const isFolder = config.state !== undefined && !config.state.includes('://');
   const state = isFolder
@@ -79,8 +84,13 @@ export async function loadOfflineSpec(
   return { ...config, state, file: name, dir: dirname(path), declared: Object.keys(base ?? {}), given: data };
 }
 
-export async function loadSpec(options: SpecOptions, where: Where, stored?: unknown): Promise<Spec> {
-  const spec = await loadOfflineSpec(options, where, stored);
+export async function loadSpec(
+  options: SpecOptions,
+  where: Where,
+  stored?: unknown,
+  storedAt?: string,
+): Promise<Spec> {
+  const spec = await loadOfflineSpec(options, where, stored, storedAt);
   const project = spec.project ?? (await gcloudProject(where.env));
   if (project) return { ...spec, project };
   throw new KuberollError('no-project', 'No Google Cloud project is set.', {

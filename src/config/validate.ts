@@ -13,6 +13,8 @@ export interface Origin {
   file?: string;
   line?: number;
   column?: number;
+  /** For a place that users do not edit. */
+  remedy?: string;
 }
 
 /** The checked data, or a `Refusal` with every fault, each in its place. No message quotes a value. */

@@ -1,8 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
+import Encoding from 'encoding-japanese';
 import { hasCode, messageOf, Refusal } from './errors.ts';
+import { positionAt } from './position.ts';
 
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
 
 /** Sixteen times the most that one metadata value can hold. */
 export const MOST_INPUT_BYTES = 4 * MIB;
@@ -54,32 +56,39 @@ function whyUnreadable(error: unknown): string {
   return `cannot be read: ${messageOf(error)}`;
 }
 
+/** The one decoder. The first code unit tells UTF-16, with or without a byte order mark, from UTF-8. */
+function decode(bytes: Uint8Array): { raw: string; isUtf16: boolean } {
+  const utf16 = Encoding.detect(bytes.subarray(0, 2), ['UTF16LE', 'UTF16BE']);
+  const label = utf16 ? utf16.replace('UTF', 'UTF-') : 'UTF-8';
+  return { raw: new TextDecoder(label, { ignoreBOM: true }).decode(bytes), isUtf16: Boolean(utf16) };
+}
+
+const withoutBom = (raw: string) => raw.replace(/^\uFEFF+/, '');
+
+/** For text that is never shipped or written back, so that a stray byte in a comment does no harm. */
+export const decodeLeniently = (bytes: Uint8Array) => withoutBom(decode(bytes).raw);
+
 /** Text from a file as any editor saves it. Refuses what is not text. */
 export function decodeText(bytes: Uint8Array, file: string): Decoded {
-  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-  const utf16 = fromUtf16(buffer);
-  const raw = utf16 ?? buffer.toString();
-  if (raw.includes('\0')) throw refusal('not-text', file, 'is not text: it holds a NUL byte');
-  if (utf16 === undefined && !isUtf8(buffer)) {
-    const line = raw.slice(0, raw.indexOf('\uFFFD')).split('\n').length;
+  const { raw, isUtf16 } = decode(bytes);
+  if (raw.includes('\0') || (isUtf16 && bytes.length % 2 === 1)) {
+    throw refusal('not-text', file, 'is not text: it holds a NUL byte');
+  }
+  if (!isUtf16 && !isUtf8(bytes)) {
+    const { line } = positionAt(raw, raw.indexOf('\uFFFD'));
     throw refusal('not-text', file, `is not UTF-8 text: line ${line} holds other bytes`, 'Save it as UTF-8.');
   }
-  const decoded = raw.replace(/^\uFEFF+/, '');
+  const decoded = withoutBom(raw);
   const text = withUnixLineEnds(decoded);
   const quirks: Quirk[] = [];
-  if (utf16 !== undefined) quirks.push('UTF-16');
+  if (isUtf16) quirks.push('UTF-16');
   else if (decoded !== raw) quirks.push('BOM');
   if (text !== decoded) quirks.push('CRLF');
   return { decoded, text, quirks };
 }
 
-/** Known by its byte order mark, or by two ASCII characters at its start. */
-function fromUtf16(buffer: Buffer): string | undefined {
-  if (buffer.length % 2 === 1) return undefined;
-  const start = buffer.toString('hex', 0, 4);
-  if (/^(fffe|((?!00)[0-7].00){2})/.test(start)) return buffer.toString('utf16le');
-  if (/^(feff|(00(?!00)[0-7].){2})/.test(start)) return Buffer.from(buffer).swap16().toString('utf16le');
-  return undefined;
+export function readText(path: string, shownAs = path, most = MOST_INPUT_BYTES): string {
+  return decodeText(readBytes(path, shownAs, most), shownAs).text;
 }
 
 /** The first line tells how a file ends its lines. In an LF file, a CR is data. */

@@ -92,17 +92,15 @@ export function hasCredentials(config: Kubeconfig, name: string, ca: string, now
   }
 }
 
-async function readAll(runtime: Runtime) {
-  const read = async (path: string) => ({ path, config: await readKubeconfig(path) });
-  return Promise.all(kubeconfigPaths(runtime).map(read));
-}
+const readAll = (runtime: Runtime) =>
+  kubeconfigPaths(runtime).map((path) => ({ path, config: readKubeconfig(path) }));
 
 const mentions = (config: Kubeconfig, name: string) =>
   (['cluster', 'user', 'context'] as const).some((section) => fieldsOf(config, section, name));
 
 /** As kubectl chooses: the file that has the entry, else the first that exists, else the last listed. */
 export async function homeOf(runtime: Runtime, name: string): Promise<{ path: string; config: Kubeconfig }> {
-  const files = await readAll(runtime);
+  const files = readAll(runtime);
   const home =
     files.find(({ config }) => config && mentions(config, name)) ??
     files.find(({ config }) => config) ??
@@ -116,7 +114,7 @@ async function update(
   path: string,
   edit: (config: Kubeconfig) => Kubeconfig,
 ): Promise<void> {
-  const config = (await readKubeconfig(path)) ?? {};
+  const config = readKubeconfig(path) ?? {};
   if (!isDeepStrictEqual(edit(config), config)) await editKubeconfig(runtime, path, edit);
 }
 
@@ -126,14 +124,14 @@ export async function saveEntry(runtime: Runtime, entry: Entry, makeCurrent: boo
   await update(runtime, path, (config) => withEntry(config, entry));
   if (!makeCurrent) return path;
   // The first file that names a current context decides.
-  const decider = (await readAll(runtime)).find(({ config }) => config?.['current-context'])?.path ?? path;
+  const decider = readAll(runtime).find(({ config }) => config?.['current-context'])?.path ?? path;
   await update(runtime, decider, (config) => ({ ...config, 'current-context': entry.name }));
   return path;
 }
 
 /** With the second user that the original kube-up wrote. What another context still uses stays. */
 export async function removeEntry(runtime: Runtime, name: string): Promise<void> {
-  for (const { path, config } of await readAll(runtime)) {
+  for (const { path, config } of readAll(runtime)) {
     if (config) await update(runtime, path, (current) => withoutEntry(current, name));
   }
 }

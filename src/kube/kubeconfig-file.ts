@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { constants } from 'node:fs';
+import { constants, existsSync } from 'node:fs';
 import {
   access,
   chown,
   mkdir,
   open,
-  readFile,
   readlink,
   realpath,
   rename,
@@ -14,13 +13,15 @@ import {
   writeFile,
 } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { boolYaml11Tag, CORE_SCHEMA, dump, loadAll, mergeTag } from 'js-yaml';
+import { boolYaml11Tag, CORE_SCHEMA, dump, mergeTag } from 'js-yaml';
 import { z } from 'zod';
 import { SECOND } from '../core/duration.ts';
-import { KuberollError, messageOf, unless } from '../core/errors.ts';
+import { KuberollError, messageOf, Refusal, unless } from '../core/errors.ts';
+import { ParseError } from '../core/parse.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { decodeText } from '../core/text.ts';
+import { decodeLeniently, decodeText, MIB, readBytes } from '../core/text.ts';
 import { Pending, waitFor } from '../core/wait.ts';
+import { parseYaml } from '../core/yaml.ts';
 
 // The client library forgets every field that it does not know, so files are edited as plain YAML.
 
@@ -38,7 +39,7 @@ export const formatKubeconfig = (config: Kubeconfig) => dump(config, { lineWidth
 
 function unusable(path: string, cause: string): KuberollError {
   return new KuberollError('bad-kubeconfig', `Cannot keep a kubeconfig in ${path}: ${cause}.`, {
-    remedy: 'It was left as it is. Mend it, or point KUBECONFIG at another file.',
+    remedy: 'It was left as it is. Fix it, or point KUBECONFIG at another file.',
   });
 }
 
@@ -46,23 +47,29 @@ async function guarded<T>(path: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
-    // Only the first line: the rest quotes the file, keys included.
-    throw error instanceof KuberollError ? error : unusable(path, messageOf(error).split('\n')[0] ?? '');
+    throw error instanceof KuberollError ? error : unusable(path, messageOf(error));
   }
 }
 
-/** `undefined` if there is no such file. */
-export function readKubeconfig(path: string): Promise<Kubeconfig | undefined> {
-  return guarded(path, async () => {
-    const bytes = await unless(['ENOENT'], readFile(path));
-    if (!bytes) return undefined;
-    const documents = loadAll(decodeText(bytes, path).text, { schema: SCHEMA }).filter((one) => one !== null);
-    if (documents.length > 1) throw unusable(path, 'it holds several YAML documents');
-    const [document = {}] = documents;
-    if (!shape.safeParse(document).success) throw unusable(path, 'it is not a kubeconfig');
-    // Not the parser's copy, whose keys are in another order.
-    return document as Kubeconfig;
-  });
+/** `undefined` if there is no such file. One that is to be written back must be understood in full. */
+export function readKubeconfig(path: string, purpose: 'use' | 'edit' = 'edit'): Kubeconfig | undefined {
+  if (!existsSync(path)) return undefined;
+  const unreadable = (problem: string, remedy = 'Fix the file, or take it out of KUBECONFIG.') =>
+    new KuberollError('bad-kubeconfig', `Cannot read the kubeconfig ${problem}`, { remedy });
+  try {
+    const bytes = readBytes(path, path, 16 * MIB);
+    const text = purpose === 'edit' ? decodeText(bytes, path).text : decodeLeniently(bytes);
+    const { data = {} } = parseYaml({ file: path, text }, { schema: SCHEMA });
+    const fault = (purpose === 'edit' ? shape : z.looseObject({})).safeParse(data).error?.issues[0];
+    // Not the checker's copy, whose keys are in another order.
+    if (!fault) return data as Kubeconfig;
+    const [section] = fault.path;
+    const cause = section ? `${String(section)} must be a list of entries` : 'it must be a block of keys';
+    throw unreadable(`${path}: ${cause}.`);
+  } catch (error) {
+    if (error instanceof Refusal) throw unreadable(error.message, error.findings[0]?.remedy);
+    throw error instanceof ParseError ? unreadable(error.message, error.remedy) : error;
+  }
 }
 
 export function assertWritable(path: string): Promise<void> {
@@ -98,7 +105,7 @@ export async function editKubeconfig(
       return file ? file.close() : new Pending('it is still locked');
     });
     try {
-      await replace(await followed(path), formatKubeconfig(edit((await readKubeconfig(path)) ?? {})));
+      await replace(await followed(path), formatKubeconfig(edit(readKubeconfig(path) ?? {})));
     } finally {
       await rm(lock, { force: true });
     }

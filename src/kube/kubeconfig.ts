@@ -1,14 +1,16 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { load } from 'js-yaml';
 import { untilAborted, withDeadline } from '../core/deadline.ts';
 import { MINUTE } from '../core/duration.ts';
 import { KuberollError, messageOf } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
+import { readText } from '../core/text.ts';
+import { listed } from '../core/words.ts';
 import type { Tls } from '../net/http.ts';
+import { type Kubeconfig, readKubeconfig } from './kubeconfig-file.ts';
 
 /** How to reach an API server, and as whom. */
 export interface Access {
@@ -25,17 +27,17 @@ export interface Access {
 type Where = Pick<Runtime, 'env' | 'cwd'>;
 
 export function kubeconfigPaths({ env, cwd }: Where): string[] {
-  const listed = (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
-  return listed.length > 0
-    ? listed.map((path) => resolve(cwd, path))
+  const named = (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
+  return named.length > 0
+    ? named.map((path) => resolve(cwd, path))
     : [join(env.HOME || homedir(), '.kube/config')];
 }
 
 /** The user's kubeconfig files, merged as kubectl does, with `context` (else theirs) current. */
 export async function loadKubeconfig(where: Where, context?: string): Promise<KubeConfig> {
   const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
-  const paths = kubeconfigPaths(where);
-  const files = paths.filter((path) => existsSync(path)).map((path) => read(new KubeConfig(), path));
+  const found = kubeconfigPaths(where).map((path) => ({ path, data: readKubeconfig(path, 'use') }));
+  const files = found.map(({ path, data = {} }) => load(new KubeConfig(), path, data));
   const merged = new KubeConfig();
   // Look-ups take the first entry of a name, so the first file wins. The library's merge would throw.
   merged.loadFromOptions({
@@ -45,36 +47,45 @@ export async function loadKubeconfig(where: Where, context?: string): Promise<Ku
     currentContext: context ?? files.find((file) => file.currentContext)?.currentContext,
   });
   if (merged.getCurrentCluster()) return merged;
-  const missing = merged.currentContext ? `context "${merged.currentContext}"` : 'current context';
-  throw new KuberollError('no-kubeconfig', `There is no ${missing} in ${paths.join(' or ')}.`, {
+  const places = found.map(({ path, data }) => {
+    if (!data) return `${path} (which does not exist)`;
+    return Object.keys(data).length === 0 ? `${path} (which is empty)` : path;
+  });
+  throw new KuberollError('no-kubeconfig', whatIsMissing(merged, places.join(' or ')), {
     remedy: "Point KUBECONFIG at the cluster's kubeconfig, or name a context with --context.",
   });
 }
 
-function read(config: KubeConfig, path: string): KubeConfig {
-  try {
-    config.loadFromFile(path, { onInvalidEntry: 'filter' });
-    config.users = config.users.map((user) => ({
-      ...user,
-      token: tokenFromFile(path, user.name) ?? user.token,
-    }));
-    return config;
-  } catch (error) {
-    // Only the first line: the rest quotes the file, keys included.
-    throw new KuberollError('bad-kubeconfig', `Could not read ${path}: ${messageOf(error).split('\n')[0]}.`, {
-      remedy: 'Mend the file, or take it out of KUBECONFIG.',
-    });
+function whatIsMissing(config: KubeConfig, places: string): string {
+  const { currentContext: name, contexts } = config;
+  const cluster = config.getContextObject(name)?.cluster;
+  if (cluster) {
+    return `Context "${name}" names the cluster "${cluster}", which has no entry with a server in ${places}.`;
   }
+  const known =
+    contexts.length > 0 ? ` The usable contexts are: ${listed(contexts.map((one) => one.name))}.` : '';
+  return `There is no ${name ? `context "${name}" that names a cluster` : 'current context'} in ${places}.${known}`;
 }
 
-/** The library misses kubectl's `tokenFile`. Another context's missing file is no matter. */
-function tokenFromFile(path: string, name: string): string | undefined {
-  const text = readFileSync(path, 'utf8');
-  if (!text.includes('tokenFile')) return undefined;
-  const { users } = load(text) as { users?: { name: string; user?: { tokenFile?: string } }[] };
-  const file = users?.find((entry) => entry.name === name)?.user?.tokenFile;
-  const token = file && resolve(dirname(path), file);
-  return token && existsSync(token) ? readFileSync(token, 'utf8').trim() : undefined;
+/** The library gets the parsed data, since its own reader has no limits and knows only UTF-8. */
+function load(config: KubeConfig, path: string, data: Kubeconfig): KubeConfig {
+  const folder = dirname(path);
+  config.loadFromString(JSON.stringify(data), { onInvalidEntry: 'filter' });
+  try {
+    config.makePathsAbsolute(folder);
+  } catch {
+    throw new KuberollError('bad-kubeconfig', `In ${path}, the path of a certificate or key is not text.`, {
+      remedy: 'Put it in quotes.',
+    });
+  }
+  // The library misses kubectl's `tokenFile`. Another context's missing file is no matter.
+  config.users = config.users.map((user) => {
+    const entry = data.users?.find((one) => one?.name === user.name)?.user as
+      { tokenFile?: unknown } | undefined;
+    const file = typeof entry?.tokenFile === 'string' && entry.tokenFile && resolve(folder, entry.tokenFile);
+    return file && existsSync(file) ? { ...user, token: readText(file).trim() } : user;
+  });
+  return config;
 }
 
 /** Runs the context's credential plugin, if it has one. */

@@ -29,7 +29,10 @@ export async function openCluster(
     const message = `With no cluster file, this run goes without ${listed(stored.leftOut)}.`;
     warn(runtime, 'stored-spec', message, 'Pass --config to run hooks and render templates anew.');
   }
-  return openSession(await loadSpec(options, runtime, stored.spec), runtime);
+  return openSession(
+    await loadSpec(options, runtime, stored.spec, `${session.store.location}/${CLUSTER.name}`),
+    runtime,
+  );
 }
 
 async function readStored(session: Session): Promise<StoredCluster | undefined> {

@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import { KuberollError } from '../core/errors.ts';
-import { tryJson } from '../core/json.ts';
 import { packageVersion } from '../core/package.ts';
+import { ParseError, parseJson } from '../core/parse.ts';
+import { decodeLeniently, MIB } from '../core/text.ts';
 import { ABSENT, type Store } from './store.ts';
 
 /** A JSON file of the state, in a numbered format. */
@@ -19,12 +20,21 @@ export interface Document<T> {
   generation: string;
 }
 
+const MOST_MIB = 64;
+
 export async function readDocument<T>(store: Store, kind: DocumentKind<T>): Promise<Document<T>> {
   const stored = await store.read(kind.name);
   if (!stored) return { generation: ABSENT };
   const where = `${store.location}/${kind.name}`;
-  const json = tryJson(withoutBom(stored.data.toString())) as
-    { format?: unknown; writtenBy?: unknown } | undefined;
+  const unreadable = (problem: string) =>
+    new KuberollError('bad-state', `Cannot read ${problem}`, { remedy: kind.remedy });
+  if (stored.data.length > MOST_MIB * MIB) throw unreadable(`${where}: it is larger than ${MOST_MIB} MiB.`);
+  let json: { format?: unknown; writtenBy?: unknown } | null;
+  try {
+    json = parseJson({ file: where, text: decodeLeniently(stored.data) }) as typeof json;
+  } catch (error) {
+    throw error instanceof ParseError ? unreadable(error.message) : error;
+  }
   if (typeof json?.format === 'number' && json.format > kind.format) {
     throw new KuberollError(
       'newer-state',
@@ -36,11 +46,7 @@ export async function readDocument<T>(store: Store, kind: DocumentKind<T>): Prom
   }
   const parsed = kind.schema.safeParse(withoutNulls(json));
   if (parsed.success) return { content: parsed.data, generation: stored.generation };
-  const cause =
-    json === undefined
-      ? 'it is not JSON'
-      : `${parsed.error.issues[0]?.path.join('.') || 'it'} is not as expected`;
-  throw new KuberollError('bad-state', `Cannot read ${where}: ${cause}.`, { remedy: kind.remedy });
+  throw unreadable(`${where}: ${parsed.error.issues[0]?.path.join('.') || 'it'} is not as expected.`);
 }
 
 /** Returns the new generation. */
@@ -48,8 +54,6 @@ export function writeDocument<T>(store: Store, kind: DocumentKind<T>, content: T
   const json = { format: kind.format, writtenBy: packageVersion(), ...content };
   return store.write(kind.name, `${JSON.stringify(json, undefined, 2)}\n`, ifGeneration);
 }
-
-const withoutBom = (text: string) => text.replace(/^\uFEFF/, '');
 
 /** A block that is null is a block that is absent. */
 function withoutNulls(value: unknown): unknown {

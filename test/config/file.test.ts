@@ -46,24 +46,21 @@ const doubling = Array.from({ length: 30 }, (_, i) => `  a${i + 1}: &a${i + 1} [
 
 test.each([
   ['project: a\nversion: 1.30\n', /^cluster.yaml:2:1: version must be .*v1\.\d+\.\d+/],
-  ['masters:\n\tcount: 1\n', /^cluster.yaml:2:1: a tab is used to indent/],
-  ['zone: a\nname: b\nzone: c\n', /^cluster.yaml:3:1: duplicate key: zone/],
+  ['masters:\n\tcount: 1\n', /^cluster.yaml:2:1: not valid YAML: a tab is used to indent/],
+  ['zone: a\nname: b\nzone: c\n', /^cluster.yaml:3:1: not valid YAML: duplicate key: zone/],
   ['zoen: a\n', /^cluster.yaml:1:1: zoen is not a known key. Did you mean zone\?/],
   ['nodePools:\n  - name: a\n    machine_type: b\n', /:3:5: nodePools\[0\].machine_type .* machineType\?/],
   ['images:\n  codedns_autoscaler: a\n', /:2:3: images.codedns_autoscaler .* coredns\?/],
   ['maxSurge: 1\n', /It belongs under upgrade/],
   ['nodePools:\n  - count: 1\n', /:2:5: nodePools\[0\].name is missing/],
-  ['```yaml\nname: a\n```\n', /:1:1: a Markdown fence/],
-  ['name:\u00A0a\nzone: b\n', /:1:5: a no-break space/],
+  ['```yaml\nname: a\n```\n', /:1:1: .*a Markdown fence/],
+  ['name:\u00A0a\nzone: b\n', /:1:5: .*a no-break space/],
   ['- a\n', /must be a block of keys/],
-  ['name: a\n---\nname: b\n', /:2:1: a second YAML document/],
+  ['name: a\n---\nname: b\n', /:2:1: .*a second YAML document/],
   ['name: "a\n', /^cluster.yaml:\d+:\d+: not valid YAML/],
   [`vars: ${'['.repeat(100_000)}`, /nested more than 64 levels/],
-  ['vars: &a { b: *a }\n', /aliases written out, the file is nested more than 64/],
-  [
-    `vars:\n  a0: &a0 x\n${doubling.join('\n')}`,
-    /aliases written out, the file holds more than 200,000 values/,
-  ],
+  ['vars: &a { b: *a }\n', /aliases written out, it is nested more than 64/],
+  [`vars:\n  a0: &a0 x\n${doubling.join('\n')}`, /aliases written out, it holds more than 200,000 values/],
 ])('fault %# gets its line and cause', async (text, expected) => {
   expect(await complaints(text)).toEqual([expect.stringMatching(expected)]);
 });

@@ -92,3 +92,15 @@ test('limits under which nothing could be replaced are refused', () => {
     /nothing could ever be replaced/,
   );
 });
+
+test('a fault in the stored spec names where it is stored', async () => {
+  const loading = loadSpec({}, { cwd: scratch(), env: {} }, { later: 1 }, 'gs://b/k/cluster.json');
+  await expect(loading).rejects.toMatchObject({
+    findings: [
+      {
+        message: 'gs://b/k/cluster.json: later is not a known key.',
+        remedy: expect.stringContaining('--config'),
+      },
+    ],
+  });
+});

@@ -1,6 +1,7 @@
 import { delimiter, join } from 'node:path';
 import { Connection } from '../../src/kube/connection.ts';
 import { accessFrom, loadKubeconfig } from '../../src/kube/kubeconfig.ts';
+import { SAVED_AS } from '../metadata/samples.ts';
 import { scratch } from '../support/cli.ts';
 
 const kubeconfig = (server, user) =>
@@ -51,4 +52,40 @@ test('credentials that failed to load are asked for again', async () => {
   );
   await expect(connection.link()).rejects.toThrow('hiccup');
   expect((await connection.link()).access.context).toBe('x');
+});
+
+const GOOD = kubeconfig('https://127.0.0.1:1', { token: 'abc' });
+
+test.each([
+  ...Object.entries(SAVED_AS).map(([way, save]) => [way, save(`${GOOD}\n`)]),
+  ['a Latin-1 comment', Buffer.from(`# caf\xE9\n${GOOD}`, 'latin1')],
+  ['an entry left blank', GOOD.replace('"users":[', '"users":[null,')],
+])('a kubeconfig with %s opens', async (_, config) => {
+  expect((await access({ config }, 'config')).headers).toEqual({ Authorization: 'Bearer abc' });
+});
+
+test('an empty file among several is passed over, as with kubectl', async () => {
+  expect((await access({ a: '', b: GOOD }, 'a', 'b')).context).toBe('x');
+});
+
+test.each([
+  ['no-kubeconfig', '', /no current context in .*config \(which is empty\)/],
+  [
+    'no-kubeconfig',
+    GOOD.replace('"name":"c"', '"name":"d"'),
+    /"x" names the cluster "c", which has no entry/,
+  ],
+  ['no-kubeconfig', GOOD.replace('context":"x"', 'context":"z"'), /no context "z".* contexts are: x\./],
+  ['bad-kubeconfig', 'words', /config: it must be a block of keys/],
+  [
+    'bad-kubeconfig',
+    'users:\n- user:\n    password: *hunter2',
+    /config:3:\d+: not valid YAML: unidentified alias\.$/,
+  ],
+  ['bad-kubeconfig', 'a: &a [*a]', /config:1:\d+: .*nested more than 64 levels/],
+])('%s: fault %# names the file and the cause', async (code, config, message) => {
+  await expect(access({ config }, 'config')).rejects.toMatchObject({
+    code,
+    message: expect.stringMatching(message),
+  });
 });

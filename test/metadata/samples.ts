@@ -21,4 +21,5 @@ export const SAVED_AS = {
   'UTF-16': (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
   'UTF-16, big end first': (text) => Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),
   'UTF-16 with no BOM': (text) => Buffer.from(text, 'utf16le'),
+  'UTF-16 with no BOM, big end first': (text) => Buffer.from(text, 'utf16le').swap16(),
 };

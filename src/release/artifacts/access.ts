@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { Registry } from '../../config/sections/artifacts.ts';
 import { KuberollError } from '../../core/errors.ts';
 import type { Environment } from '../../core/runtime.ts';
-import { decodeText, readBytes } from '../../core/text.ts';
+import { readText } from '../../core/text.ts';
 
 export interface RegistryAccess {
   /** PEM. Trusted for the file mirror too. */
@@ -35,7 +35,7 @@ function textOf(key: string, value: NonNullable<Registry['password']>, dir: stri
   }
   const path = resolve(dir, value.file);
   const shownAs = `registry.${key} (${value.file})`;
-  const text = decodeText(readBytes(path, shownAs), shownAs).text.replace(/\n+$/, '');
+  const text = readText(path, shownAs).replace(/\n+$/, '');
   if (text === '') throw unreadable(key, `${path} is empty`, 'Fill the file, or leave the key out.');
   return text;
 }

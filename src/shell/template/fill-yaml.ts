@@ -8,6 +8,7 @@ import {
   type ScalarNode,
   YAMLException,
 } from 'js-yaml';
+import { faultOf } from '../../core/yaml.ts';
 import { isShellShebang } from '../interpreter.ts';
 import { fillShell } from './fill-shell.ts';
 import {
@@ -36,7 +37,7 @@ export const fillYaml: Fill = (marked, values) => {
     if (!(error instanceof YAMLException)) throw error;
     throw new Unparsable(
       'yaml-syntax',
-      `is not valid YAML at line ${(error.mark?.line ?? 0) + 1}: ${error.reason}`,
+      `is not valid YAML at line ${(error.mark?.line ?? 0) + 1}: ${faultOf(error, marked).reason}`,
     );
   }
 };
