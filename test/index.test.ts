@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ROOT, run, scratch } from './support/cli.ts';
-import { cordoned, expectRolled, NEW, nodeCluster, web } from './support/rolls.ts';
+import { expectRolled } from './support/expectations.ts';
+import { NEW, nodeCluster, web } from './support/harness.ts';
 
 /** Runs a program against the built library. Whatever it prints, the library did. */
 async function program(body, options = {}) {
@@ -42,7 +43,7 @@ test('an upgrade can be declined, stopped by a signal and carried on, with event
     return kuberoll.upgrade({ ${options}, signal: controller.signal, onEvent }).catch((reason) => reason)`;
 
   expect([await program(declined, box), box.writes()]).toEqual(['declined', []]);
-  expect([await program(stopped, box), cordoned(box)]).toEqual(['enough', []]);
+  expect([await program(stopped, box), box.cordoned()]).toEqual(['enough', []]);
   expect(await program(`return (await kuberoll.upgrade({ ${options} })).status`, box)).toBe('done');
   expectRolled(box);
 });

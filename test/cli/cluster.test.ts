@@ -1,7 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { census } from '../apply/create/support.ts';
 import { kuberoll, ROOT, run, scratch } from '../support/cli.ts';
 import { startSandbox } from '../support/sandbox.ts';
 
@@ -9,7 +8,7 @@ const script = (name) => join(ROOT, 'cluster', name);
 
 test('kube-up.sh, validate-cluster.sh and kube-down.sh, through symlinks and from the variables alone', async () => {
   const box = await startSandbox({ bootSeconds: 0.01 });
-  const before = census(box);
+  const before = box.inventory();
   const cwd = scratch({ "it's here/env.sh": 'NUM_NODES=2\n' });
   const linked = (name) => (symlinkSync(script(name), join(cwd, "it's here", name)), join("it's here", name));
   const env = { ...box.env, KUBE_GCE_INSTANCE_PREFIX: 'kube', KUBE_VERSION: 'v1.33.4', MULTIZONE: 'true' };
@@ -43,7 +42,7 @@ test('kube-up.sh, validate-cluster.sh and kube-down.sh, through symlinks and fro
   expect(box.writes().slice(writes)).toEqual([]);
 
   expect((await run('sh', [linked('kube-down.sh')], { cwd, env })).status).toBe(0);
-  expect(census(box)).toEqual(before);
+  expect(box.inventory()).toEqual(before);
 });
 
 test('kube-up.sh exits 2 if the API never answers, as the original did', async () => {

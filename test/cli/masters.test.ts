@@ -2,9 +2,10 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { releaseFile } from '../../src/sandbox/release/files.ts';
 import { bootScripts } from '../../src/sandbox/release/scripts.ts';
-import { expectWell, kubeUpCluster, MASTER } from '../apply/masters/support.ts';
 import { kuberoll, ROOT, run, scratch } from '../support/cli.ts';
-import { NEW, OLD } from '../support/rolls.ts';
+import { expectMastersHealthy } from '../support/expectations.ts';
+import { kubeUpCluster, NEW, OLD } from '../support/harness.ts';
+import { MASTER } from '../support/views.ts';
 
 const PROTOBUF = { STORAGE_MEDIA_TYPE: 'application/vnd.kubernetes.protobuf' };
 
@@ -23,12 +24,12 @@ describe('upgrade.sh', () => {
 
   test('has the two gates of the original, and passes their variables to the master', async () => {
     const box = await kubeUpCluster();
-    const { version } = box.member(MASTER);
+    const { version } = box.etcdMember(MASTER);
     expect(await script(box, ['-M', NEW])).toMatchObject(failure('STORAGE_MEDIA_TYPE must be specified'));
     expect(await script(box, [NEW], PROTOBUF)).toMatchObject(
       failure('ETCD_IMAGE and ETCD_VERSION must be specified'),
     );
-    expect(box.changes()).toEqual([]);
+    expect(box.writes()).toEqual([]);
 
     const pins = { ETCD_IMAGE: `${version}-0`, ETCD_VERSION: version };
     const { status, stdout, stderr } = await script(box, [NEW], { ...PROTOBUF, ...pins });
@@ -39,7 +40,7 @@ describe('upgrade.sh', () => {
     expect(stderr).not.toContain('ignored-variable');
     expect(status).toBe(0);
     expect(box.kubeEnv()).toMatchObject({ ...PROTOBUF, ...pins });
-    expectWell(box, NEW);
+    expectMastersHealthy(box, NEW);
   });
 
   test('has no gate in 2016, and with -o moves the nodes to another OS', async () => {
@@ -88,7 +89,7 @@ describe('upgrade.sh', () => {
     expect(box.kubeEnv().SERVER_BINARY_TAR_URL).toMatch(
       /kubernetes-staging-\w{10}\/kubernetes-devel\/\w{16}\//,
     );
-    expectWell(box, 'v1.5.0');
+    expectMastersHealthy(box, 'v1.5.0');
   });
 });
 

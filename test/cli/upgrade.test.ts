@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { until } from '../sandbox/client.ts';
 import { budget, pod } from '../sandbox/kubernetes/support/objects.ts';
 import { KUBEROLL, kuberoll, ROOT, run, scratch, start } from '../support/cli.ts';
-import { cordoned, expectRolled, GROUP, NEW, nodeCluster, web } from '../support/rolls.ts';
+import { expectRolled } from '../support/expectations.ts';
+import { NEW, nodeCluster, web } from '../support/harness.ts';
+import { GROUP } from '../support/views.ts';
 
 const UPGRADE_SH = join(ROOT, 'cluster/gce/upgrade.sh');
 const OF_2016 = { madeBy: 'kube-up-2016', version: 'v1.4.6', masterVersion: 'v1.5.0' };
@@ -35,7 +37,7 @@ test('the upgrade that failed in 2016 works, through a symlink, and a second run
   const status = JSON.parse((await kuberoll(['status', '--json'], { env: box.env })).stdout);
   expect(status.masters).toEqual([{ name: 'kubernetes-master', version: 'v1.5.0', ready: true }]);
   expect(status.nodes).toEqual(
-    box.names().map((name) => ({
+    box.vmNames().map((name) => ({
       name,
       group: GROUP,
       template: 'kubernetes-minion-template-v1-5-0',
@@ -88,7 +90,7 @@ test('without a terminal or --yes, nothing is changed', async () => {
 
 test('--json gives the plan, each event and the result as lines, and a deferred node exits 2', async () => {
   const box = await nodeCluster();
-  const blocked = box.names()[1];
+  const blocked = box.vmNames()[1];
   box.cluster.apply([pod('job', { spec: { nodeName: blocked } }), budget('job', { minAvailable: 1 })]);
   box.cluster.settle();
 
@@ -124,7 +126,7 @@ test.each([
   box.after(/eviction/, () => void child.kill(signal));
 
   expect(await done).toMatchObject(ending);
-  expect(cordoned(box)).toHaveLength(signal === 'SIGINT' ? 0 : 1);
+  expect(box.cordoned()).toHaveLength(signal === 'SIGINT' ? 0 : 1);
 
   expect(await kuberoll(UPGRADE, { env: box.env })).toMatchObject({ status: 0 });
   expectRolled(box);

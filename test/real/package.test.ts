@@ -4,7 +4,8 @@ import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { load } from 'js-yaml';
 import { ROOT, run, scratch } from '../support/cli.ts';
-import { expectRolled, nodeCluster } from '../support/rolls.ts';
+import { expectRolled } from '../support/expectations.ts';
+import { nodeCluster } from '../support/harness.ts';
 import { startSandbox } from '../support/sandbox.ts';
 import { installed } from './support/programs.ts';
 

@@ -2,10 +2,11 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { createAuthority, issue } from '../../src/sandbox/kubernetes/pki.ts';
-import { hastyClock, open } from '../apply/masters/support.ts';
 import { computeOf, instanceOf, ZONE } from '../sandbox/client.ts';
 import { eventually } from '../sandbox/kubernetes/support/client.ts';
 import { kuberoll } from '../support/cli.ts';
+import { harness } from '../support/harness.ts';
+import { hastyClock } from '../support/runtime.ts';
 import { startEtcd } from './support/etcd.ts';
 
 // Three real etcd members with mutual TLS, on VMs that only the sandbox's Compute knows. The cases run in order.
@@ -53,7 +54,7 @@ async function behindLiar(path, lie, work) {
 }
 
 beforeAll(async () => {
-  [etcd, box] = await Promise.all([startEtcd(), open({})]);
+  [etcd, box] = await Promise.all([startEtcd(), harness()]);
   Object.assign(box.env, { no_proxy: Object.values(HOSTS).join() });
   for (const [name, address] of Object.entries(HOSTS)) {
     await computeOf(box).change('POST', `${ZONE}/instances`, instanceOf(name));
@@ -79,7 +80,7 @@ test('`etcd members` finds every member from one endpoint, with the ids that etc
 });
 
 test("`etcd snapshot` stores a snapshot that ends in etcd's own checksum", async () => {
-  const { backup } = await box.snapshot();
+  const { backup } = await box.etcdSnapshot();
   expect(backup.etcd).toMatchObject({ version: expect.stringMatching(/^3\.5\./) });
   expect(backup.etcd.bytes % 512).toBe(32);
 });

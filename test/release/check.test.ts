@@ -1,13 +1,13 @@
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { loadSpec } from '../../src/config/spec.ts';
-import { listArtifacts } from '../../src/plan/artifacts.ts';
 import { readPinnedChecksums } from '../../src/plan/mirror.ts';
 import { openSession } from '../../src/plan/session.ts';
 import { artifactFindings, probeArtifacts } from '../../src/release/check/artifacts.ts';
 import { createAuthority, issue } from '../../src/sandbox/kubernetes/pki.ts';
-import { operator, project, refusals, VERSION } from '../apply/create/support.ts';
 import { scratch } from '../support/cli.ts';
+import { refusals } from '../support/expectations.ts';
+import { OLD, operator, project } from '../support/harness.ts';
 import { testRuntime } from '../support/runtime.ts';
 
 const servers = [];
@@ -190,12 +190,12 @@ describe('a file mirror', () => {
 test.each(['basic', 'token'])(
   '%s authentication tells a wrong password from a missing image',
   async (auth) => {
-    const { box } = await project({}, { registry: { auth, ...LOGIN }, missing: ['^etcd:'] });
+    const box = await project({}, { registry: { auth, ...LOGIN }, missing: ['^etcd:'] });
     async function statuses(password) {
       const registry = { host: box.env.KUBEROLL_REGISTRY, username: LOGIN.username, password };
-      const { artifacts } = await listArtifacts(
+      const { artifacts } = await operator(box, { registry }).artifacts(
         { check: true },
-        operator(box, { registry }).runtime({ env: { KUBEROLL_REGISTRY: '' } }),
+        { env: { KUBEROLL_REGISTRY: '' } },
       );
       return Object.fromEntries(
         artifacts.filter(({ kind }) => kind === 'image').map(({ name, status }) => [name, status]),
@@ -207,13 +207,13 @@ test.each(['basic', 'token'])(
 );
 
 test('with any one artifact taken away, `up` is refused, names just that one, and writes nothing', async () => {
-  const { box, me } = await project();
-  const { artifacts } = await listArtifacts({ version: VERSION }, me.runtime());
+  const box = await project();
+  const { artifacts } = await box.artifacts({ version: OLD });
   expect(artifacts).toHaveLength(19);
   for (const { kind, source, destination } of artifacts) {
     const path = kind === 'image' ? source.replace('registry.k8s.io/', '') : source.split('/').at(-1);
     const putBack = box.withhold(`${kind === 'image' ? '^' : '/'}${path.replaceAll('.', '\\.')}$`);
-    expect(await refusals(box, () => me.up())).toEqual([
+    expect(await refusals(box, () => box.up())).toEqual([
       expect.stringContaining(`artifacts: ${destination} is missing`),
     ]);
     putBack();
@@ -221,8 +221,8 @@ test('with any one artifact taken away, `up` is refused, names just that one, an
 });
 
 test('where only the VMs can reach the registry, the check can be waived', async () => {
-  const { box, me } = await project();
+  const box = await project();
   box.fault({ api: 'registry', match: '.', status: 403, times: 999 });
-  expect(await refusals(box, () => me.up())).toEqual([expect.stringMatching(/^artifacts: .* is forbidden/)]);
-  expect((await me.up({ waive: ['artifacts'] })).status).toBe('done');
+  expect(await refusals(box, () => box.up())).toEqual([expect.stringMatching(/^artifacts: .* is forbidden/)]);
+  expect((await box.up({ waive: ['artifacts'] })).status).toBe('done');
 });

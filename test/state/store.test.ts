@@ -3,7 +3,7 @@ import { Lock } from '../../src/state/lock.ts';
 import { openStore } from '../../src/state/open.ts';
 import { ABSENT } from '../../src/state/store.ts';
 import { scratch } from '../support/cli.ts';
-import { nodeCluster } from '../support/rolls.ts';
+import { nodeCluster } from '../support/harness.ts';
 import { eagerClock, testRuntime } from '../support/runtime.ts';
 import { startSandbox } from '../support/sandbox.ts';
 
@@ -134,5 +134,5 @@ test('a plan that no longer holds once the lock is taken is not applied', async 
   await expect(box.upgrade({}, { confirm: colleagueGoesFirst })).rejects.toMatchObject({
     code: 'plan-stale',
   });
-  expect(new Set(box.versions())).toEqual(new Set(['v1.34.1']));
+  expect(new Set(box.nodeVersions())).toEqual(new Set(['v1.34.1']));
 });

@@ -5,6 +5,7 @@ import { deleteVm, stopVm } from '../../src/sandbox/compute/power.ts';
 import { usageOf } from '../../src/sandbox/compute/quotas.ts';
 import { openSandbox } from '../../src/sandbox/sandbox.ts';
 import { addBucket } from '../../src/sandbox/storage/buckets.ts';
+import { clusterViews } from './views.ts';
 
 const open = new Set();
 afterAll(() => Promise.all([...open].map((box) => box.close())));
@@ -30,7 +31,7 @@ export async function startSandbox(scenario = {}, options = {}) {
     },
   };
   open.add(box);
-  return box;
+  return Object.assign(box, clusterViews(box));
 }
 
 function vmNamed({ compute }, name) {
@@ -127,6 +128,11 @@ function troubles(world) {
       setTargetSize(group, group.manager.targetSize - 1);
       await member.work;
       for (const { cluster } of world.residences.values()) cluster.remove('nodes', name);
+    },
+    /** Loses the tarballs that kube-up uploaded, as a lifecycle rule would. */
+    emptyStagingBucket() {
+      for (const [name, { objects }] of storage.buckets)
+        if (name.startsWith('kubernetes-staging-')) objects.clear();
     },
     publishImage: (project, family, name) => publishImage(compute.store, { project, family, name }),
     /** With a `projectNumber`, it is somebody else's. */

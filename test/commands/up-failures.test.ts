@@ -1,0 +1,148 @@
+import { until } from '../sandbox/client.ts';
+import { refusals } from '../support/expectations.ts';
+import { operator, project } from '../support/harness.ts';
+import { killed } from '../support/interruptions.ts';
+import { hurried } from '../support/runtime.ts';
+import { byName } from '../support/views.ts';
+
+const isMaster = ({ name }) => name.includes('master');
+
+test.each([
+  ['master', isMaster],
+  ['node', (machine) => !isMaster(machine)],
+])('a %s that fails to boot shows its console at once, and a rerun restarts it', async (_, when) => {
+  const box = await project();
+  const mend = box.breakBoots('the mirror was down', when);
+  // The boot timeout is 15 minutes, far more than this test has.
+  const error = await box.up().catch((failure) => failure);
+  expect(error.code).toBe('boot-failed');
+  expect(error.message).toMatch(/serial console of kubernetes-\S+ ends:[^]*the mirror was down/);
+
+  await box.settled();
+  await until(() =>
+    box
+      .list('instances')
+      .filter(when)
+      .every(({ name }) => box.serial(name).includes('failed')),
+  );
+  mend();
+  const { status, changes } = await box.up();
+  expect(status).toBe('done');
+  expect(changes.map(({ name }) => name).sort(byName)).toEqual(
+    box.namesOf('instances').filter((name) => when({ name })),
+  );
+});
+
+test('with nodes allowed to stay out, one that fails makes the result partial', async () => {
+  const box = await project();
+  let victim;
+  box.breakBoots('bad disk', (machine) => !isMaster(machine) && machine.name === (victim ??= machine.name));
+  const result = await box.up({ allowedNotReady: 1 }, { clock: hurried() });
+  expect(result).toMatchObject({ status: 'partial', notReady: [victim] });
+});
+
+test('a zone with no machines to spare is named as such, and a rerun carries on', async () => {
+  const box = await project({ nodePools: [{ name: 'minion', count: 1, zones: ['us-central1-a'] }] });
+  const mend = box.stockout('us-central1-a');
+  await expect(box.up()).rejects.toMatchObject({ code: 'stockout' });
+  mend();
+  await box.settled();
+  expect((await box.up()).status).toBe('done');
+});
+
+test('a master is not quietly kept in the zone that the user has just left', async () => {
+  const box = await project();
+  box.stockout();
+  await expect(box.up()).rejects.toMatchObject({ code: 'stockout' });
+  expect(await refusals(box, () => box.up({}, { env: { KUBE_GCE_ZONE: 'us-central1-a' } }))).toEqual([
+    expect.stringMatching(/^zone: An earlier run left kubernetes-master-pd in us-central1-b/),
+  ]);
+});
+
+test('where external addresses are forbidden, the advice to go private works', async () => {
+  const box = await project({}, { externalAddresses: false });
+  const before = box.inventory();
+  await expect(box.up()).rejects.toMatchObject({
+    code: 'policy',
+    remedy: expect.stringContaining('private'),
+  });
+  box.writeConfig({ network: { private: true } });
+  expect((await box.up()).status).toBe('done');
+  await box.down();
+  expect(box.inventory()).toEqual(before);
+});
+
+test('a permanent error is tried once', async () => {
+  const box = await project();
+  box.fault({ match: 'POST .*/subnetworks', status: 400, times: 99 });
+  await expect(box.up()).rejects.toMatchObject({ code: 'rejected' });
+  expect(box.requests.filter(({ status }) => status === 400)).toHaveLength(1);
+});
+
+test('replies that are lost, and errors that pass, make nothing twice', async () => {
+  const faults = [
+    { match: '^POST (?!.*(wait|listManagedInstances|testIam))', rate: 0.2, seed: 3, lost: true, times: 99 },
+    { match: '^GET', status: 503, rate: 0.05, seed: 4, times: 99 },
+  ];
+  const box = await project();
+  await box.up({ dryRun: true });
+  box.after(/POST .*\/upload\//, () => faults.forEach(box.fault));
+  expect((await box.up()).status).toBe('done');
+  expect(box.list('instances')).toHaveLength(3);
+  expect(box.list('instanceTemplates')).toHaveLength(2);
+});
+
+test('a second run is told who holds the lock', async () => {
+  const box = await project();
+  let second;
+  box.before(/POST .*\/instances\?/, async () => (second = await box.up().catch((error) => error)));
+  await box.up();
+  expect(second.code).toBe('locked');
+});
+
+test('a colleague with no file cannot finish a cluster whose scripts only the file has', async () => {
+  const box = await project({ steps: { after: 'echo hello' } });
+  box.fault({ match: 'POST .*/subnetworks', status: 400, times: 1 });
+  await expect(box.up()).rejects.toMatchObject({ code: 'rejected' });
+  expect(await refusals(box, () => operator(box).up())).toEqual([
+    expect.stringMatching(/^needs-file: .*steps/),
+  ]);
+});
+
+// Every request takes minutes, so by default each run is killed a few requests further on than the last.
+test.each([1, 3])('%i master(s): killed again and again, it still ends as if it never was', async (count) => {
+  const config = { masters: { count }, nodePools: [{ name: 'minion', count: 1 }] };
+  const shape = (box) => box.inventory().map((path) => path.replace(/group-\w{4}$/, 'group-*'));
+  const whole = await project(config);
+  await whole.up();
+
+  const box = await project(config);
+  let kills = 0;
+  while (await killed(box, kills % 2 ? 'before' : 'after', 2 + kills, box.up)) kills++;
+  expect(kills).toBeGreaterThan(4);
+  expect(shape(box)).toEqual(shape(whole));
+  expect(Object.values(box.bootCounts())).toEqual(Array(count + 1).fill(1));
+  expect((await box.validate()).status).toBe('healthy');
+});
+
+const exhaustive = process.env.KUBEROLL_TEST_EXHAUSTIVE ? test : test.skip;
+
+exhaustive.each([
+  [1, 'before'],
+  [1, 'after'],
+  [3, 'before'],
+  [3, 'after'],
+])(
+  '%i master(s), killed %s each request in turn (set KUBEROLL_TEST_EXHAUSTIVE=1)',
+  async (count, moment) => {
+    for (let nth = 1, wasKilled = true; wasKilled; nth++) {
+      const box = await project({ masters: { count }, nodePools: [{ name: 'minion', count: 1 }] });
+      wasKilled = await killed(box, moment, nth, box.up);
+      expect([nth, (await box.up()).status]).toEqual([nth, 'done']);
+      expect(Object.values(box.bootCounts())).toEqual(Array(count + 1).fill(1));
+      expect(box.list('instanceTemplates')).toHaveLength(2);
+      await box.close();
+    }
+  },
+  1_800_000,
+);
