@@ -1,4 +1,3 @@
-import type { Socket } from 'node:net';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
 import { once } from '../core/collections.ts';
@@ -6,7 +5,8 @@ import { MINUTE, SECOND } from '../core/duration.ts';
 import { KuberollError } from '../core/errors.ts';
 import type { Environment } from '../core/runtime.ts';
 import { Contact } from './contact.ts';
-import { type Dial, tunnelAgent, upgradeThrough } from './tunnel.ts';
+import { type Dial, type Tunnel, tunnelAgent } from './tunnel.ts';
+import { type Framing, type Handshake, openWebSocket } from './websocket.ts';
 
 export interface Tls {
   ca?: string | Buffer | (string | Buffer)[];
@@ -75,10 +75,10 @@ export class Http {
     }
   }
 
-  /** Asks to switch to WebSocket. The connection, or the status with which the server declined. */
-  async upgrade(url: string, headers: Record<string, string>, timeoutMs: number): Promise<Socket | number> {
+  /** A stream over a WebSocket, or the status with which the server declined. */
+  async webSocket(url: string, handshake: Handshake, framing: Framing): Promise<Tunnel | number> {
     try {
-      return await upgradeThrough(this.#dispatcher(), new URL(url), headers, timeoutMs);
+      return await openWebSocket(this.#dispatcher(), url, handshake, framing);
     } catch (error) {
       throw this.#contact.failed(new URL(url).host, error);
     }

@@ -26,27 +26,3 @@ export function tunnelAgent(dial: Dial, tls: buildConnector.BuildOptions): Dispa
     },
   });
 }
-
-/** Unlike undici's own `upgrade`, this tells the status of a refusal. */
-export function upgradeThrough(
-  dispatcher: Dispatcher,
-  { origin, pathname, search }: URL,
-  headers: Record<string, string>,
-  headersTimeout: number,
-): Promise<Socket | number> {
-  const request = { origin, path: pathname + search, method: 'GET', upgrade: 'websocket' };
-  return new Promise((resolve, reject) => {
-    dispatcher.dispatch(
-      { ...request, headers, headersTimeout },
-      {
-        onRequestStart: () => {},
-        onRequestUpgrade: (_controller, _status, _headers, socket) => resolve(socket as Socket),
-        onResponseStart(controller, status) {
-          resolve(status);
-          controller.abort(new Error('declined'));
-        },
-        onResponseError: (_controller, error) => reject(error),
-      },
-    );
-  });
-}
