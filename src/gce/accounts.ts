@@ -1,8 +1,8 @@
-import { iam_v1 } from 'googleapis/build/src/apis/iam/v1.js';
 import { MINUTE, SECOND } from '../core/duration.ts';
 import { hasCode, messageOf, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
+import { iam_v1 } from './apis.ts';
 import { type Google, rootUrlOf } from './google.ts';
 
 export interface Account {
@@ -58,15 +58,13 @@ export class Accounts {
   }
 
   async #listed(email: string): Promise<iam_v1.Schema$ServiceAccount | undefined> {
-    let pageToken: string | undefined;
-    do {
-      const page = await this.google.call(this.runtime, { what: 'list service accounts' }, (options) =>
-        this.#api.list({ name: `projects/${this.project}`, pageSize: 100, pageToken }, options),
-      );
-      const account = page.accounts?.find((one) => one.email === email);
+    const pages = this.google.pages(this.runtime, { what: 'list service accounts' }, (pageToken, options) =>
+      this.#api.list({ name: `projects/${this.project}`, pageSize: 100, pageToken }, options),
+    );
+    for await (const { accounts } of pages) {
+      const account = accounts?.find((one) => one.email === email);
       if (account) return account;
-      pageToken = page.nextPageToken ?? undefined;
-    } while (pageToken);
+    }
     return undefined;
   }
 

@@ -19,6 +19,13 @@ export interface Change {
   beforeAttempt?: Call['beforeAttempt'];
 }
 
+interface Listing {
+  filter?: string;
+  method?: string;
+  field?: string;
+  body?: object;
+}
+
 type Page = Record<string, unknown> & { nextPageToken?: string };
 
 /** Compute Engine, by resource path. A change returns once its operation is seen to have succeeded. */
@@ -50,18 +57,16 @@ export class Compute {
   }
 
   /** Every page of a collection, or of a listing method whose results are in `field`. */
-  async list<T>(path: string, { filter = '', method = 'list', field = 'items' } = {}): Promise<T[]> {
-    const pages = await this.#pages(path, method, filter ? { filter } : {});
-    return pages.flatMap((page) => (page[field] ?? []) as T[]);
+  list<T>(path: string, { filter, method = 'list', field = 'items', body }: Listing = {}): Promise<T[]> {
+    return this.#gather(path, { method, params: filter ? { filter } : {}, body }, (page) => page[field]);
   }
 
   /** A collection across all of a project's zones and regions. */
-  async listEverywhere<T>(project: string, collection: string, filter?: string): Promise<T[]> {
-    const pages = await this.#pages(`projects/${project}/aggregated/${collection}`, 'aggregatedList', {
-      filter,
-    });
-    const scopes = pages.flatMap((page) => Object.values((page.items ?? {}) as Record<string, Page>));
-    return scopes.flatMap((scope) => (scope[collection] ?? []) as T[]);
+  listEverywhere<T>(project: string, collection: string, filter?: string): Promise<T[]> {
+    const request = { method: 'aggregatedList', params: { filter } };
+    return this.#gather(`projects/${project}/aggregated/${collection}`, request, ({ items = {} }) =>
+      Object.values(items as Record<string, Page>).flatMap((scope) => scope[collection] ?? []),
+    );
   }
 
   insert<Body extends { name: string }>(collection: string, body: Body, params?: object): Promise<void> {
@@ -116,27 +121,28 @@ export class Compute {
     });
   }
 
-  async #pages(path: string, method: string, params: object): Promise<Page[]> {
-    const call = { what: `list ${pathOf(path)}` };
-    const pages: Page[] = [];
-    let pageToken: string | undefined;
-    do {
-      const page = await this.#send<Page>(call, {
-        location: locate(path),
-        method,
-        params: { ...params, pageToken },
-      });
-      pages.push(page);
-      pageToken = page.nextPageToken;
-    } while (pageToken);
-    return pages;
+  /** What `itemsOf` finds in each page. */
+  async #gather<T>(
+    path: string,
+    { method, params, body }: Omit<SdkRequest, 'location'>,
+    itemsOf: (page: Page) => unknown,
+  ): Promise<T[]> {
+    const rootUrl = rootUrlOf('compute', this.google.env);
+    const pages = this.google.pages(this.runtime, { what: `list ${pathOf(path)}` }, (pageToken, options) =>
+      sendThroughSdk<Page>(
+        rootUrl,
+        { location: locate(path), method, body, params: { ...params, pageToken } },
+        options,
+      ),
+    );
+    const items: T[] = [];
+    for await (const page of pages) items.push(...((itemsOf(page) ?? []) as T[]));
+    return items;
   }
 
   async #send<T>(call: Call, request: SdkRequest): Promise<T> {
     const rootUrl = rootUrlOf('compute', this.google.env);
-    return (await this.google.call(this.runtime, call, (options) =>
-      sendThroughSdk(rootUrl, request, options),
-    )) as T;
+    return this.google.call(this.runtime, call, (options) => sendThroughSdk<T>(rootUrl, request, options));
   }
 }
 

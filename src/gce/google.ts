@@ -2,6 +2,7 @@ import type { AuthClient, gaxios } from 'google-auth-library';
 import { untilAborted, withDeadline } from '../core/deadline.ts';
 import { MINUTE } from '../core/duration.ts';
 import { hasCode, KuberollError } from '../core/errors.ts';
+import { pages } from '../core/pages.ts';
 import { withRetries } from '../core/retry.ts';
 import type { Environment, Runtime } from '../core/runtime.ts';
 import { Contact } from '../net/contact.ts';
@@ -57,6 +58,18 @@ export class Google {
         return this.#attempt(runtime, call, send);
       }
     });
+  }
+
+  /** Each page of a listing. */
+  pages<Page extends { nextPageToken?: string | null }>(
+    runtime: Runtime,
+    call: Call,
+    send: (pageToken: string | undefined, options: CallOptions) => Promise<Reply<Page>>,
+  ): AsyncGenerator<Page> {
+    return pages(
+      (token) => this.call(runtime, call, (options) => send(token, options)),
+      (page) => page.nextPageToken,
+    );
   }
 
   async #attempt<T>(

@@ -1,5 +1,5 @@
-import { cloudresourcemanager_v1 } from 'googleapis/build/src/apis/cloudresourcemanager/v1.js';
 import type { Runtime } from '../core/runtime.ts';
+import { cloudresourcemanager_v1 } from './apis.ts';
 import { type Google, rootUrlOf } from './google.ts';
 
 /** Resource Manager. */

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { createRequire } from 'node:module';
-import type { gaxios } from 'google-auth-library';
+import { type gaxios, PassThroughClient } from 'google-auth-library';
+import type * as Gax from 'google-gax';
 import { memoize } from '../core/collections.ts';
 import { type Descriptor, descriptorsOf } from './descriptors.ts';
 import type { CallOptions } from './google.ts';
@@ -17,41 +18,43 @@ interface Exchange {
   reply?: gaxios.GaxiosResponse;
 }
 
-type Client = Record<string, ((request: object, options: object) => Promise<unknown>) | undefined>;
+type Client = Record<string, ((request: object, options: object) => unknown) | undefined>;
 
 const exchanges = new AsyncLocalStorage<Exchange>();
 
-const transport = {
-  getClient: async (): Promise<object> => transport,
-  async fetch(publicUrl: string, request: gaxios.GaxiosOptions): Promise<Response> {
+/** A client sends each request through its `authClient`. */
+class Transport extends PassThroughClient {
+  override async request<T>({ url, method, headers }: gaxios.GaxiosOptions): gaxios.GaxiosPromise<T> {
     const exchange = exchanges.getStore() as Exchange;
     const { auth, ...options } = exchange.options;
-    const { method, headers } = request;
-    const url = publicUrl.replace(/^https:\/\/[^/]+\//, exchange.rootUrl);
-    exchange.reply = await auth.request({ url, method, headers, data: exchange.body, ...options });
-    return new Response('{}');
-  },
-};
-
-interface Gax {
-  GrpcClient: new (options: object) => { loadProtoJSON(json: Descriptor): unknown };
+    const ours = String(url).replace(/^https:\/\/[^/]+\//, exchange.rootUrl);
+    exchange.reply = await auth.request({ url: ours, method, headers, data: exchange.body, ...options });
+    return new Response('{}') as gaxios.GaxiosResponse<T>;
+  }
 }
 
 const require = createRequire(import.meta.url);
 
-/** By deep import: the package's index loads over a hundred clients. */
+/**
+ * The one private hook. Through its index, the package takes three seconds to give a first client: it
+ * loads over a hundred, and then every message of the API. So a client is loaded from its own file, and
+ * is given a gax that loads only its own messages. package.json pins both packages for this.
+ */
 const clientOf = memoize((service: string) => {
   const name = service.replace(/\B[A-Z]/g, '_$&').toLowerCase();
-  const module = require(`@google-cloud/compute/build/src/v1/${name}_client.js`) as Record<string, unknown>;
+  const fromPackage = createRequire(require.resolve('@google-cloud/compute'));
+  const module = fromPackage(`./v1/${name}_client.js`) as Record<string, unknown>;
   const ServiceClient = module[`${service}Client`] as new (options: object, gax: object) => Client;
-  // A client takes the instance of gax that it is to use, and this one gives it only its own descriptors.
-  const gax = createRequire(require.resolve('@google-cloud/compute'))('google-gax') as { fallback: Gax };
+  const gax = require('google-gax') as typeof Gax;
   class GrpcClient extends gax.fallback.GrpcClient {
-    override loadProtoJSON(json: Descriptor): unknown {
-      return super.loadProtoJSON(descriptorsOf(json, service));
+    override loadProtoJSON(json: Gax.protobuf.INamespace) {
+      return super.loadProtoJSON(descriptorsOf(json as Descriptor, service) as Gax.protobuf.INamespace);
     }
   }
-  return new ServiceClient({ auth: transport }, { ...gax, fallback: { ...gax.fallback, GrpcClient } });
+  return new ServiceClient(
+    { authClient: new Transport() },
+    { ...gax, fallback: { ...gax.fallback, GrpcClient } },
+  );
 });
 
 /** Services whose plain name belongs to another scope, and the prefix that this scope's takes. */
@@ -83,24 +86,23 @@ export interface SdkRequest {
   body?: object;
 }
 
-export async function sendThroughSdk(
+export async function sendThroughSdk<T>(
   rootUrl: string,
   { location, method, params, body }: SdkRequest,
   options: CallOptions,
-): Promise<gaxios.GaxiosResponse<unknown>> {
+): Promise<gaxios.GaxiosResponse<T>> {
   const { collection, name, ...scope } = location;
   const singular = collection.replace(/(?<=ss)es$|s$/, '');
   const request = { ...scope, ...(name && { [singular]: name }), ...params };
   const client = clientOf(serviceOf(location, method));
-  // The client offers aggregated lists only as iterators, which would hide the pages from us.
-  const calls = method === 'aggregatedList' ? await innerCalls(client) : client;
   const exchange: Exchange = { rootUrl, options, body };
-  await exchanges.run(exchange, () => calls[method]?.(request, { autoPaginate: false, retry: null }));
+  await exchanges.run(exchange, () => {
+    const settings = { autoPaginate: false, retry: null };
+    if (method !== 'aggregatedList') return client[method]?.(request, settings);
+    // Offered only as an iterator. It sees an empty reply, so it makes one request.
+    const scopes = client.aggregatedListAsync?.(request, settings) as AsyncIterable<unknown> | undefined;
+    return scopes?.[Symbol.asyncIterator]().next();
+  });
   if (!exchange.reply) throw new TypeError(`Compute's ${collection} have no ${method}`);
-  return exchange.reply;
-}
-
-async function innerCalls(client: Client): Promise<Client> {
-  await client.initialize?.({}, {});
-  return client.innerApiCalls as unknown as Client;
+  return exchange.reply as gaxios.GaxiosResponse<T>;
 }

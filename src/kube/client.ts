@@ -2,6 +2,7 @@ import { createInterface } from 'node:readline';
 import { untilAborted } from '../core/deadline.ts';
 import { MINUTE } from '../core/duration.ts';
 import { hasCode, KuberollError, unless } from '../core/errors.ts';
+import { pages } from '../core/pages.ts';
 import { withRetries } from '../core/retry.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Request, Response } from '../net/http.ts';
@@ -30,7 +31,7 @@ const WATCH_MS = 2 * MINUTE;
  */
 export class Kube {
   constructor(
-    private readonly connection: Connection,
+    readonly connection: Connection,
     private readonly runtime: Runtime,
   ) {}
 
@@ -49,13 +50,14 @@ export class Kube {
   /** Keeps only what `keep` makes of each item, so that a large list is never held whole. */
   async scan<T, Kept>(path: string, keep: (item: T) => Kept, query?: Query) {
     const items: Kept[] = [];
-    let page: List<T> | undefined;
-    do {
-      const next: Query = page?.metadata?.continue ? { continue: page.metadata.continue } : {};
-      page = await this.get<List<T>>(path, { ...query, limit: PAGE_SIZE, ...next });
+    let resourceVersion = '';
+    const fetchPage = (token?: string) =>
+      this.get<List<T>>(path, { ...query, limit: PAGE_SIZE, ...(token && { continue: token }) });
+    for await (const page of pages(fetchPage, ({ metadata }) => metadata?.continue)) {
       for (const item of page.items ?? []) items.push(keep(item));
-    } while (page.metadata?.continue);
-    return { items, resourceVersion: page.metadata?.resourceVersion ?? '' };
+      resourceVersion = page.metadata?.resourceVersion ?? '';
+    }
+    return { items, resourceVersion };
   }
 
   async list<T>(path: string, query?: Query): Promise<T[]> {

@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
-import { storage_v1 } from 'googleapis/build/src/apis/storage/v1.js';
 import { MINUTE } from '../core/duration.ts';
 import { hasCode, KuberollError, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
+import { storage_v1 } from '../gce/apis.ts';
 import { type Google, rootUrlOf } from '../gce/google.ts';
 import { Projects } from '../gce/projects.ts';
 import type { Store, Stored } from './store.ts';
@@ -114,15 +114,16 @@ export class BucketStore implements Store {
   async list(start: string): Promise<string[]> {
     const { bucket, object: prefix } = this.#object(start);
     const names: string[] = [];
-    let pageToken: string | undefined;
-    do {
-      const listing = this.google.call(this.runtime, { what: `list ${this.location}` }, (options) =>
-        this.api.objects.list({ bucket, prefix, pageToken }, options),
-      );
-      const page = await unless(['not-found'], listing);
-      for (const { name } of page?.items ?? []) names.push(String(name).slice(this.place.folder.length + 1));
-      pageToken = page?.nextPageToken ?? undefined;
-    } while (pageToken);
+    const pages = this.google.pages(this.runtime, { what: `list ${this.location}` }, (pageToken, options) =>
+      this.api.objects.list({ bucket, prefix, pageToken }, options),
+    );
+    try {
+      for await (const { items = [] } of pages) {
+        names.push(...items.map(({ name }) => String(name).slice(this.place.folder.length + 1)));
+      }
+    } catch (error) {
+      if (!hasCode(error, 'not-found')) throw error;
+    }
     return names.sort();
   }
 

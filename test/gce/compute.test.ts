@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
@@ -213,4 +214,10 @@ test('an API that is off is named, with the command that turns it on', async () 
   await expect(computeWith(box.env).list(TEMPLATES)).rejects.toMatchObject({
     remedy: expect.stringContaining('gcloud services enable compute.googleapis.com'),
   });
+});
+
+test("the google-gax that we pin is the one that Compute's client uses", () => {
+  const ours = createRequire(import.meta.url);
+  const theirs = createRequire(ours.resolve('@google-cloud/compute'));
+  expect(theirs.resolve('google-gax')).toBe(ours.resolve('google-gax'));
 });
