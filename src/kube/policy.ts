@@ -1,12 +1,21 @@
 import { KuberollError } from '../core/errors.ts';
 import type { Kube } from './client.ts';
+import type { Connection } from './connection.ts';
 
-/** The API versions in which this server offers evictions and disruption budgets. */
+/** The API versions in which this server offers evictions and PodDisruptionBudgets. */
 export interface PolicyApi {
   eviction: string;
   budgets: string;
 }
 
+const lastDiscovered = new WeakMap<Connection, PolicyApi>();
+
+/** As last discovered on this connection, so that a roll does not ask again for each node. */
+export async function evictionVersion(kube: Kube): Promise<string> {
+  return (lastDiscovered.get(kube.connection) ?? (await discoverPolicyApi(kube))).eviction;
+}
+
+/** Always asks, since the API server may have been upgraded since the last plan. */
 export async function discoverPolicyApi(kube: Kube): Promise<PolicyApi> {
   const [core, apis] = await Promise.all([
     kube.get<{ resources?: { name: string; group?: string; version?: string }[] }>('/api/v1'),
@@ -24,5 +33,7 @@ export async function discoverPolicyApi(kube: Kube): Promise<PolicyApi> {
     );
   }
   // Before 1.8, discovery did not say which version a subresource takes.
-  return { eviction: eviction.version ? `${eviction.group}/${eviction.version}` : budgets, budgets };
+  const api = { eviction: eviction.version ? `${eviction.group}/${eviction.version}` : budgets, budgets };
+  lastDiscovered.set(kube.connection, api);
+  return api;
 }

@@ -1,5 +1,4 @@
 import pMap from 'p-map';
-import { once } from '../../core/collections.ts';
 import { hasCode, KuberollError } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
@@ -7,7 +6,7 @@ import { counted, listed } from '../../core/words.ts';
 import type { Kube } from '../../kube/client.ts';
 import { NODES } from '../../kube/nodes.ts';
 import { isBare, losesData, PODS, type PodSummary, summarisePod } from '../../kube/pods.ts';
-import { discoverPolicyApi } from '../../kube/policy.ts';
+import { evictionVersion } from '../../kube/policy.ts';
 import { tolerates } from '../../kube/selectors.ts';
 import { isReady, type Node, type PersistentVolume } from '../../kube/types.ts';
 import type { Session } from '../../plan/session.ts';
@@ -89,10 +88,9 @@ function refuseUnwaivedLoss(pods: PodSummary[], node: string, waived: string[]):
 
 /** One try at evicting a pod. The answer is why it must be tried again, if it must. */
 function evictor(kube: Kube, node: string, { deletesUnready }: DrainOptions) {
-  const policyApi = once(() => discoverPolicyApi(kube));
   return async ({ id, name, namespace, uid, ready }: PodSummary): Promise<string | undefined> => {
     const eviction = {
-      apiVersion: (await policyApi()).eviction,
+      apiVersion: await evictionVersion(kube),
       kind: 'Eviction',
       metadata: { name, namespace },
     };
