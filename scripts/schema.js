@@ -1,48 +1,26 @@
-// Prints the JSON Schema of cluster.yaml. Each key's description is its row in docs/configuration.md.
-import { mkdirSync, readFileSync } from 'node:fs';
+// Writes cluster.schema.json, and the tables of keys in docs/configuration.md, from src/config/.
+// With --check it writes nothing, and fails if either is out of date.
+import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { format } from 'prettier';
 import { z } from 'zod';
 
-const inRepo = (path) => new URL(`../${path}`, import.meta.url);
+const inRepo = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 
-const bundle = inRepo('.cache/config-schema.js');
-mkdirSync(inRepo('.cache'), { recursive: true });
-const entryPoints = [fileURLToPath(inRepo('src/config/schema.ts'))];
+const MODULES = ['schema', 'variables', 'sections/artifacts', 'sections/boot', 'sections/infrastructure'];
 await build({
-  entryPoints,
-  outfile: fileURLToPath(bundle),
+  stdin: {
+    contents: MODULES.map((name) => `export * from './${name}.ts';`).join(''),
+    resolveDir: inRepo('src/config'),
+  },
+  outfile: inRepo('.cache/config-schema.js'),
   bundle: true,
   packages: 'external',
   format: 'esm',
   platform: 'node',
 });
-const { configSchema } = await import(bundle.href);
-
-const descriptions = new Map();
-for (const [, keys, meaning] of readFileSync(inRepo('docs/configuration.md'), 'utf8').matchAll(
-  /^\| (`.*?`) +\| (.*?) +\|/gm,
-)) {
-  for (const [, key] of keys.matchAll(/`(.*?)`/g))
-    descriptions.set(key, meaning.replace(/\[(.*?)\]\(.*?\)/g, '$1'));
-}
-
-/** A key with no row of its own must be under one that has, or have keys that do. */
-function describe(schema, path, isCovered) {
-  for (const [key, child] of Object.entries((schema.items ?? schema).properties ?? {})) {
-    const name = path ? `${path}.${key}` : key;
-    const shared = name.replace(/^(masters|nodePools)\./, 'MACHINE.');
-    child.description = descriptions.get(name) ?? descriptions.get(shared);
-    const hasKeys = (child.items ?? child).properties !== undefined;
-    if (!child.description && !hasKeys && !isCovered)
-      throw new Error(`docs/configuration.md has no row for ${name}.`);
-    describe(
-      child,
-      name,
-      isCovered || (child.description !== undefined && !['masters', 'nodePools'].includes(name)),
-    );
-  }
-}
+const source = await import(inRepo('.cache/config-schema.js'));
 
 /** The types do not show what the reader also takes: a block left empty or out, or a registry's bare host. */
 function loosen({ jsonSchema }) {
@@ -52,13 +30,83 @@ function loosen({ jsonSchema }) {
   jsonSchema.type = ['object', jsonSchema.properties.host ? 'string' : 'null'];
 }
 
-const schema = z.toJSONSchema(configSchema, {
+const schema = z.toJSONSchema(source.configSchema, {
   io: 'input',
   target: 'draft-7',
   unrepresentable: 'any',
   override: loosen,
 });
-describe(schema, '', false);
-console.log(
-  JSON.stringify({ $schema: schema.$schema, title: "kuberoll's cluster.yaml", ...schema }, undefined, 2),
+
+const MACHINES = /^(masters|nodePools)\./;
+
+/** Each described key, dotted, with its description. One that has none must have keys that do. */
+function describedKeys(block, prefix = '') {
+  return Object.entries((block.items ?? block).properties).flatMap(([name, child]) => {
+    const key = prefix + name;
+    const own = child.description ? [[key, child.description]] : [];
+    if (child.description && !MACHINES.test(`${name}.`)) return own;
+    if (!(child.items ?? child).properties) throw new Error(`${key} has no description in src/config/.`);
+    return [...own, ...describedKeys(child, `${key}.`)];
+  });
+}
+
+const descriptions = new Map(describedKeys(schema));
+const CREATION_KEYS = { count: true, ...source.masterInfrastructureKeys, ...source.poolInfrastructureKeys };
+
+function tableOf(key) {
+  const [top, below] = key.split('.');
+  if (MACHINES.test(key)) return below in CREATION_KEYS ? 'creation' : 'machines';
+  if (top in source.artifactKeys || top in source.bootKeys) return 'boot';
+  return { upgrade: 'upgrades', etcd: 'upgrades', network: 'network' }[top] ?? 'cluster';
+}
+
+function variablesOf(key) {
+  const variables = source.VARIABLES.filter((one) => one.key.replace(/^pool\./, 'nodePools.') === key);
+  return variables.map(({ name }) => `\`${name}\``).join(', ');
+}
+
+/** A key that means the same for masters and for pools has one row. */
+function rowOf(key) {
+  const meaning = descriptions.get(key);
+  if (!MACHINES.test(key)) return [`\`${key}\``, meaning, variablesOf(key)];
+  const both = ['masters.', 'nodePools.'].map((prefix) => key.replace(MACHINES, prefix));
+  const isShared = both.every((one) => descriptions.get(one) === meaning);
+  const variables = both.map((one) => (isShared || one === key ? variablesOf(one) : ''));
+  return [`\`${isShared ? key.replace(MACHINES, 'MACHINE.') : key}\``, meaning, ...variables];
+}
+
+function table(name) {
+  const keys = [...descriptions.keys()].filter((key) => tableOf(key) === name);
+  const head = ['Key', 'Meaning', ...(MACHINES.test(keys[0]) ? ['For masters', 'For nodes'] : ['Variable'])];
+  const rows = [head, head.map(() => '---'), ...keys.map(rowOf)];
+  return [...new Set(rows.map((cells) => `| ${cells.join(' | ')} |\n`))].join('');
+}
+
+const manual = readFileSync(inRepo('docs/configuration.md'), 'utf8').replaceAll(
+  /^(<!-- keys: (\w+) .*-->\n\n)(?:\|.*\n)*/gm,
+  (_, marker, name) => marker + table(name),
 );
+const lost = [...descriptions.keys()].find((key) => !manual.includes(`<!-- keys: ${tableOf(key)} `));
+if (lost) throw new Error(`docs/configuration.md has no table "${tableOf(lost)}" for ${lost}.`);
+
+/** Editors show descriptions as plain text. */
+const withoutLinks = (key, value) =>
+  key === 'description' ? value.replace(/\[(.*?)\]\(.*?\)/g, '$1') : value;
+const published = { $schema: schema.$schema, title: "kuberoll's cluster.yaml", ...schema };
+
+for (const [path, text] of [
+  ['cluster.schema.json', `${JSON.stringify(published, withoutLinks, 2)}\n`],
+  [
+    'docs/configuration.md',
+    await format(manual, {
+      ...JSON.parse(readFileSync(inRepo('package.json'), 'utf8')).prettier,
+      parser: 'markdown',
+    }),
+  ],
+]) {
+  if (!process.argv.includes('--check')) writeFileSync(inRepo(path), text);
+  else if (readFileSync(inRepo(path), 'utf8') !== text) {
+    console.error(`${path} is out of date. Run: npm run schema`);
+    process.exitCode = 1;
+  }
+}

@@ -69,9 +69,9 @@ test('every link between pages leads somewhere', () => {
   expect(broken).toEqual([]);
 });
 
-test('the published schema is what `npm run schema` gives', async () => {
-  expect(await run(process.execPath, [join(ROOT, 'scripts/schema.js')])).toMatchObject({
+test("the published schema and the manual's tables of keys are what `npm run schema` gives", async () => {
+  expect(await run(process.execPath, [join(ROOT, 'scripts/schema.js'), '--check'])).toMatchObject({
     stderr: '',
-    stdout: read('cluster.schema.json'),
+    status: 0,
   });
 });

@@ -63,7 +63,11 @@ function pin(pattern: RegExp, example: string) {
 const RELEASE = /^v?\d+\.\d+\.\d+(-[a-z\d.]+)?$/;
 
 export const artifactKeys = {
-  registry: registry.optional(),
+  registry: registry
+    .optional()
+    .describe(
+      'A [mirror](air-gaps.md#naming-the-mirrors) for every image: a host, or a map with its CA and credentials.',
+    ),
   images: block({
     'kube-apiserver': image,
     'kube-controller-manager': image,
@@ -72,8 +76,8 @@ export const artifactKeys = {
     coredns: image,
     pause: image,
     etcd: image,
-  }),
-  downloads: downloads.optional(),
+  }).describe('Single images to use exactly as written.'),
+  downloads: downloads.optional().describe('The URL of a mirror for every file.'),
   pins: block({
     etcd: pin(RELEASE, '3.6.5-0'),
     coredns: pin(RELEASE, 'v1.12.1'),
@@ -81,7 +85,9 @@ export const artifactKeys = {
     containerd: pin(RELEASE, '2.3.4'),
     runc: pin(RELEASE, '1.4.3'),
     cni: pin(RELEASE, '1.9.1'),
-  }),
+  }).describe(
+    'Versions of etcd, CoreDNS and the rest, in place of the [pinned ones](boot-scripts.md#pinned-versions).',
+  ),
 };
 
 export type Registry = z.output<typeof registry>;

@@ -33,11 +33,13 @@ const nodeLabels = z
   });
 
 export const bootKeys = {
-  steps,
-  /** Manifests, applied in the order of their names. */
+  steps: steps.describe(
+    "[Scripts](boot-scripts.md#your-own-steps) to run at each boot, before and after kuberoll's.",
+  ),
   addons: z
     .record(z.string().regex(/^[-\w]{1,100}$/, 'must be letters, digits, hyphens or underscores'), source)
-    .default({}),
+    .default({})
+    .describe('[Manifests](boot-scripts.md#add-ons) to apply, by name.'),
   kubeadm: block({
     /** Fields of ClusterConfiguration. */
     cluster: settings,
@@ -52,12 +54,17 @@ export const bootKeys = {
       etcd: settings,
       corednsdeployment: settings,
     }),
-  }),
+  }).describe('[Settings](boot-scripts.md#kubeadm-settings) for kubeadm, the kubelet and kube-proxy.'),
 };
 
 export const poolBootKeys = {
-  steps,
-  kubeadm: block(kubeletKeys),
-  nodeLabels: nodeLabels.optional(),
-  nodeTaints: z.array(z.string().regex(TAINT, 'must be a taint, such as gpu=true:NoSchedule')).optional(),
+  steps: steps.describe("This pool's own [boot steps](boot-scripts.md#your-own-steps)."),
+  kubeadm: block(kubeletKeys).describe(
+    "This pool's own [kubelet settings](boot-scripts.md#kubeadm-settings).",
+  ),
+  nodeLabels: nodeLabels.optional().describe('Labels that its Nodes register with.'),
+  nodeTaints: z
+    .array(z.string().regex(TAINT, 'must be a taint, such as gpu=true:NoSchedule'))
+    .optional()
+    .describe('Taints that its Nodes register with, such as `gpu=true:NoSchedule`.'),
 };

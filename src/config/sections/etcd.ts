@@ -9,13 +9,19 @@ const endpoint = z
 
 export const etcdKeys = {
   etcd: block({
-    /** Where etcd does not run on the masters, or cannot be reached through them. */
-    endpoints: z.array(endpoint, 'must be a list of URLs').default([]),
-    ca: source.optional(),
-    cert: source.optional(),
-    key: source.optional(),
-    /** How many backups are kept. */
-    keep: count.refine((backups) => backups >= 1, 'must be at least 1').default(5),
+    endpoints: z
+      .array(endpoint, 'must be a list of URLs')
+      .default([])
+      .describe('Client URLs, where etcd does not run on the masters or cannot be reached through them.'),
+    ca: source.optional().describe('The CA certificate of those endpoints, as text or `{ file: PATH }`.'),
+    cert: source
+      .optional()
+      .describe('A client certificate for those endpoints, as text or `{ file: PATH }`.'),
+    key: source.optional().describe("That certificate's private key, as text or `{ file: PATH }`."),
+    keep: count
+      .refine((backups) => backups >= 1, 'must be at least 1')
+      .default(5)
+      .describe('How many backups are kept. Default 5.'),
   }).refine(
     ({ cert, key }) => (cert === undefined) === (key === undefined),
     'needs both cert and key, or neither',

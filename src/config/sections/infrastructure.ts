@@ -21,30 +21,53 @@ const setOf = <Item extends z.ZodType<string>>(item: Item) =>
 
 export const infrastructureKeys = {
   network: block({
-    name: resourceName.optional(),
-    /** The host project of a Shared VPC. */
-    project: projectId.optional(),
-    /** An existing subnet, which is used as it is. */
-    subnet: resourceName.optional(),
-    /** Which of its secondary ranges is for pods. */
-    podRangeName: resourceName.optional(),
-    nodeRange: rangeOf(8, 28).optional(),
-    podRange: rangeOf(8, 24).optional(),
-    serviceRange: rangeOf(12, 28).optional(),
-    dnsDomain: domain.optional(),
-    /** No external addresses. */
-    private: toggle.optional(),
-    /** Whether to make a Cloud NAT for a private cluster that has none. */
-    nat: toggle.optional(),
+    name: resourceName.optional().describe('The VPC, which is made if it does not exist. Default `default`.'),
+    project: projectId
+      .optional()
+      .describe('The host project of a Shared VPC, which then gets the subnet, NAT and firewall rules.'),
+    subnet: resourceName
+      .optional()
+      .describe('An existing subnet, used as it is. It needs a secondary range. Default: a new one.'),
+    podRangeName: resourceName
+      .optional()
+      .describe('Which of its secondary ranges is for pods. Default: its only one.'),
+    nodeRange: rangeOf(8, 28)
+      .optional()
+      .describe(
+        "The nodes' IP range. Default `10.40.0.0/22`, or the next that is free. It doubles above 1000, 2000 and 4000 nodes.",
+      ),
+    podRange: rangeOf(8, 24)
+      .optional()
+      .describe(
+        "The pods' IP range. Default `10.64.0.0/14`, or the next that is free. It doubles at the same sizes.",
+      ),
+    serviceRange: rangeOf(12, 28)
+      .optional()
+      .describe("The Services' IP range. Default `10.0.0.0/16`, or the next that hides no subnet."),
+    dnsDomain: domain.optional().describe("The cluster's DNS domain. Default `cluster.local`."),
+    private: toggle
+      .optional()
+      .describe('Give nothing an external address: a [private cluster](air-gaps.md#private-clusters).'),
+    nat: toggle
+      .optional()
+      .describe(
+        'Whether a private cluster gets a Cloud NAT. Default: unless all that it boots from is mirrored.',
+      ),
     // A rule with no source is open to all, so this list is never empty.
-    apiSourceRanges: z.array(range).min(1, 'must not be empty').optional(),
-    sshSourceRanges: z.array(range).optional(),
-    /** Further names and addresses for the API's certificate. */
-    apiNames: setOf(domain).optional(),
-    /** Written to the kubeconfig. */
+    apiSourceRanges: z
+      .array(range)
+      .min(1, 'must not be empty')
+      .optional()
+      .describe('Who may reach the API. Default: anywhere; for a private cluster, the RFC 1918 ranges.'),
+    sshSourceRanges: z
+      .array(range)
+      .optional()
+      .describe('Who may reach SSH. Default: Identity-Aware Proxy. An empty list makes no rule.'),
+    apiNames: setOf(domain).optional().describe("Further DNS names for the API's certificate."),
     proxyUrl: text
       .regex(/^(https?|socks5):\/\/[^\s/]+\/?$/, 'must be an http, https or socks5 URL')
-      .optional(),
+      .optional()
+      .describe('Written to the kubeconfig as `proxy-url`.'),
   }),
 };
 
@@ -54,25 +77,30 @@ const LABEL = 'must be up to 63 lowercase letters, digits, hyphens or underscore
 const vmKeys = {
   zones: setOf(zone)
     .refine((zones) => zones.length > 0, 'must not be empty')
-    .optional(),
+    .optional()
+    .describe("Zones of the cluster's region to spread over. Default: `zone`."),
   serviceAccount: z
     .string(ACCOUNT)
     .regex(/^(default|[\w.-]+@[\w.-]+\.gserviceaccount\.com)$/, ACCOUNT)
-    .optional(),
-  preemptible: toggle.optional(),
-  /** Network tags and labels, beside the cluster's own. */
-  tags: setOf(resourceName).optional(),
+    .optional()
+    .describe("An account's email address, or `default`. Default: a new one."),
+  preemptible: toggle.optional().describe('Whether the VMs are preemptible.'),
+  tags: setOf(resourceName).optional().describe("Network tags, beside the cluster's own."),
   labels: z
     .record(
       z.string().regex(/^[a-z][-a-z\d_]{0,62}$/, `${LABEL}, a letter first`),
       z.coerce.string().regex(/^[-a-z\d_]{0,63}$/, LABEL),
     )
-    .optional(),
+    .optional()
+    .describe("Compute Engine labels, beside the cluster's own."),
 };
 
 export const masterInfrastructureKeys = {
   ...vmKeys,
-  dataDiskSizeGb: count.refine((size) => size >= 10, 'must be at least 10').optional(),
+  dataDiskSizeGb: count
+    .refine((size) => size >= 10, 'must be at least 10')
+    .optional()
+    .describe("The size of etcd's `pd-ssd` disk. Default 20."),
 };
 
 const SCOPE_ALIASES: Record<string, string> = {
@@ -98,8 +126,9 @@ export function scopeUrl(scope: string): string {
 
 export const poolInfrastructureKeys = {
   ...vmKeys,
-  scopes: setOf(text.transform(scopeUrl)).optional(),
-  localSsds: count.optional(),
-  /** A larger pool is split into several groups. */
-  maxPerGroup: count.optional(),
+  scopes: setOf(text.transform(scopeUrl))
+    .optional()
+    .describe('Access scopes. Default `storage-ro`, `logging-write` and `monitoring`.'),
+  localSsds: count.optional().describe('Local SSDs to attach. They are not mounted.'),
+  maxPerGroup: count.optional().describe('A larger pool is split into several groups. Default 1000.'),
 };
