@@ -54,6 +54,8 @@ async function buildLibrary() {
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...declarations.split(' ')], {
     stdio: 'inherit',
   });
+  // Later releases add codes, so to a program that uses the library a code is any string.
+  writeFileSync('dist/types/core/codes.d.ts', 'export type Code = string;\n');
 }
 
 rmSync('dist', { recursive: true, force: true });

@@ -2,7 +2,7 @@ import { API_PORT } from '../boot/kubeadm/layout.ts';
 import type { BootRecord } from '../boot/kubeadm/record.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { DAY, parseDuration } from '../core/duration.ts';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { isOwnedBy } from '../gce/ownership.ts';
 import { nameOf } from '../gce/paths.ts';
@@ -13,8 +13,8 @@ import { readAuthority } from '../pki/authorities.ts';
 import { issueClientCertificate, type KeyPair } from '../pki/certificates.ts';
 import { vmBucket } from '../plan/bucket.ts';
 import { publicAddress } from '../plan/create/masters.ts';
-import { bootRecordOf } from '../plan/masters/find.ts';
 import { Inventory } from '../plan/inventory.ts';
+import { bootRecordOf } from '../plan/masters/find.ts';
 import { openCluster } from '../plan/open.ts';
 import type { Session } from '../plan/session.ts';
 
@@ -47,8 +47,7 @@ export function contextName({ spec, env }: Session): string {
 /** Gives the caller a new admin certificate, signed by the CA in the cluster's bucket. */
 export async function kubeconfig(options: KubeconfigOptions, runtime: Runtime): Promise<KubeconfigResult> {
   const validMs = options.validFor === undefined ? A_YEAR : parseDuration(options.validFor);
-  if (!validMs)
-    throw new KuberollError('bad-flags', '--valid-for must be a duration with a unit, such as 8h or 30d.');
+  if (!validMs) throw failure('bad-flags', '--valid-for must be a duration with a unit, such as 8h or 30d.');
   const session = await openCluster(options, runtime);
   const record = await findRecord(session);
   const authority = await authorityOf(session, record);
@@ -88,13 +87,10 @@ async function findRecord(session: Session): Promise<BootRecord> {
     .map(({ properties }) => bootRecordOf(properties));
   const record = records.findLast((one) => one?.role === 'master');
   if (record) return record;
-  throw new KuberollError(
+  throw failure(
     'no-cluster',
     `Project ${spec.project} has no cluster ${spec.name} that \`kuberoll up\` made.`,
-    {
-      remedy:
-        'Check `project` and `name`. A cluster of the original kube-up has only the kubeconfig that it wrote.',
-    },
+    'Check `project` and `name`. A cluster of the original kube-up has only the kubeconfig that it wrote.',
   );
 }
 
@@ -102,9 +98,11 @@ async function authorityOf(session: Session, record: BootRecord): Promise<KeyPai
   const bucket = vmBucket(session, record);
   const authority = await readAuthority(bucket, 'ca');
   if (authority) return authority;
-  throw new KuberollError('lost-secrets', `The cluster's CA is not in ${bucket.location}/pki.`, {
-    remedy: 'Copy ca.crt and ca.key back from /etc/kubernetes/pki on a master.',
-  });
+  throw failure(
+    'lost-secrets',
+    `The cluster's CA is not in ${bucket.location}/pki.`,
+    'Copy ca.crt and ca.key back from /etc/kubernetes/pki on a master.',
+  );
 }
 
 async function entryFor(

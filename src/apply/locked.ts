@@ -1,6 +1,6 @@
 import { withDeadline } from '../core/deadline.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import { warn } from '../core/report.ts';
 import { revise, type Session } from '../plan/session.ts';
 import { Lock } from '../state/lock.ts';
@@ -15,7 +15,7 @@ export function underSignal(locked: Locked, signal: AbortSignal): Locked {
 }
 
 export async function confirmOrStop(session: Session, question: string): Promise<void> {
-  if (!(await session.confirm(question))) throw new KuberollError('declined', 'Nothing was changed.');
+  if (!(await session.confirm(question))) throw failure('declined', 'Nothing was changed.');
 }
 
 export async function withLock<T>(

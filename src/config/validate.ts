@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Code } from '../core/codes.ts';
 import { Refusal } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import { place } from '../core/position.ts';
@@ -26,7 +27,7 @@ export function validate<Schema extends z.ZodType>(
   const result = schema.safeParse(data, { error: describe, reportInput: true });
   if (result.success) return result.data;
 
-  const finding = (code: string, path: Path, problem: string, remedy?: string): Finding => {
+  const finding = (code: Code, path: Path, problem: string, remedy?: string): Finding => {
     const { name, ...at } = origin(path) ?? {};
     const message = `${at.file ? `${place(at)}: ` : ''}${name ?? dotted(path)} ${problem}.`;
     return { severity: 'error', code, message, remedy, ...at };

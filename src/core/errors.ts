@@ -1,3 +1,5 @@
+import type { Code } from './codes.ts';
+import { isMapping } from './collections.ts';
 import { errorsIn, type Finding } from './findings.ts';
 
 export interface ErrorDetails {
@@ -10,17 +12,23 @@ export interface ErrorDetails {
 /** A failure in words, with a stable code. It never holds a client's own error, which may quote secrets. */
 export class KuberollError extends Error {
   override readonly name: string = 'KuberollError';
-  readonly code: string;
+  readonly code: Code;
   readonly remedy?: string;
   readonly transient: boolean;
 
-  constructor(code: string, message: string, { remedy, transient = false }: ErrorDetails = {}) {
+  constructor(code: Code, message: string, { remedy, transient = false }: ErrorDetails = {}) {
     super(message);
     this.code = code;
     this.remedy = remedy;
     this.transient = transient;
   }
 }
+
+export const failure = (code: Code, message: string, remedy?: string) =>
+  new KuberollError(code, message, { remedy });
+
+/** Ours, or one of Node's, such as `ENOENT`. */
+type AnyCode = Code | `E${string}`;
 
 /** Checks failed before anything was changed. */
 export class Refusal extends KuberollError {
@@ -38,9 +46,8 @@ export function refuseOnErrors(findings: Finding[]): void {
   if (errorsIn(findings).length > 0) throw new Refusal(findings);
 }
 
-/** Matches our codes and Node's (`ENOENT`). */
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return typeof error === 'object' && error !== null && 'code' in error && codes.includes(String(error.code));
+export function hasCode(error: unknown, ...codes: AnyCode[]): boolean {
+  return isMapping(error) && codes.some((code) => code === error.code);
 }
 
 export function messageOf(error: unknown): string {
@@ -49,7 +56,7 @@ export function messageOf(error: unknown): string {
 }
 
 /** The result, or `undefined` if it failed with one of `codes`. */
-export async function unless<T>(codes: string[], work: Promise<T>): Promise<T | undefined> {
+export async function unless<T>(codes: AnyCode[], work: Promise<T>): Promise<T | undefined> {
   try {
     return await work;
   } catch (error) {

@@ -1,7 +1,9 @@
+import type { Code } from './codes.ts';
+
 export interface Finding {
   severity: 'error' | 'warning' | 'notice';
   /** Stable. For a check, this is also its name for `--waive`. */
-  code: string;
+  code: Code;
   message: string;
   remedy?: string;
   file?: string;
@@ -15,7 +17,7 @@ export function errorsIn<T extends Finding>(findings: T[]): T[] {
 
 const ofSeverity =
   (severity: Finding['severity']) =>
-  (code: string, message: string, remedy: string): Finding => ({ severity, code, message, remedy });
+  (code: Code, message: string, remedy: string): Finding => ({ severity, code, message, remedy });
 
 export const error = ofSeverity('error');
 export const warning = ofSeverity('warning');

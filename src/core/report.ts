@@ -1,3 +1,4 @@
+import type { Code } from './codes.ts';
 import { messageOf, refuseOnErrors } from './errors.ts';
 import { type Finding, warning } from './findings.ts';
 import type { Runtime } from './runtime.ts';
@@ -11,7 +12,7 @@ export function report({ emit }: Reporter, findings: Finding[]): void {
 }
 
 /** `cause` is an error or a sentence. */
-export function warn(reporter: Reporter, code: string, cause: unknown, remedy: string): void {
+export function warn(reporter: Reporter, code: Code, cause: unknown, remedy: string): void {
   report(reporter, [warning(code, messageOf(cause), remedy)]);
 }
 

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
 import Encoding from 'encoding-japanese';
+import type { Code } from './codes.ts';
 import { hasCode, messageOf, Refusal } from './errors.ts';
 import { positionAt } from './position.ts';
 
@@ -20,7 +21,7 @@ export interface Decoded {
   quirks: Quirk[];
 }
 
-function refusal(code: string, file: string, problem: string, remedy?: string): Refusal {
+function refusal(code: Code, file: string, problem: string, remedy?: string): Refusal {
   return new Refusal([{ severity: 'error', code, message: `${file} ${problem}.`, remedy, file }]);
 }
 

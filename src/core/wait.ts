@@ -1,3 +1,4 @@
+import type { Code } from './codes.ts';
 import { formatDuration, SECOND } from './duration.ts';
 import { KuberollError } from './errors.ts';
 import type { Runtime } from './runtime.ts';
@@ -15,7 +16,7 @@ export interface Wait {
   /** Ask more often at first, for what is cheap to ask and usually quick. */
   eager?: boolean;
   /** The error's code at the deadline. */
-  code?: string;
+  code?: Code;
   remedy?: string;
 }
 

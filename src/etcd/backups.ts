@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { by, groupBy } from '../core/collections.ts';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import { type DocumentKind, readDocument, writeDocument } from '../state/document.ts';
 import type { Store } from '../state/store.ts';
 import { isWhole, sha256Of } from './snapshot.ts';
@@ -78,9 +78,11 @@ export class Backups {
     const { data } = (await this.store.read(snapshotFileOf(name))) ?? {};
     if (data && sha256Of(data) === etcd?.sha256 && isWhole(data)) return data;
     const fault = data ? 'does not match its checksum' : 'is missing';
-    throw new KuberollError('bad-snapshot', `${this.store.location}/${snapshotFileOf(name)} ${fault}.`, {
-      remedy: 'Nothing was replaced. Take another backup, or choose another from `kuberoll etcd backups`.',
-    });
+    throw failure(
+      'bad-snapshot',
+      `${this.store.location}/${snapshotFileOf(name)} ${fault}.`,
+      'Nothing was replaced. Take another backup, or choose another from `kuberoll etcd backups`.',
+    );
   }
 
   async forget(name: string): Promise<void> {

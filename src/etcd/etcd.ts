@@ -1,5 +1,5 @@
 import { unique } from '../core/collections.ts';
-import { hasCode, KuberollError, messageOf } from '../core/errors.ts';
+import { failure, hasCode, type KuberollError, messageOf } from '../core/errors.ts';
 import type { Gateway, ListedMember, Status } from './gateway.ts';
 import type { EtcdView, Member } from './view.ts';
 
@@ -33,7 +33,7 @@ export class Etcd {
   gatewayOf({ id, name }: Member): Gateway {
     const gateway = this.#byMember.get(id);
     if (gateway) return gateway;
-    throw new KuberollError('etcd-unreachable', `etcd member ${name} does not answer.`, { remedy: REMEDY });
+    throw failure('etcd-unreachable', `etcd member ${name} does not answer.`, REMEDY);
   }
 
   /** Asks every member for itself. */
@@ -60,12 +60,10 @@ export class Etcd {
       throw this.#unreachable([`${best.gateway.name} ${troubleIn(error)}`]);
     });
     if (members.length > 0) return members;
-    throw new KuberollError(
+    throw failure(
       'etcd-empty',
       `${best.gateway.name} lists no etcd member at all, not even itself.`,
-      {
-        remedy: 'Check that this address is etcd itself, and not a proxy in front of it.',
-      },
+      'Check that this address is etcd itself, and not a proxy in front of it.',
     );
   }
 
@@ -79,14 +77,16 @@ export class Etcd {
     const [id = '', ...others] = unique(heard.map(({ status }) => status?.header.cluster_id));
     if (others.length === 0) return id;
     const ids = heard.map(({ gateway, status }) => `${gateway.name} is in ${status?.header.cluster_id}`);
-    throw new KuberollError('etcd-split', `These are not members of one etcd cluster: ${ids.join(', ')}.`, {
-      remedy: 'Correct `etcd.endpoints`, or stop the VM that does not belong.',
-    });
+    throw failure(
+      'etcd-split',
+      `These are not members of one etcd cluster: ${ids.join(', ')}.`,
+      'Correct `etcd.endpoints`, or stop the VM that does not belong.',
+    );
   }
 
   #unreachable(causes: string[]): KuberollError {
     const message = `No member of ${this.name} answers: ${causes.join('; ')}.`;
-    return new KuberollError('etcd-unreachable', message, { remedy: REMEDY });
+    return failure('etcd-unreachable', message, REMEDY);
   }
 }
 

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { MINUTE, SECOND } from '../core/duration.ts';
-import { KuberollError, unless } from '../core/errors.ts';
+import { failure, type KuberollError, unless } from '../core/errors.ts';
 import { tryJson } from '../core/json.ts';
 import type { Response } from '../net/http.ts';
 import type { Routes } from '../net/routes.ts';
@@ -105,5 +105,5 @@ export class Gateway {
 
 /** By gRPC code: the HTTP status for one code differs between releases. */
 function refusal({ code, message = 'no explanation' }: Failure): KuberollError {
-  return new KuberollError(code === GRPC_NOT_FOUND ? 'no-member' : 'etcd-refused', `answered: ${message}`);
+  return failure(code === GRPC_NOT_FOUND ? 'no-member' : 'etcd-refused', `answered: ${message}`);
 }

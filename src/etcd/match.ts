@@ -1,4 +1,4 @@
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
 import type { EtcdView, Member } from './view.ts';
 
@@ -25,13 +25,15 @@ export function onlyMemberOn(view: EtcdView, host: Host): Member {
     );
   const at = `${host.name} (${host.addresses[0]})`;
   if (found.length > 1) {
-    throw new KuberollError('several-members', `Several etcd members are at ${at}: ${describe(found)}.`, {
-      remedy:
-        'The VM was kept. Remove those that do not belong with `etcdctl member remove`, and run this again.',
-    });
+    throw failure(
+      'several-members',
+      `Several etcd members are at ${at}: ${describe(found)}.`,
+      'The VM was kept. Remove those that do not belong with `etcdctl member remove`, and run this again.',
+    );
   }
-  throw new KuberollError('no-member', `No etcd member is at ${at}. There are ${describe(view.members)}.`, {
-    remedy:
-      'The VM was kept. If you are sure that it holds no member, delete it with `gcloud compute instances delete`.',
-  });
+  throw failure(
+    'no-member',
+    `No etcd member is at ${at}. There are ${describe(view.members)}.`,
+    'The VM was kept. If you are sure that it holds no member, delete it with `gcloud compute instances delete`.',
+  );
 }

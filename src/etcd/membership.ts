@@ -1,5 +1,5 @@
 import { SECOND } from '../core/duration.ts';
-import { hasCode, KuberollError, messageOf } from '../core/errors.ts';
+import { failure, hasCode, messageOf } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
@@ -50,9 +50,11 @@ export async function removeMember(runtime: Runtime, etcd: Etcd, removal: Remova
   async function advance(): Promise<Pending | undefined> {
     const view = await etcd.observe();
     if (view.clusterId !== clusterId) {
-      throw new KuberollError('etcd-changed', `This is not the ${etcd.name} that the removal began in.`, {
-        remedy: 'The VM was kept. Run `kuberoll abort`, then the same command again.',
-      });
+      throw failure(
+        'etcd-changed',
+        `This is not the ${etcd.name} that the removal began in.`,
+        'The VM was kept. Run `kuberoll abort`, then the same command again.',
+      );
     }
     const member = find(view, id);
     if (!member) return view.members.some(isSound) ? undefined : new Pending('no member has a quorum');

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { hasCode, KuberollError, messageOf } from '../core/errors.ts';
+import { failure, hasCode, messageOf } from '../core/errors.ts';
 import type { Etcd } from './etcd.ts';
 import { isSound, type Member } from './view.ts';
 
@@ -33,8 +33,9 @@ export async function takeSnapshot(etcd: Etcd): Promise<Snapshot> {
       failures.push(`${member.name} ${messageOf(error)}`);
     }
   }
-  throw new KuberollError('bad-snapshot', `etcd gave no whole snapshot: ${failures.join('; ')}.`, {
-    remedy:
-      'Nothing was replaced. Run the same command again, and look at `kuberoll etcd members` if this persists.',
-  });
+  throw failure(
+    'bad-snapshot',
+    `etcd gave no whole snapshot: ${failures.join('; ')}.`,
+    'Nothing was replaced. Run the same command again, and look at `kuberoll etcd members` if this persists.',
+  );
 }

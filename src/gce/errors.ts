@@ -1,3 +1,4 @@
+import type { Code } from '../core/codes.ts';
 import { KuberollError } from '../core/errors.ts';
 import { tryJson } from '../core/json.ts';
 import { redact } from '../core/secrets.ts';
@@ -13,7 +14,7 @@ export interface Attempt {
 }
 
 interface Kind {
-  code: string;
+  code: Code;
   transient?: boolean;
   remedy?: string;
 }
@@ -82,7 +83,9 @@ function failure(
   reason: string,
   message: string,
 ): KuberollError {
-  const other = isTransientStatus(status) ? { code: 'unavailable', transient: true } : { code: 'rejected' };
+  const other: Kind = isTransientStatus(status)
+    ? { code: 'unavailable', transient: true }
+    : { code: 'rejected' };
   const { code, ...details } =
     setUpFault(message) ??
     BY_REASON.find(([pattern]) => pattern.test(reason))?.[1] ??

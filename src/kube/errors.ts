@@ -1,3 +1,4 @@
+import type { Code } from '../core/codes.ts';
 import { KuberollError } from '../core/errors.ts';
 import { tryJson } from '../core/json.ts';
 import { isTransientStatus } from '../net/contact.ts';
@@ -7,7 +8,7 @@ interface Status {
   details?: { causes?: { message?: string }[] };
 }
 
-const CODES: Record<number, string> = {
+const CODES: Record<number, Code> = {
   401: 'kube-unauthenticated',
   403: 'kube-forbidden',
   404: 'not-found',

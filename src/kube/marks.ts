@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import { tryJson } from '../core/json.ts';
 import type { Node } from './types.ts';
 
@@ -39,9 +39,11 @@ export function readMark<T>(node: Node | undefined, key: string, schema: z.ZodTy
   const mark = schema.safeParse(json);
   if (mark.success && json?.format === FORMAT) return mark.data;
   const name = node?.metadata.name;
-  throw new KuberollError('bad-mark', `This kuberoll cannot read the annotation ${key} of Node ${name}.`, {
-    remedy: `If a newer kuberoll wrote it, use that one. Otherwise run \`kubectl annotate node ${name} ${key}-\`.`,
-  });
+  throw failure(
+    'bad-mark',
+    `This kuberoll cannot read the annotation ${key} of Node ${name}.`,
+    `If a newer kuberoll wrote it, use that one. Otherwise run \`kubectl annotate node ${name} ${key}-\`.`,
+  );
 }
 
 export const cordonMark = (node?: Node) => readMark(node, CORDON, cordonSchema);

@@ -1,10 +1,11 @@
+import type { Code } from '../core/codes.ts';
 import type { Finding } from '../core/findings.ts';
 import { decodeText, type Quirk } from '../core/text.ts';
 import { valueFromBytes } from '../metadata/clean.ts';
 import { type Language, languageOf } from '../metadata/language.ts';
 import { type MetadataValue, nameOf } from '../metadata/value.ts';
 
-const HARM: Record<Quirk, { code: string; breaks: Language[]; problem: string }> = {
+const HARM: Record<Quirk, { code: Code; breaks: Language[]; problem: string }> = {
   CRLF: {
     code: 'crlf',
     breaks: ['shell', 'script'],

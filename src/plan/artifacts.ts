@@ -1,5 +1,5 @@
 import { loadOfflineSpec, type SpecOptions } from '../config/spec.ts';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { readRegistryAccess } from '../release/artifacts/access.ts';
@@ -26,9 +26,11 @@ export async function listArtifacts(options: ArtifactsOptions, runtime: Runtime)
   const spec = await loadOfflineSpec(options, runtime);
   const { version = NEWEST_VERSION, registry } = spec;
   if (isPublication(version)) {
-    throw new KuberollError('version-moves', `${version} names another release from day to day.`, {
-      remedy: `Name the release to list, such as ${NEWEST_VERSION}.`,
-    });
+    throw failure(
+      'version-moves',
+      `${version} names another release from day to day.`,
+      `Name the release to list, such as ${NEWEST_VERSION}.`,
+    );
   }
   const artifacts = resolveArtifacts(spec, version);
   if (!options.check) return { ok: true, version, artifacts, findings: [] };

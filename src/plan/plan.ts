@@ -1,5 +1,5 @@
 import { unique } from '../core/collections.ts';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import { errorsIn, type Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { withKubeUp } from './kube-up.ts';
@@ -112,22 +112,19 @@ function asOneUpgrade({ upgrade, record }: MasterPlan, nodes: NodePlan): NodePla
 async function startDrafting(options: PlanOptions, runtime: Runtime): Promise<Drafting> {
   const { toGroupTemplate, refreshImage, metadataFromFile, only } = options;
   if (toGroupTemplate && (refreshImage || metadataFromFile?.length || only === 'templates')) {
-    throw new KuberollError(
+    throw failure(
       'bad-flags',
       '--to-group-template makes no template, so it cannot go with -P, --refresh-image or --metadata-from-file.',
     );
   }
   if (!takesInMasters(options) && (options.renewCertificates || options.allowEtcdUpgrade)) {
-    throw new KuberollError(
+    throw failure(
       'bad-flags',
       '--renew-certificates and --allow-etcd-upgrade are for the masters, which this run leaves alone.',
     );
   }
   if (only === 'masters' && (toGroupTemplate || options.pools?.length)) {
-    throw new KuberollError(
-      'bad-flags',
-      '--pool and --to-group-template are for nodes, so they cannot go with -M.',
-    );
+    throw failure('bad-flags', '--pool and --to-group-template are for nodes, so they cannot go with -M.');
   }
   const opened = await openCluster(options, runtime, async (spec) => {
     assertWaivable(spec.upgrade.waive);

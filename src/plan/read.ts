@@ -3,7 +3,7 @@ import { userSources } from '../boot/kubeadm/metadata.ts';
 import { parsePairs, readSources, templateVariables } from '../boot/sources.ts';
 import type { PoolConfig } from '../config/schema.ts';
 import type { Spec } from '../config/spec.ts';
-import { KuberollError, refuseOnErrors } from '../core/errors.ts';
+import { failure, refuseOnErrors } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import { fitMetadata } from '../metadata/fit.ts';
 import type { MetadataValue } from '../metadata/value.ts';
@@ -28,9 +28,7 @@ export function userMetadata(
   const pairs = parsePairs('--metadata-from-file', options.metadataFromFile ?? []);
   const repeated = pairs.find(([key], i) => pairs.findIndex(([other]) => other === key) !== i);
   if (repeated) {
-    throw new KuberollError('duplicate-key', `--metadata-from-file gives ${repeated[0]} twice.`, {
-      remedy: 'Give each key once.',
-    });
+    throw failure('duplicate-key', `--metadata-from-file gives ${repeated[0]} twice.`, 'Give each key once.');
   }
   const fromFlag = Object.fromEntries(
     pairs.map(([key, file]) => [key, { file: spec.dir === cwd ? file : resolve(cwd, file) }]),

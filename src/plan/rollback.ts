@@ -1,4 +1,4 @@
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import { isUnfinished, Journal } from '../state/journal.ts';
 import { isUnderWay, MasterRecord, type UpgradeRecord } from './masters/record.ts';
 import { surveyMasters } from './masters/survey.ts';
@@ -20,13 +20,10 @@ export async function prepareRollback(session: Session, scope: Scope): Promise<P
     nodes?.groups.length ||
     Object.keys(nodes?.journal.content.groups ?? {}).length;
   if (!hasRecord) {
-    throw new KuberollError(
+    throw failure(
       'no-upgrade',
       `No upgrade of ${session.spec.name} is on record in ${session.store.location}.`,
-      {
-        remedy:
-          'If it kept its state elsewhere, pass --state. Or upgrade to the old version, with --waive downgrade.',
-      },
+      'If it kept its state elsewhere, pass --state. Or upgrade to the old version, with --waive downgrade.',
     );
   }
   const leaving = nodes?.groups.flatMap(({ group }) => group.members.map(({ path }) => path)) ?? [];

@@ -68,7 +68,7 @@ async function probeStaged(session: Session, url: string): Promise<void> {
     await session.google.call(session, { what: 'read it' }, (options) =>
       objects.get({ bucket, object }, options),
     );
-  } catch (failure) {
-    throw hasCode(failure, 'not-found') ? fault('missing', 'its bucket does not hold it') : failure;
+  } catch (thrown) {
+    throw hasCode(thrown, 'not-found') ? fault('missing', 'its bucket does not hold it') : thrown;
   }
 }

@@ -1,7 +1,7 @@
 import { ignoredVariables } from '../config/ignored.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { parseDuration, SECOND } from '../core/duration.ts';
-import { hasCode, KuberollError, unless } from '../core/errors.ts';
+import { failure, hasCode, KuberollError, unless } from '../core/errors.ts';
 import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
@@ -26,7 +26,7 @@ export async function validate(options: ValidateOptions, runtime: Runtime): Prom
   const { wait = '0s', allowedNotReady = 0, graceMs = Infinity } = options;
   const timeoutMs = parseDuration(wait);
   if (timeoutMs === undefined)
-    throw new KuberollError('bad-flags', '--wait must be a duration with a unit, such as 90s or 15m.');
+    throw failure('bad-flags', '--wait must be a duration with a unit, such as 90s or 15m.');
   report(runtime, ignoredVariables(runtime.env, 'validate'));
   const session = await openCluster(options, runtime);
 

@@ -1,4 +1,4 @@
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
 
@@ -26,9 +26,11 @@ const WAIVABLE = [
 export function assertWaivable(names: string[]): void {
   const unknown = names.find((name) => !WAIVABLE.includes(name));
   if (unknown === undefined) return;
-  throw new KuberollError('bad-waiver', `There is no check named ${JSON.stringify(unknown)} to waive.`, {
-    remedy: `The checks are ${listed(WAIVABLE, Infinity)}.`,
-  });
+  throw failure(
+    'bad-waiver',
+    `There is no check named ${JSON.stringify(unknown)} to waive.`,
+    `The checks are ${listed(WAIVABLE, Infinity)}.`,
+  );
 }
 
 /** A waived finding is still shown. One that could be waived says how. */

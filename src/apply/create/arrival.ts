@@ -1,6 +1,6 @@
 import { APPLIED_CONFIG_MAP } from '../../boot/kubeadm/layout.ts';
 import { MINUTE, SECOND } from '../../core/duration.ts';
-import { hasCode, KuberollError } from '../../core/errors.ts';
+import { failure, hasCode, KuberollError } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
 import { Pending, type Wait, waitFor } from '../../core/wait.ts';
 import { counted, listed } from '../../core/words.ts';
@@ -64,7 +64,7 @@ async function awaitApi(session: Session, fleet: Fleet, server: string, timeoutM
     if (!fleet.isMasterLate()) bootedAt ??= clock.now();
     if (clock.now() - (bootedAt ?? Infinity) < API_GRACE) return new Pending(`it did not answer. ${silence}`);
     const message = `The masters have booted, but ${server} does not answer. ${silence}.`;
-    throw new KuberollError('api-timeout', message, { remedy: REACH_REMEDY });
+    throw failure('api-timeout', message, REACH_REMEDY);
   });
   say(session, server, 'the API answers');
 }
@@ -77,7 +77,7 @@ function asSilence(error: unknown): string {
 
 function awaitMachines(session: Session, fleet: Fleet): Promise<void> {
   const { kube, clock, spec, emit } = session;
-  const wait = {
+  const wait: Wait = {
     code: 'boot-timeout',
     what: 'every machine to be Ready',
     timeoutMs: spec.upgrade.bootTimeout,
@@ -111,9 +111,9 @@ async function watch(
   } catch (error) {
     if (!(error instanceof KuberollError) || error.code !== wait.code || error.remedy) throw error;
     if (error.code === 'api-timeout' && !fleet.isMasterLate()) {
-      throw new KuberollError(error.code, error.message, { remedy: REACH_REMEDY });
+      throw failure(error.code, error.message, REACH_REMEDY);
     }
     const remedy = 'Run the same command again to wait longer.';
-    throw new KuberollError(error.code, error.message + (await fleet.clue()), { remedy });
+    throw failure(error.code, error.message + (await fleet.clue()), remedy);
   }
 }

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { bootOutcome } from '../../boot/kubeadm/console.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { quoteConsole } from '../../gce/console.ts';
 import { nameOf } from '../../gce/paths.ts';
 import { SerialConsole } from '../../gce/serial.ts';
@@ -44,7 +44,7 @@ export class BootWatch {
     const failed = vms.filter((vm) => this.of(vm) === 'failed')[allowed];
     if (failed === undefined) return;
     const message = `${nameOf(failed)} failed to boot.${await quoteConsole(this.session.compute, failed)}`;
-    throw new KuberollError('boot-failed', message, { remedy: REMEDY });
+    throw failure('boot-failed', message, REMEDY);
   }
 
   async #read(vm: string): Promise<void> {

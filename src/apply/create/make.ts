@@ -1,5 +1,5 @@
 import { memoize } from '../../core/collections.ts';
-import { hasCode, KuberollError } from '../../core/errors.ts';
+import { failure, hasCode } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
 import { onceAccountsAreKnown } from '../../gce/accounts.ts';
 import { onceFree } from '../../gce/busy.ts';
@@ -20,9 +20,11 @@ export async function make(session: Session, path: string, body: { name: string 
     if (!hasCode(error, 'already-exists')) throw error;
     // Clusters share a network, and two can set out to make it at once.
     if (!path.includes('/networks/') && !isOwnedBy(spec, await compute.get<Resource>(path))) {
-      throw new KuberollError('name-taken', `Something else has just made ${path}.`, {
-        remedy: 'Give the cluster another `name`.',
-      });
+      throw failure(
+        'name-taken',
+        `Something else has just made ${path}.`,
+        'Give the cluster another `name`.',
+      );
     }
   }
   say(session, body.name, `${kindInWords(path)} created`);

@@ -1,6 +1,6 @@
 import { ignoredVariables } from '../../config/ignored.ts';
 import type { Spec, SpecOptions } from '../../config/spec.ts';
-import { KuberollError, refuseOnErrors } from '../../core/errors.ts';
+import { failure, refuseOnErrors } from '../../core/errors.ts';
 import { report } from '../../core/report.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { homeOf } from '../../kube/entries.ts';
@@ -122,7 +122,9 @@ async function replan(session: Session, plan: CreatePlan, checked: Change[]): Pr
     current.site.stored?.phase === plan.site.stored?.phase &&
     !changesOf(session.spec, current).some(isNews);
   if (holds) return current;
-  throw new KuberollError('plan-stale', 'The cluster changed after this plan was made.', {
-    remedy: 'Nothing was changed. Run the same command again.',
-  });
+  throw failure(
+    'plan-stale',
+    'The cluster changed after this plan was made.',
+    'Nothing was changed. Run the same command again.',
+  );
 }

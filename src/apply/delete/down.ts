@@ -1,7 +1,7 @@
 import { ignoredVariables } from '../../config/ignored.ts';
 import type { SpecOptions } from '../../config/spec.ts';
 import { unique } from '../../core/collections.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { report, warn } from '../../core/report.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { counted, listed } from '../../core/words.ts';
@@ -81,14 +81,11 @@ async function deleteAndVerify(session: Locked, plan: DeletePlan, options: DownO
   const left = [...plan.doomed.filter(({ selfLink }) => again.inventory.find(selfLink)), ...again.doomed];
   if (left.length === 0) return;
   const names = unique(left.map(({ selfLink }) => inWords(selfLink)));
-  throw new KuberollError(
+  throw failure(
     'not-deleted',
     [`Still there: ${listed(names, 20)}.`, ...failures.map(({ message }) => `  ${message}`)].join('\n'),
-    {
-      remedy:
-        failures.find(({ remedy }) => remedy)?.remedy ??
-        'Mend the cause, if one is given, and run the same command again.',
-    },
+    failures.find(({ remedy }) => remedy)?.remedy ??
+      'Mend the cause, if one is given, and run the same command again.',
   );
 }
 

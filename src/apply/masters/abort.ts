@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { warn } from '../../core/report.ts';
 import { nameOf } from '../../gce/paths.ts';
 import { hasApi } from '../../plan/masters/api-server.ts';
@@ -59,9 +59,11 @@ async function abortUpgrade(locked: Locked, upgrade: UpgradeRecord, masters: Loc
 async function abortRemoval(locked: Locked, removal: RemovalRecord, masters: Located[]): Promise<void> {
   const name = nameOf(removal.path);
   const tooLate = (cause: string) =>
-    new KuberollError('too-late', `The removal of ${name} cannot be called off: ${cause}.`, {
-      remedy: `Finish it with \`kuberoll remove ${name}\`.`,
-    });
+    failure(
+      'too-late',
+      `The removal of ${name} cannot be called off: ${cause}.`,
+      `Finish it with \`kuberoll remove ${name}\`.`,
+    );
   if (!(await settledVm(locked, removal.path))) throw tooLate('its VM is gone');
   for (const { etcd, clusterId, id } of await openEtcdsOf(locked, masters, removal.members)) {
     const view = await etcd.observe();

@@ -1,5 +1,5 @@
 import { HOUR } from '../../core/duration.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure, KuberollError } from '../../core/errors.ts';
 import { say, warn } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { counted } from '../../core/words.ts';
@@ -95,9 +95,11 @@ async function snapshotDisk(session: Session, disk: string, path: string): Promi
   await waitFor(session, { what: `snapshot ${nameOf(path)}`, timeoutMs: HOUR, eager: true }, async () => {
     const { status } = await compute.get<{ status: string }>(path);
     if (status !== 'FAILED') return status === 'READY' ? undefined : new Pending(`it is ${status}`);
-    throw new KuberollError('bad-snapshot', `Compute Engine could not finish snapshot ${nameOf(path)}.`, {
-      remedy: 'Nothing was replaced. Run the same command again.',
-    });
+    throw failure(
+      'bad-snapshot',
+      `Compute Engine could not finish snapshot ${nameOf(path)}.`,
+      'Nothing was replaced. Run the same command again.',
+    );
   });
 }
 

@@ -1,5 +1,5 @@
 import { bootOutcome } from '../../boot/kubeadm/console.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure, type KuberollError } from '../../core/errors.ts';
 import { Pending } from '../../core/wait.ts';
 import { quoteConsole } from '../../gce/console.ts';
 import { nameOf } from '../../gce/paths.ts';
@@ -33,10 +33,7 @@ export class BootLog {
     const outcome = bootOutcome(text);
     if (outcome?.ok) return outcome.how;
     if (outcome)
-      throw new KuberollError(
-        UNHEALTHY,
-        `${nameOf(this.path)} failed to boot (${outcome.code}): ${outcome.message}`,
-      );
+      throw failure(UNHEALTHY, `${nameOf(this.path)} failed to boot (${outcome.code}): ${outcome.message}`);
     return text.includes('kuberoll-boot: started')
       ? new Pending('its boot script has not finished')
       : undefined;
@@ -44,9 +41,6 @@ export class BootLog {
 
   /** The same failure, with the end of the console. */
   async explain(error: KuberollError): Promise<KuberollError> {
-    return new KuberollError(
-      error.code,
-      error.message + (await quoteConsole(this.session.compute, this.path)),
-    );
+    return failure(error.code, error.message + (await quoteConsole(this.session.compute, this.path)));
   }
 }

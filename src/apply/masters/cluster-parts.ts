@@ -2,7 +2,7 @@ import { APPLIED_CONFIG_MAP, REVISION_ANNOTATION } from '../../boot/kubeadm/layo
 import { MINUTE } from '../../core/duration.ts';
 import { hasCode } from '../../core/errors.ts';
 import { warn } from '../../core/report.ts';
-import { Pending, waitFor } from '../../core/wait.ts';
+import { Pending, type Wait, waitFor } from '../../core/wait.ts';
 import { nameOf } from '../../gce/paths.ts';
 import { NODES } from '../../kube/nodes.ts';
 import type { Node, ObjectMeta } from '../../kube/types.ts';
@@ -23,7 +23,7 @@ interface DaemonSet {
 /** The last master to agree applies kube-proxy, CoreDNS, kubeadm's configuration and the add-ons, and says so. */
 export async function awaitClusterParts(session: Session, seats: Seat[], version?: string): Promise<void> {
   const { namespace, name } = APPLIED_CONFIG_MAP;
-  const wait = {
+  const wait: Wait = {
     what: 'the cluster-wide parts to follow the masters',
     timeoutMs: session.spec.upgrade.bootTimeout,
     eager: true,

@@ -1,5 +1,5 @@
 import { MINUTE } from '../../core/duration.ts';
-import { Pending, waitFor } from '../../core/wait.ts';
+import { Pending, type Wait, waitFor } from '../../core/wait.ts';
 import { asPending, handOver } from '../../etcd/membership.ts';
 import { objectionToStopping } from '../../etcd/quorum.ts';
 import { nameOf } from '../../gce/paths.ts';
@@ -50,7 +50,7 @@ export async function awaitDispensable(
     return undefined;
   }
 
-  const wait = {
+  const wait: Wait = {
     what: `the cluster to be able to do without ${nameOf(seat.path)}`,
     timeoutMs: Math.min(session.spec.upgrade.bootTimeout, 5 * MINUTE),
     eager: true,

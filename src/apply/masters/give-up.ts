@@ -1,4 +1,5 @@
-import { hasCode, KuberollError } from '../../core/errors.ts';
+import type { Code } from '../../core/codes.ts';
+import { failure, hasCode, KuberollError } from '../../core/errors.ts';
 import { say, warn } from '../../core/report.ts';
 import { nameOf } from '../../gce/paths.ts';
 import { obstacleToRemaking } from '../../plan/masters/checks/vms.ts';
@@ -9,7 +10,7 @@ import { UNHEALTHY } from './boot-log.ts';
 import { replaceMaster, type Roll } from './replace.ts';
 
 // What Compute Engine says when it will not make this VM, as opposed to not answering.
-const NOT_CREATED = [
+const NOT_CREATED: Code[] = [
   'stockout',
   'quota',
   'in-use',
@@ -32,7 +33,7 @@ export async function giveUp(
   const isMissing = hasCode(error, ...NOT_CREATED) && !(await locked.compute.find(master.path));
   if (!(error instanceof KuberollError) || !(isMissing || error.code === UNHEALTHY)) throw error;
   const stop = (...remedy: (string | undefined)[]) =>
-    new KuberollError(error.code, error.message, { remedy: [error.remedy, ...remedy].join(' ').trim() });
+    failure(error.code, error.message, [error.remedy, ...remedy].join(' ').trim());
   const orRestore = `Or go back to the backup, losing every write since: \`${restoreCommand(upgrade)}\`.`;
   master.failed = true;
   await record.save(locked.store);

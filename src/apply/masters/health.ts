@@ -1,6 +1,6 @@
 import { SECOND } from '../../core/duration.ts';
-import { hasCode, KuberollError, messageOf } from '../../core/errors.ts';
-import { Pending, waitFor } from '../../core/wait.ts';
+import { failure, hasCode, KuberollError, messageOf } from '../../core/errors.ts';
+import { Pending, type Wait, waitFor } from '../../core/wait.ts';
 import { asPending } from '../../etcd/membership.ts';
 import { hexId } from '../../etcd/view.ts';
 import { nameOf } from '../../gce/paths.ts';
@@ -56,7 +56,7 @@ export async function awaitBoot(
   probes: Probe[],
 ): Promise<void> {
   const timeoutMs = session.spec.upgrade.bootTimeout;
-  const wait = {
+  const wait: Wait = {
     what: `${nameOf(path)} to come up`,
     timeoutMs,
     intervalMs: 2 * SECOND,
@@ -84,12 +84,12 @@ export async function answers(api: ApiServer, wanted?: string): Promise<Pending 
 
 async function isCaughtUp({ etcd, clusterId, id }: Awaited<ReturnType<typeof openEtcdsOf>>[number]) {
   const view = await etcd.observe().catch((error: unknown) => {
-    if (hasCode(error, 'etcd-split')) throw new KuberollError(UNHEALTHY, messageOf(error));
+    if (hasCode(error, 'etcd-split')) throw failure(UNHEALTHY, messageOf(error));
     return asPending(error);
   });
   if (view instanceof Pending) return view;
   if (view.clusterId !== clusterId)
-    throw new KuberollError(UNHEALTHY, `The new VM runs another ${etcd.name} cluster than the old one did.`);
+    throw failure(UNHEALTHY, `The new VM runs another ${etcd.name} cluster than the old one did.`);
   const member = view.members.find((candidate) => candidate.id === id);
   if (!member) return new Pending(`${etcd.name} no longer lists its member ${hexId(id)}`);
   const trouble = member.isLearner ? 'is still a learner' : member.trouble;

@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure, KuberollError } from '../../core/errors.ts';
 import { CORDON } from '../../kube/marks.ts';
 import { NODES } from '../../kube/nodes.ts';
 import { bootId, type Node } from '../../kube/types.ts';
@@ -15,9 +15,11 @@ export async function empty(session: Session, { path, node: name }: Seat, templa
   await drain(session, node.metadata.name).catch((error: unknown) => {
     if (!(error instanceof KuberollError && error.code === BLOCKED && error.remedy?.includes('--on-blocked')))
       throw error;
-    throw new KuberollError(BLOCKED, error.message, {
-      remedy: 'The VM was kept. Mend the cause, or raise --drain-timeout, and run again.',
-    });
+    throw failure(
+      BLOCKED,
+      error.message,
+      'The VM was kept. Mend the cause, or raise --drain-timeout, and run again.',
+    );
   });
 }
 

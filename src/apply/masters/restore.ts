@@ -1,6 +1,6 @@
 import { RESTORE_KEY, restoreMetadata } from '../../boot/kubeadm/restore.ts';
 import type { SpecOptions } from '../../config/spec.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure, KuberollError } from '../../core/errors.ts';
 import { report, say, warn } from '../../core/report.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { Pending } from '../../core/wait.ts';
@@ -112,14 +112,14 @@ async function replaceAll(locked: Locked, plan: RestorePlan): Promise<void> {
   const waits = await Promise.allSettled(
     restore.masters.map((master) => awaitRestored(locked, plan, master)),
   );
-  const failure: unknown = waits.find((wait) => wait.status === 'rejected')?.reason;
-  if (!failure) return;
-  if (!(failure instanceof KuberollError && failure.code === UNHEALTHY)) throw failure;
+  const thrown: unknown = waits.find((wait) => wait.status === 'rejected')?.reason;
+  if (!thrown) return;
+  if (!(thrown instanceof KuberollError && thrown.code === UNHEALTHY)) throw thrown;
   // A request is spent once, so the next attempt needs its own.
   restore.id = datedName(locked.clock.now());
   await record.save(locked.store);
   const remedy = `Mend the cause and run the same command again, or restore another backup. ${restore.kept} holds what was there.`;
-  throw new KuberollError(UNHEALTHY, failure.message, { remedy });
+  throw failure(UNHEALTHY, thrown.message, remedy);
 }
 
 async function restoreDisk(
@@ -163,7 +163,7 @@ function awaitRestored(
     const how = (await log.outcome()) ?? new Pending('its boot script has not started');
     if (how instanceof Pending) return how;
     if (how === (from === 'disks' ? 'rejoined' : 'restored')) return undefined;
-    throw new KuberollError(UNHEALTHY, `${body.name} came up, but not from the backup: it ${how}.`);
+    throw failure(UNHEALTHY, `${body.name} came up, but not from the backup: it ${how}.`);
   };
   return awaitBoot(locked, log, path, [
     bootOf(body) === 'kubeadm' ? hasRestored : () => answers(api, versionOf(body)),

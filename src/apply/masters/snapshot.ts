@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { SpecOptions } from '../../config/spec.ts';
-import { KuberollError, messageOf } from '../../core/errors.ts';
+import { failure, messageOf } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import type { Backup } from '../../etcd/backups.ts';
 import { backupsOf } from '../../plan/masters/backups.ts';
@@ -57,12 +57,10 @@ export async function snapshotEtcd(options: SnapshotOptions, runtime: Runtime): 
 /** It holds every Secret, so only its owner may read it. */
 async function saveCopy(path: string, data: Buffer, { name }: Backup): Promise<void> {
   await writeFile(path, data, { flag: 'wx', mode: 0o600 }).catch((error: unknown) => {
-    throw new KuberollError(
+    throw failure(
       'unwritable-file',
       `Backup ${name} was taken, but not copied: ${messageOf(error)}.`,
-      {
-        remedy: 'Give --out a file that does not exist yet, in a folder that does.',
-      },
+      'Give --out a file that does not exist yet, in a folder that does.',
     );
   });
 }

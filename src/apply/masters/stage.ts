@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { storage_v1 } from 'googleapis/build/src/apis/storage/v1.js';
 import type { LocalBuild } from '../../boot/kube-env/local-build.ts';
 import { MINUTE } from '../../core/duration.ts';
-import { KuberollError, unless } from '../../core/errors.ts';
+import { failure, unless } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
 import { rootUrlOf } from '../../gce/google.ts';
 import { regionOf } from '../../gce/paths.ts';
@@ -25,9 +25,11 @@ export async function stageBuild(session: Session, { bucket, uploads }: LocalBui
       buckets.insert({ project, requestBody }, options),
     ));
   if (String(projectNumber) !== (await projects.numberOf(project))) {
-    throw new KuberollError('foreign-bucket', `Bucket ${bucket} does not belong to project ${project}.`, {
-      remedy: 'Publish the build on a site of your own, and name that as `downloads` in cluster.yaml.',
-    });
+    throw failure(
+      'foreign-bucket',
+      `Bucket ${bucket} does not belong to project ${project}.`,
+      'Publish the build on a site of your own, and name that as `downloads` in cluster.yaml.',
+    );
   }
   for (const { file, object: name } of uploads.values()) {
     say(session, basename(file), `uploading to gs://${bucket}, where anyone can read it`);

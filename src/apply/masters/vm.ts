@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { MINUTE } from '../../core/duration.ts';
-import { hasCode, KuberollError, unless } from '../../core/errors.ts';
+import { failure, hasCode, unless } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { markOf } from '../../gce/ownership.ts';
@@ -47,10 +47,11 @@ export async function protectDisks(session: Session, path: string): Promise<void
     await compute.act(path, 'setDiskAutoDelete', { params: { deviceName, autoDelete: false } });
   }
   if (atRisk(await compute.find<Instance>(path)).length === 0) return;
-  throw new KuberollError('data-disk', `A disk of ${nameOf(path)} would still be deleted with it.`, {
-    remedy:
-      'The VM was kept. Run `gcloud compute instances set-disk-auto-delete --no-auto-delete` for that disk.',
-  });
+  throw failure(
+    'data-disk',
+    `A disk of ${nameOf(path)} would still be deleted with it.`,
+    'The VM was kept. Run `gcloud compute instances set-disk-auto-delete --no-auto-delete` for that disk.',
+  );
 }
 
 export async function deleteVm(session: Session, path: string): Promise<void> {

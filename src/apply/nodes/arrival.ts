@@ -1,7 +1,7 @@
 import { bootOutcome } from '../../boot/kubeadm/console.ts';
 import { SECOND } from '../../core/duration.ts';
-import { hasCode, KuberollError } from '../../core/errors.ts';
-import { Pending, waitFor } from '../../core/wait.ts';
+import { failure, hasCode, KuberollError } from '../../core/errors.ts';
+import { Pending, type Wait, waitFor } from '../../core/wait.ts';
 import { consoleTail, quoteConsole } from '../../gce/console.ts';
 import { bootId, isReady, kubeletVersion, type Node } from '../../kube/types.ts';
 import { hasVersion } from '../../plan/nodes/standing.ts';
@@ -17,7 +17,7 @@ const CONSOLE_INTERVAL = 20 * SECOND;
 /** Waits until a VM's Node shows a boot other than `oldBoot`, at the target version and Ready, and its group agrees. */
 export async function awaitNewBoot(group: GroupRoll, vm: string, oldBoot?: string): Promise<Node> {
   const { session } = group.roll;
-  const wait = {
+  const wait: Wait = {
     what: `${vm} to join`,
     timeoutMs: session.spec.upgrade.bootTimeout,
     intervalMs: 50,
@@ -27,9 +27,9 @@ export async function awaitNewBoot(group: GroupRoll, vm: string, oldBoot?: strin
   let confirmed = false;
   try {
     return await waitFor(session, wait, async () => {
-      if (!group.roster.follow().get(vm)) throw new KuberollError(VANISHED, `${vm} has left ${group.name}.`);
-      const failure = group.roster.failureOf(vm);
-      if (failure) throw failure;
+      if (!group.roster.follow().get(vm)) throw failure(VANISHED, `${vm} has left ${group.name}.`);
+      const lastFailure = group.roster.failureOf(vm);
+      if (lastFailure) throw lastFailure;
       const node = group.nodeOf(vm);
       if (!node || bootId(node) === oldBoot || !isReady(node)) {
         await checkConsole();
@@ -58,7 +58,7 @@ function settled({ roster, target }: GroupRoll, vm: string, node: Node): Node | 
   if (action !== 'NONE') return new Pending(`its group shows it as ${action}`);
   if (template !== target.path) return new Pending('it was not made from the new template');
   if (hasVersion(node, target)) return node;
-  throw new KuberollError(NEVER_JOINED, `${vm} joined at ${kubeletVersion(node)}, not at ${target.version}.`);
+  throw failure(NEVER_JOINED, `${vm} joined at ${kubeletVersion(node)}, not at ${target.version}.`);
 }
 
 /** Our own boot scripts say when they have given up, which spares the wait for the deadline. */
@@ -74,8 +74,7 @@ function consoleChecker({ roll: { session }, roster, target }: GroupRoll, vm: st
       return;
     lastLook = session.clock.now();
     const outcome = bootOutcome(await consoleTail(session.compute, member.path, Infinity).catch(() => ''));
-    if (outcome && !outcome.ok)
-      throw new KuberollError(NEVER_JOINED, `${vm} failed to boot: ${outcome.message}`);
+    if (outcome && !outcome.ok) throw failure(NEVER_JOINED, `${vm} failed to boot: ${outcome.message}`);
   };
 }
 
@@ -86,5 +85,5 @@ async function withConsole(
 ): Promise<KuberollError> {
   const quoted = await quoteConsole(roll.session.compute, roster.get(vm)?.path ?? '');
   const message = error.message + (quoted || ' Its serial console has nothing to show.');
-  return new KuberollError(NEVER_JOINED, message, { remedy: REMEDY });
+  return failure(NEVER_JOINED, message, REMEDY);
 }

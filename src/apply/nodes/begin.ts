@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { unique } from '../../core/collections.ts';
 import { MINUTE } from '../../core/duration.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { templateOf } from '../../gce/groups.ts';
 import type { InstanceGroupManager } from '../../gce/types.ts';
@@ -32,9 +32,11 @@ export async function assertPlanHolds(
     async ({ group }) => essence(await compute.get(group.path)) !== essence(group.manager),
   );
   if (changed.includes(true) || !(await journal.isCurrent(store))) {
-    throw new KuberollError('plan-stale', 'The cluster has changed since the plan was made.', {
-      remedy: 'No node was touched. Run the same command again.',
-    });
+    throw failure(
+      'plan-stale',
+      'The cluster has changed since the plan was made.',
+      'No node was touched. Run the same command again.',
+    );
   }
 }
 

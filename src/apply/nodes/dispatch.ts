@@ -1,7 +1,7 @@
 import { sum } from '../../core/collections.ts';
 import { SECOND } from '../../core/duration.ts';
 import { say } from '../../core/report.ts';
-import { Pending, waitFor } from '../../core/wait.ts';
+import { Pending, type Wait, waitFor } from '../../core/wait.ts';
 import { listed } from '../../core/words.ts';
 import { isReady } from '../../kube/types.ts';
 import type { GroupRoll } from './group.ts';
@@ -60,7 +60,7 @@ function awaitRoom(
   const { session } = roll;
   const down = () => listed([...groups.flatMap((group) => group.down()), ...downElsewhere(roll)]);
   say(session, session.spec.name, `waiting for ${down()} to be Ready`);
-  const wait = {
+  const wait: Wait = {
     what: 'room within --max-surge and --max-unavailable',
     timeoutMs: session.spec.upgrade.bootTimeout,
     intervalMs: 100,

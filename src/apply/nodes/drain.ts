@@ -1,7 +1,8 @@
 import pMap from 'p-map';
 import { hasCode, KuberollError } from '../../core/errors.ts';
+import { failure, hasCode, KuberollError } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
-import { Pending, waitFor } from '../../core/wait.ts';
+import { Pending, type Wait, waitFor } from '../../core/wait.ts';
 import { counted, listed } from '../../core/words.ts';
 import type { Kube } from '../../kube/client.ts';
 import { NODES } from '../../kube/nodes.ts';
@@ -40,7 +41,7 @@ export async function drain(session: Session, node: string, options: DrainOption
     kube,
     first.filter((pod) => pod.stays),
   );
-  const wait = {
+  const wait: Wait = {
     what: `${node} to drain`,
     timeoutMs: spec.upgrade.drainTimeout,
     eager: true,
@@ -82,7 +83,7 @@ function refuseUnwaivedLoss(pods: PodSummary[], node: string, waived: string[]):
   for (const { check, loses, why } of losses) {
     const pod = waived.includes(check) ? undefined : pods.find(loses);
     const remedy = `The VM was kept. Let the pod finish and run again, or pass --waive ${check}.`;
-    if (pod) throw new KuberollError(BLOCKED, `Cannot drain ${node}: pod ${pod.id} ${why}.`, { remedy });
+    if (pod) throw failure(BLOCKED, `Cannot drain ${node}: pod ${pod.id} ${why}.`, remedy);
   }
 }
 
@@ -107,7 +108,7 @@ function evictor(kube: Kube, node: string, { deletesUnready }: DrainOptions) {
       if (error.transient || hasCode(error, 'conflict') || /being terminated/.test(cause)) return refusal;
       throw hasCode(error, 'kube-forbidden')
         ? error
-        : new KuberollError(BLOCKED, `Cannot drain ${node}: ${refusal}.`, { remedy: REMEDY });
+        : failure(BLOCKED, `Cannot drain ${node}: ${refusal}.`, REMEDY);
     }
     return undefined;
   };

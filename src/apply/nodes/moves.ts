@@ -1,4 +1,4 @@
-import { hasCode, KuberollError, messageOf } from '../../core/errors.ts';
+import { failure, hasCode, messageOf } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
 import { NEVER_JOINED, VANISHED } from './arrival.ts';
 import { BLOCKED } from './drain.ts';
@@ -108,7 +108,7 @@ async function onMachine(kind: keyof typeof STEPS | 'repay', group: GroupRoll, v
   const isOutdated = kind === 'replace' || kind === 'retire';
   try {
     const member = group.roster.get(vm);
-    if (!member) throw new KuberollError(VANISHED, `${vm} has left ${group.name}.`);
+    if (!member) throw failure(VANISHED, `${vm} has left ${group.name}.`);
     await STEPS[kind === 'repay' ? 'retire' : kind](new Machine(group, member), group);
     if (isOutdated) outcome.replaced.push(vm);
   } catch (error) {

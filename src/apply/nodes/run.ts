@@ -1,4 +1,4 @@
-import { hasCode, KuberollError } from '../../core/errors.ts';
+import { failure, hasCode } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
 import { CORDON, OUTDATED, SPARE } from '../../kube/marks.ts';
 import { NodeWatch } from '../../kube/node-watch.ts';
@@ -87,9 +87,11 @@ async function replaceOutdated(roll: Roll, groups: GroupRoll[]): Promise<void> {
     if (pass > 0 && !stock.includes(true)) return;
     const left = groups.flatMap(({ queue }) => queue);
     if (pass >= MOST_PASSES && left.length > 0) {
-      throw new KuberollError('not-converging', `Outdated VMs keep appearing: ${listed(left)}.`, {
-        remedy: "Check whether something else, such as Terraform, sets the group's template.",
-      });
+      throw failure(
+        'not-converging',
+        `Outdated VMs keep appearing: ${listed(left)}.`,
+        "Check whether something else, such as Terraform, sets the group's template.",
+      );
     }
     await dispatch(roll, groups);
     await Promise.all(groups.map((group) => group.point().then(() => group.roster.refresh())));

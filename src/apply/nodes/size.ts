@@ -1,5 +1,5 @@
 import { inTurn } from '../../core/collections.ts';
-import { hasCode, KuberollError } from '../../core/errors.ts';
+import { failure, hasCode } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
 import { Pending, waitFor } from '../../core/wait.ts';
 import { counted } from '../../core/words.ts';
@@ -89,8 +89,7 @@ export class GroupSize {
     const before = new Set(roster.names());
     // A size is absolute. Sent after an autoscaler has gone past it, it would delete VMs undrained.
     const beforeAttempt = async () => {
-      if (![from, from + count].includes(await size()))
-        throw new KuberollError(RESIZED, `${name} was resized.`);
+      if (![from, from + count].includes(await size())) throw failure(RESIZED, `${name} was resized.`);
     };
 
     // The debt is recorded before it is made.

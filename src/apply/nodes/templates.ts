@@ -1,5 +1,5 @@
 import { JOIN_TOKEN_KEY, joinTokenSecret, joinTokenSecretName } from '../../boot/kubeadm/token.ts';
-import { hasCode, KuberollError, unless } from '../../core/errors.ts';
+import { failure, hasCode, KuberollError, unless } from '../../core/errors.ts';
 import { say, warn } from '../../core/report.ts';
 import { templateOf } from '../../gce/groups.ts';
 import { nameOf, parentOf, pathOf } from '../../gce/paths.ts';
@@ -29,9 +29,11 @@ export async function ensureTemplate(
     if (!hasCode(error, 'already-exists')) throw error;
     template = await compute.get<InstanceTemplate>(path);
     if (digestOf(template.properties) !== digestOf(body.properties)) {
-      throw new KuberollError('plan-stale', `Something else has just made a different ${body.name}.`, {
-        remedy: 'Run the same command again.',
-      });
+      throw failure(
+        'plan-stale',
+        `Something else has just made a different ${body.name}.`,
+        'Run the same command again.',
+      );
     }
   }
   emit({ kind: 'template', name: body.name, created: !exists });

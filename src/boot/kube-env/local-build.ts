@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { list } from 'tar';
-import { KuberollError, messageOf } from '../../core/errors.ts';
+import { failure, type KuberollError, messageOf } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
 import type { Owner } from '../../gce/ownership.ts';
 import { isVersion } from '../../release/version-form.ts';
@@ -73,9 +73,11 @@ export class LocalBuild implements Binaries {
 }
 
 function noBuild(message: string): KuberollError {
-  return new KuberollError('no-build', message, {
-    remedy: 'Run `make quick-release` in a Kubernetes checkout, and point KUBE_ROOT at it.',
-  });
+  return failure(
+    'no-build',
+    message,
+    'Run `make quick-release` in a Kubernetes checkout, and point KUBE_ROOT at it.',
+  );
 }
 
 async function hashOf(file: string, algorithm: string): Promise<string> {

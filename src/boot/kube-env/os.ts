@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
 import { minorOf } from '../../release/version.ts';
 import type { BootChange, LiveMetadata } from '../change.ts';
@@ -19,9 +19,11 @@ const GCI_SETTINGS = { 'gci-update-strategy': 'update_disabled\n', 'gci-ensure-g
 
 export function distroNamed(name: string): Distro {
   if (Object.hasOwn(DISTROS, name)) return DISTROS[name] as Distro;
-  throw new KuberollError('bad-variable', `Nodes cannot run an OS named ${JSON.stringify(name)}.`, {
-    remedy: `KUBE_NODE_OS_DISTRIBUTION takes ${listed(Object.keys(DISTROS), 9)}.`,
-  });
+  throw failure(
+    'bad-variable',
+    `Nodes cannot run an OS named ${JSON.stringify(name)}.`,
+    `KUBE_NODE_OS_DISTRIBUTION takes ${listed(Object.keys(DISTROS), 9)}.`,
+  );
 }
 
 /** The image that the original scripts of a version give an OS. */
@@ -32,9 +34,11 @@ export function imageFor(name: string, version: string): string {
     if (minor > 5) return 'cos-cloud/family/cos-121-lts';
     return `google-containers/${minor < 5 ? 'gci-beta-55-8872-47-0' : 'gci-dev-56-8977-0-0'}`;
   }
-  throw new KuberollError('bad-variable', `There is no default image for ${name} nodes.`, {
-    remedy: 'Set KUBE_GCE_NODE_IMAGE and KUBE_GCE_NODE_PROJECT.',
-  });
+  throw failure(
+    'bad-variable',
+    `There is no default image for ${name} nodes.`,
+    'Set KUBE_GCE_NODE_IMAGE and KUBE_GCE_NODE_PROJECT.',
+  );
 }
 
 /** What another OS changes in a node's metadata, besides its own boot scripts. */

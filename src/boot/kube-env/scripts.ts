@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { KuberollError, unless } from '../../core/errors.ts';
+import { failure, type KuberollError, unless } from '../../core/errors.ts';
 import type { MetadataValue } from '../../metadata/value.ts';
 import { valueFromBytes } from '../sources.ts';
 
@@ -57,7 +57,9 @@ export async function readScript(
 }
 
 export function missingScript(source: ScriptSource, key: string, file: string): KuberollError {
-  return new KuberollError('no-script', `There is no ${source.name}/${file}, which this OS boots from.`, {
-    remedy: `Give the script with --metadata-from-file ${key}=FILE, or point KUBE_ROOT at a checkout that has it.`,
-  });
+  return failure(
+    'no-script',
+    `There is no ${source.name}/${file}, which this OS boots from.`,
+    `Give the script with --metadata-from-file ${key}=FILE, or point KUBE_ROOT at a checkout that has it.`,
+  );
 }

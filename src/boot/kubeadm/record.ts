@@ -1,7 +1,7 @@
 import { createHash, X509Certificate } from 'node:crypto';
 import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { tryJson } from '../../core/json.ts';
 import type { Environment } from '../../core/runtime.ts';
 import { type Artifact, resolveArtifacts } from '../../release/artifacts/resolve.ts';
@@ -70,17 +70,17 @@ export function readBootRecord(metadata: Record<string, string | undefined>): Bo
   if (record.success) return record.data;
 
   if (z.object({ format: z.number().gt(RECORD_FORMAT) }).safeParse(data).success) {
-    throw new KuberollError(
+    throw failure(
       'newer-format',
       `The metadata key ${RECORD_KEY} was written by a newer kuberoll.`,
-      {
-        remedy: 'Update kuberoll.',
-      },
+      'Update kuberoll.',
     );
   }
-  throw new KuberollError('bad-boot-record', `The metadata key ${RECORD_KEY} is not as kuberoll wrote it.`, {
-    remedy: 'Copy its value back from an earlier instance template of this cluster.',
-  });
+  throw failure(
+    'bad-boot-record',
+    `The metadata key ${RECORD_KEY} is not as kuberoll wrote it.`,
+    'Copy its value back from an earlier instance template of this cluster.',
+  );
 }
 
 /** A mirror that the cluster uses stays in use unless the config names another. */

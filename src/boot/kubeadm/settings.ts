@@ -1,5 +1,5 @@
 import { isMapping } from '../../core/collections.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure, type KuberollError } from '../../core/errors.ts';
 
 export type Settings = Record<string, unknown>;
 
@@ -32,16 +32,15 @@ function refuseClashes(ours: Settings, theirs: Settings, path: string): void {
 
 function clash(path: string, ours: unknown): KuberollError {
   if (Array.isArray(ours) || isMapping(ours)) {
-    return new KuberollError(
+    return failure(
       'bad-kubeadm-setting',
       `${path} must be a ${Array.isArray(ours) ? 'list' : 'mapping'}.`,
-      {
-        remedy: "Write it as kubeadm's v1beta4 configuration has it.",
-      },
+      "Write it as kubeadm's v1beta4 configuration has it.",
     );
   }
-  return new KuberollError('bad-kubeadm-setting', `${path} is set by kuberoll.`, {
-    remedy:
-      'Leave it out. The version, the images and the address ranges have keys of their own in cluster.yaml.',
-  });
+  return failure(
+    'bad-kubeadm-setting',
+    `${path} is set by kuberoll.`,
+    'Leave it out. The version, the images and the address ranges have keys of their own in cluster.yaml.',
+  );
 }

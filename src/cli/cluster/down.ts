@@ -1,5 +1,5 @@
 import { down, type DownOptions, type DownResult } from '../../apply/delete/down.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { type HostOptions, inTerminal } from '../host.ts';
 import { changeTable } from './view.ts';
 
@@ -10,12 +10,10 @@ export function downCommand(flags: DownFlags): Promise<void> {
     const { KUBE_DELETE_NODES: nodes, KUBE_DELETE_NETWORK: network } = host.env;
     // Whoever sets this means to drop one master. To ignore it would cost them the cluster.
     if (nodes && nodes !== 'true') {
-      throw new KuberollError(
+      throw failure(
         'bad-variable',
         `KUBE_DELETE_NODES is ${nodes}, but kuberoll deletes a cluster's nodes with it.`,
-        {
-          remedy: 'To take one master out, run `kuberoll remove VM`. Otherwise unset it.',
-        },
+        'To take one master out, run `kuberoll remove VM`. Otherwise unset it.',
       );
     }
     const onPlan: DownOptions['onPlan'] = (changes) => {

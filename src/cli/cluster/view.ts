@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import type { Environment } from '../../core/runtime.ts';
 import type { Change } from '../../plan/change.ts';
 import { table } from '../style.ts';
@@ -12,7 +12,5 @@ export function countIn(env: Environment, name: string): number | undefined {
   const text = env[name];
   if (!text) return undefined;
   if (/^\d+$/.test(text)) return Number(text);
-  throw new KuberollError('bad-variable', `${name} must be a whole number.`, {
-    remedy: 'Correct it, or unset it.',
-  });
+  throw failure('bad-variable', `${name} must be a whole number.`, 'Correct it, or unset it.');
 }

@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { metadataValue } from '../../gce/types.ts';
 import { bootOf } from '../../plan/masters/find.ts';
@@ -63,7 +63,7 @@ async function ask(
   question: string,
   otherwise: { message: string; remedy: string },
 ): Promise<void> {
-  if (!hasTerminal()) throw new KuberollError('needs-confirmation', otherwise.message, otherwise);
+  if (!hasTerminal()) throw failure('needs-confirmation', otherwise.message, otherwise.remedy);
   if ((await answerTo(question, process.stdout, signal)) !== 'y')
-    throw new KuberollError('declined', 'Nothing was changed.');
+    throw failure('declined', 'Nothing was changed.');
 }

@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import type { PlanOptions } from '../../plan/options.ts';
 
 /** The flags of the commands in this folder, as commander gives them. */
@@ -16,9 +16,11 @@ export function planOptions(
   { masters, nodes, templates, pool, yes, json, ...rest }: RollFlags,
 ): PlanOptions {
   if (masters && nodes) {
-    throw new KuberollError('bad-flags', '-M and -N cannot go together.', {
-      remedy: 'Give neither to upgrade masters, then nodes.',
-    });
+    throw failure(
+      'bad-flags',
+      '-M and -N cannot go together.',
+      'Give neither to upgrade masters, then nodes.',
+    );
   }
   const only = templates ? 'templates' : masters ? 'masters' : nodes ? 'nodes' : undefined;
   return { ...rest, version, only, pools: pool };

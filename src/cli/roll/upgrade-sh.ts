@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { upgrade, type UpgradeOptions } from '../../apply/upgrade.ts';
 import { ignoredVariables } from '../../config/ignored.ts';
 import { omit } from '../../core/collections.ts';
-import { hasCode, KuberollError, messageOf, refuseOnErrors } from '../../core/errors.ts';
+import { failure, hasCode, messageOf, refuseOnErrors } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { isVersion } from '../../release/version-form.ts';
 import { minorOf } from '../../release/version.ts';
@@ -104,4 +104,4 @@ function parse(args: string[]) {
   }
 }
 
-const misuse = (message: string) => new KuberollError('bad-flags', message, { remedy: USAGE.split('\n')[0] });
+const misuse = (message: string) => failure('bad-flags', message, USAGE.split('\n')[0]);

@@ -1,3 +1,4 @@
+import type { Code } from '../../core/codes.ts';
 import { error } from '../../core/findings.ts';
 import { counted, listed } from '../../core/words.ts';
 import { isBare, losesData, type PodSummary } from '../../kube/pods.ts';
@@ -6,7 +7,7 @@ import type { PodCheck } from './facts.ts';
 
 /** A check for pods that lose something when their node is replaced. */
 function lossCheck(
-  code: string,
+  code: Code,
   loses: (pod: PodSummary, workloads: Workloads) => boolean,
   fate: string,
   remedy: string,

@@ -1,6 +1,6 @@
 import type { Spec } from '../../config/spec.ts';
 import { sum } from '../../core/collections.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
 import { inGlobal, inRegion, pathOf, regionOf } from '../../gce/paths.ts';
 import type { Subnetwork } from '../../gce/resources.ts';
@@ -47,9 +47,11 @@ export function layOut(spec: Spec, inventory: Inventory, live?: Live): Layout {
 
   const existing = inventory.find<Subnetwork>(subnet);
   if (isBorrowed && !existing) {
-    throw new KuberollError('no-subnet', `There is no subnet ${subnet}.`, {
-      remedy: 'Check `zone`, `network.subnet` and, in a Shared VPC, `network.project`.',
-    });
+    throw failure(
+      'no-subnet',
+      `There is no subnet ${subnet}.`,
+      'Check `zone`, `network.subnet` and, in a Shared VPC, `network.project`.',
+    );
   }
   const network = pathOf(
     existing?.network ?? inGlobal(networkProjectOf(spec), 'networks', given.name ?? 'default'),
@@ -81,15 +83,12 @@ function rangesIn(
   if (pods && fitting.length === 1)
     return { nodeRange, podRange: pods.ipCidrRange, podRangeName: pods.rangeName };
   const names = secondaryIpRanges.map(({ rangeName }) => rangeName);
-  throw new KuberollError(
+  throw failure(
     'no-pod-range',
     `Cannot tell which secondary range of subnet ${name} is for pods.`,
-    {
-      remedy:
-        names.length > 0
-          ? `Set network.podRangeName to one of these: ${listed(names)}.`
-          : `It has none. Run \`gcloud compute networks subnets update ${name} --add-secondary-ranges pods=RANGE\`.`,
-    },
+    names.length > 0
+      ? `Set network.podRangeName to one of these: ${listed(names)}.`
+      : `It has none. Run \`gcloud compute networks subnets update ${name} --add-secondary-ranges pods=RANGE\`.`,
   );
 }
 

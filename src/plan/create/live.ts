@@ -1,7 +1,7 @@
 import type { BootRecord } from '../../boot/kubeadm/record.ts';
 import type { Spec } from '../../config/spec.ts';
 import { unique } from '../../core/collections.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
 import { inGlobal } from '../../gce/paths.ts';
@@ -21,20 +21,23 @@ export interface Live {
 export function liveCluster(spec: Spec, site: Site): Live | undefined {
   site.masterRecord.assertAtRest();
   if (site.stored?.phase === 'deleting') {
-    throw new KuberollError('unfinished', `Cluster ${spec.name} is half deleted.`, {
-      remedy: 'Finish with `kuberoll down` first.',
-    });
+    throw failure(
+      'unfinished',
+      `Cluster ${spec.name} is half deleted.`,
+      'Finish with `kuberoll down` first.',
+    );
   }
   if (!isFounded(spec, site)) return undefined;
   const template = masterTemplate(spec, site);
   const record = template && bootRecordOf(template.properties);
   if (template && record) return { template, record };
-  throw new KuberollError('no-template', `The instance template of cluster ${spec.name}'s masters is gone.`, {
-    remedy:
-      site.masters.length > 0
-        ? '`kuberoll upgrade -M` makes one from a running master.'
-        : 'No master is left to make one from. `kuberoll down` deletes what remains, data included.',
-  });
+  throw failure(
+    'no-template',
+    `The instance template of cluster ${spec.name}'s masters is gone.`,
+    site.masters.length > 0
+      ? '`kuberoll upgrade -M` makes one from a running master.'
+      : 'No master is left to make one from. `kuberoll down` deletes what remains, data included.',
+  );
 }
 
 /** Any one sign will do: with its state lost and its master gone, a cluster still has its data. */
@@ -54,9 +57,11 @@ function masterTemplate(
 ): InstanceTemplate | undefined {
   const running = unique(masters.flatMap(({ labels }) => labels?.[TEMPLATE_LABEL] ?? []));
   if (running.length > 1) {
-    throw new KuberollError('mixed-masters', `The masters run different templates: ${listed(running)}.`, {
-      remedy: 'Bring them onto one with `kuberoll upgrade -M` or `kuberoll rollback`.',
-    });
+    throw failure(
+      'mixed-masters',
+      `The masters run different templates: ${listed(running)}.`,
+      'Bring them onto one with `kuberoll upgrade -M` or `kuberoll rollback`.',
+    );
   }
   const path = running[0] ? inGlobal(spec.project, 'instanceTemplates', running[0]) : masterRecord.template();
   if (path) return inventory.find<InstanceTemplate>(path);
@@ -67,7 +72,9 @@ function masterTemplate(
     .filter((template) => isOwnedBy(spec, template) && bootRecordOf(template.properties)?.role === 'master');
   if (candidates.length <= 1) return candidates[0];
   const names = listed(candidates.map(({ name }) => name));
-  throw new KuberollError('no-template', `No master is left to tell which template it ran: ${names}.`, {
-    remedy: 'Delete the others. An older version than its data disk has seen may not start.',
-  });
+  throw failure(
+    'no-template',
+    `No master is left to tell which template it ran: ${names}.`,
+    'Delete the others. An older version than its data disk has seen may not start.',
+  );
 }

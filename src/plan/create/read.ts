@@ -57,9 +57,9 @@ export async function checkSizes(
     const ours = offlineMetadata(spec, { role: subject.role, pool: subject.pool?.name, version });
     try {
       findings.push(...fitRole(spec, subject, ours, await read(subject, version)).findings);
-    } catch (failure) {
-      if (!(failure instanceof Refusal)) throw failure;
-      findings.push(...failure.findings);
+    } catch (thrown) {
+      if (!(thrown instanceof Refusal)) throw thrown;
+      findings.push(...thrown.findings);
     }
   }
   return findings;

@@ -40,9 +40,9 @@ export async function planRole(
   if (running) return { subject, running, properties: running.properties, groups, findings: [] };
 
   const wanted = wantedImage(spec, subject);
-  const image = await findImage(compute, wanted).catch((failure: unknown) => {
-    if (failure instanceof KuberollError && failure.code === 'image') return failure;
-    throw failure;
+  const image = await findImage(compute, wanted).catch((thrown: unknown) => {
+    if (thrown instanceof KuberollError && thrown.code === 'image') return thrown;
+    throw thrown;
   });
   // The image itself, not its family, so that a VM repaired months later is like the others.
   const source = image instanceof KuberollError ? wanted : pathOf(image.selfLink);

@@ -1,6 +1,6 @@
 import type { Spec } from '../../config/spec.ts';
 import { unique } from '../../core/collections.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
 import { locate } from '../../gce/paths.ts';
 import type { Resource } from '../../gce/types.ts';
@@ -23,9 +23,11 @@ export function zonePart({ name: cluster, zone }: Spec, resources: Resource[]) {
     ofKind(some, 'instances').find(({ name }) => name.startsWith(`${cluster}-master`));
   const master = masterIn(doomed)?.name;
   if (master && masterIn(elsewhere)) {
-    throw new KuberollError('other-masters', `${master} is one of several masters, and etcd would miss it.`, {
-      remedy: `Take it out first with \`kuberoll remove ${master}\`, or delete all zones with \`kuberoll down\`.`,
-    });
+    throw failure(
+      'other-masters',
+      `${master} is one of several masters, and etcd would miss it.`,
+      `Take it out first with \`kuberoll remove ${master}\`, or delete all zones with \`kuberoll down\`.`,
+    );
   }
   const why = `the cluster lives on in ${listed(unique(elsewhere.flatMap((machine) => zoneOf(machine) ?? [])))}`;
   const kept = resources

@@ -1,7 +1,7 @@
 import { readKubeEnv } from '../../boot/kube-env/text.ts';
 import { API_PORT } from '../../boot/kubeadm/layout.ts';
 import { SECOND } from '../../core/duration.ts';
-import { hasCode, KuberollError, messageOf } from '../../core/errors.ts';
+import { failure, hasCode, messageOf } from '../../core/errors.ts';
 import { tryJson } from '../../core/json.ts';
 import { nameOf } from '../../gce/paths.ts';
 import { metadataValue } from '../../gce/types.ts';
@@ -89,10 +89,7 @@ export class ApiServer {
 
     const ca = (await authorityOf(session, master)) ?? tls.ca;
     if (!ca)
-      throw new KuberollError(
-        'unreachable',
-        "cannot be verified: the cluster's certificate authority is not known",
-      );
+      throw failure('unreachable', "cannot be verified: the cluster's certificate authority is not known");
     // Every API server's certificate has this name, whichever addresses it lacks.
     const verified = { ...tls, ca, servername: 'kubernetes', rejectUnauthorized: true };
     if (this.isAlone) return new Routes([directly(session, server, verified, proxyUrl)]);

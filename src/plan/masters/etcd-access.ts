@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { readKubeEnv } from '../../boot/kube-env/text.ts';
 import type { Source } from '../../config/values.ts';
 import { DAY } from '../../core/duration.ts';
-import { KuberollError, messageOf } from '../../core/errors.ts';
+import { failure, type KuberollError, messageOf } from '../../core/errors.ts';
 import { decodeText, readBytes } from '../../core/text.ts';
 import { type Door, Etcd } from '../../etcd/etcd.ts';
 import { Gateway } from '../../etcd/gateway.ts';
@@ -76,12 +76,10 @@ function configuredTls({ spec }: Session): Tls | undefined {
     createSecureContext(tls);
     return tls;
   } catch (error) {
-    throw new KuberollError(
+    throw failure(
       'bad-etcd-access',
       `Cannot use the certificates under \`etcd\`: ${messageOf(error)}.`,
-      {
-        remedy: 'Give `ca`, `cert` and its `key` as PEM text, or as { file: PATH }.',
-      },
+      'Give `ca`, `cert` and its `key` as PEM text, or as { file: PATH }.',
     );
   }
 }
@@ -100,12 +98,10 @@ async function authorityOf(session: Session, { vm }: Located): Promise<KeyPair |
     const bucket = vmBucket(session, record);
     const authority = await readAuthority(bucket, 'etcd/ca');
     if (authority) return authority;
-    throw new KuberollError(
+    throw failure(
       'no-authority',
       `etcd's certificate authority is not in ${bucket.location}/pki.`,
-      {
-        remedy: 'No master can boot without it. Copy pki/ back from /etc/kubernetes/pki of a running master.',
-      },
+      'No master can boot without it. Copy pki/ back from /etc/kubernetes/pki of a running master.',
     );
   }
   // The ETCD_CA_* of kube-env vouch only for peers.
@@ -117,12 +113,10 @@ async function authorityOf(session: Session, { vm }: Located): Promise<KeyPair |
 }
 
 function noEtcd({ spec }: Session): KuberollError {
-  return new KuberollError(
+  return failure(
     'no-etcd',
     `There is no VM ${spec.name}-master, so it is not known where etcd runs.`,
-    {
-      remedy: 'Check `name` and `zone`, or give `etcd.endpoints` and its certificates in cluster.yaml.',
-    },
+    'Check `name` and `zone`, or give `etcd.endpoints` and its certificates in cluster.yaml.',
   );
 }
 

@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { hasCode, KuberollError } from '../../core/errors.ts';
+import { failure, hasCode, KuberollError } from '../../core/errors.ts';
 import type { Etcd } from '../../etcd/etcd.ts';
 import { membersOn } from '../../etcd/match.ts';
 import type { EtcdView } from '../../etcd/view.ts';
@@ -66,10 +66,10 @@ async function assertOwnContext(session: Session, masters: Master[], cluster?: C
   // A context that verifies nothing has just been verified against this authority.
   if (!authority || tls.rejectUnauthorized === false || trusts(String(tls.ca ?? ''), authority)) return;
   const { project, name } = session.spec;
-  throw new KuberollError(
+  throw failure(
     'wrong-context',
     `Kubeconfig context "${context}" is not this cluster's: it does not trust the authority of ${first.name}.`,
-    { remedy: `Pass --context, or run \`kubectl config use-context ${project}_${name}\`.` },
+    `Pass --context, or run \`kubectl config use-context ${project}_${name}\`.`,
   );
 }
 

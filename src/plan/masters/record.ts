@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { inGlobal, locate, nameOf } from '../../gce/paths.ts';
 import { type Document, type DocumentKind, readDocument, writeDocument } from '../../state/document.ts';
 import type { Store } from '../../state/store.ts';
@@ -123,9 +123,11 @@ export class MasterRecord {
   /** Under the lock: what was planned from this record holds only if nobody has written it since. */
   async assertCurrent(store: Store): Promise<void> {
     if ((await readDocument(store, MASTERS)).generation === this.#generation) return;
-    throw new KuberollError('plan-stale', 'Another run worked on the masters after this plan was made.', {
-      remedy: 'Nothing was changed. Run the same command again.',
-    });
+    throw failure(
+      'plan-stale',
+      'Another run worked on the masters after this plan was made.',
+      'Nothing was changed. Run the same command again.',
+    );
   }
 
   /** Writes `content` if it has changed. The caller holds the lock. */
@@ -160,7 +162,7 @@ export class MasterRecord {
 
   assertAtRest(...except: Operation[]): void {
     const open = this.unfinished(...except);
-    if (open) throw new KuberollError('unfinished', `${open.what} is unfinished.`, { remedy: open.remedy });
+    if (open) throw failure('unfinished', `${open.what} is unfinished.`, open.remedy);
   }
 
   /** The path of the template that the last upgrade or rollback left the masters on. */

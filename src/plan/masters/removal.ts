@@ -1,5 +1,5 @@
 import { resourceName } from '../../config/values.ts';
-import { KuberollError, unless } from '../../core/errors.ts';
+import { failure, type KuberollError, unless } from '../../core/errors.ts';
 import { error, type Finding, warning } from '../../core/findings.ts';
 import { membersOn, onlyMemberOn } from '../../etcd/match.ts';
 import { objectionToRemoving } from '../../etcd/quorum.ts';
@@ -12,7 +12,7 @@ import type { Session } from '../session.ts';
 import { dataDiskOf } from './body.ts';
 import { checkPodsOn } from './checks/drain.ts';
 import { checkDeletable } from './checks/vms.ts';
-import { findVms, hostOf, located, type Located } from './find.ts';
+import { findVms, hostOf, type Located, located } from './find.ts';
 import { membershipsOf, observeControlPlane, observeEtcds, type SeenEtcd } from './observe.ts';
 import type { MasterRecord, RemovalRecord } from './record.ts';
 import { groupsHolding } from './surroundings.ts';
@@ -29,7 +29,7 @@ export interface RemovalPlan {
 
 export async function planRemoval(session: Session, name: string): Promise<RemovalPlan> {
   if (!resourceName.safeParse(name).success)
-    throw new KuberollError('no-vm', `${JSON.stringify(name)} is not the name of a VM.`);
+    throw failure('no-vm', `${JSON.stringify(name)} is not the name of a VM.`);
   const { instances, record, places: masters } = await locateMasters(session);
   const [instance, twin] = await findVms(session, name);
   const { removal: last } = record.content;
@@ -97,9 +97,11 @@ async function groupOf(session: Session, vm: string): Promise<Group | undefined>
   const groups = await unless(['no-group'], observeGroups(session));
   const group = groups?.find(({ members }) => members.some(({ path }) => path === vm));
   if (!group || !isUnfinished((await Journal.read(session.store)).content.groups[group.path])) return group;
-  throw new KuberollError('unfinished', `A roll of ${group.name} is unfinished.`, {
-    remedy: 'Run `kuberoll upgrade`, `kuberoll rollback` or `kuberoll abort` first.',
-  });
+  throw failure(
+    'unfinished',
+    `A roll of ${group.name} is unfinished.`,
+    'Run `kuberoll upgrade`, `kuberoll rollback` or `kuberoll abort` first.',
+  );
 }
 
 /** A node needs Kubernetes. An etcd host may have nothing to do with it. */
@@ -120,15 +122,18 @@ function managerOf({ spec }: Session, instance: Instance): string | undefined {
 
 function notFound({ spec }: Session, name: string, isAmbiguous: boolean): KuberollError {
   const where = `${regionOf(spec.zone)} of project ${spec.project}`;
-  if (isAmbiguous)
-    return new KuberollError('several-vms', `Several zones in ${where} have a VM named ${name}.`);
-  return new KuberollError('no-vm', `There is no VM ${name} in ${where}.`, {
-    remedy: '`kuberoll status` lists the VMs. A master whose VM was deleted comes back with `kuberoll up`.',
-  });
+  if (isAmbiguous) return failure('several-vms', `Several zones in ${where} have a VM named ${name}.`);
+  return failure(
+    'no-vm',
+    `There is no VM ${name} in ${where}.`,
+    '`kuberoll status` lists the VMs. A master whose VM was deleted comes back with `kuberoll up`.',
+  );
 }
 
 function notOurs({ spec }: Session, name: string): KuberollError {
-  return new KuberollError('not-ours', `${name} is neither a master nor a node of cluster ${spec.name}.`, {
-    remedy: 'If it is an etcd host, give `etcd.endpoints` and its certificates in cluster.yaml.',
-  });
+  return failure(
+    'not-ours',
+    `${name} is neither a master nor a node of cluster ${spec.name}.`,
+    'If it is an etcd host, give `etcd.endpoints` and its certificates in cluster.yaml.',
+  );
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import type { Finding } from '../../core/findings.ts';
 import { readBytes } from '../../core/text.ts';
 import { listed } from '../../core/words.ts';
@@ -17,7 +17,7 @@ import { dataDiskOf, type Disk, keyToGive, revert, type VmBody } from './body.ts
 import { checkMayReplace } from './checks/permissions.ts';
 import { checkOnMasters, checkRestorable } from './checks/restore.ts';
 import { checkBody, checkDeletable, checkImage } from './checks/vms.ts';
-import { bootOf, located, type Located } from './find.ts';
+import { bootOf, type Located, located } from './find.ts';
 import { isUnderWay, type MasterRecord, type RestoreRecord } from './record.ts';
 import { groupsHolding, readBody } from './surroundings.ts';
 import { locateMasters, noMaster } from './survey.ts';
@@ -102,22 +102,18 @@ async function findBackup(
   if (named) return { backup: named };
   if (!existsSync(resolve(cwd, wanted))) {
     const newest = listed(known.map(({ name }) => name).reverse());
-    throw new KuberollError(
+    throw failure(
       'no-backup',
       `${wanted} is neither a backup in ${backups.store.location} nor a file.`,
-      {
-        remedy: newest ? `The newest are ${newest}.` : 'There are no backups there.',
-      },
+      newest ? `The newest are ${newest}.` : 'There are no backups there.',
     );
   }
   const file = readBytes(resolve(cwd, wanted), wanted, LARGEST_FILE);
   if (!isWhole(file)) {
-    throw new KuberollError(
+    throw failure(
       'bad-snapshot',
       `${wanted} is not a whole etcd snapshot: it does not end in its own checksum.`,
-      {
-        remedy: 'Give a file that `kuberoll etcd snapshot --out` or `etcdctl snapshot save` wrote.',
-      },
+      'Give a file that `kuberoll etcd snapshot --out` or `etcdctl snapshot save` wrote.',
     );
   }
   const etcd = { bytes: file.length, sha256: sha256Of(file) };
@@ -145,12 +141,10 @@ async function target(
   const current = instance ? await readBody(session, instance) : (stopped?.body ?? upgraded?.former);
   const body = rollback ? current && upgraded && revert(current, upgraded.former) : current;
   if (!body) {
-    throw new KuberollError(
+    throw failure(
       'no-upgrade',
       `No upgrade of ${nameOf(path)} is on record in ${session.store.location}.`,
-      {
-        remedy: 'Leave out --rollback, or pass --state if it was kept elsewhere.',
-      },
+      'Leave out --rollback, or pass --state if it was kept elsewhere.',
     );
   }
   await replaceLostImage(session, body);
@@ -172,9 +166,11 @@ async function describeDataDisk({ compute }: Session, body: VmBody): Promise<Dis
   const source = dataDiskOf(body)?.source;
   const disk = source && (await compute.find<Disk>(source));
   if (!disk) {
-    throw new KuberollError('data-disk', `${body.name} has no data disk to restore onto.`, {
-      remedy: 'Delete its VM and run `kuberoll up`, which makes it again with a blank disk. Then restore.',
-    });
+    throw failure(
+      'data-disk',
+      `${body.name} has no data disk to restore onto.`,
+      'Delete its VM and run `kuberoll up`, which makes it again with a blank disk. Then restore.',
+    );
   }
   const { name, description, type, sizeGb, labels, diskEncryptionKey } = disk;
   return { name, description, type, sizeGb, labels, diskEncryptionKey: keyToGive(diskEncryptionKey) };

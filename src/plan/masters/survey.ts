@@ -1,8 +1,8 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { Instance } from '../../gce/types.ts';
 import type { Session } from '../session.ts';
-import { findMasters, located, type Located, versionOf } from './find.ts';
+import { findMasters, type Located, located, versionOf } from './find.ts';
 import { type ControlPlane, type Master, observeControlPlane } from './observe.ts';
 import { isUnderWay, MasterRecord, type Replacement, type UpgradeRecord } from './record.ts';
 import { readBody } from './surroundings.ts';
@@ -53,12 +53,9 @@ export async function standing(session: Session, { open }: Survey, master: Maste
 
 export function noMaster({ spec }: Session): never {
   const where = `region of ${spec.zone} in project ${spec.project}`;
-  throw new KuberollError(
+  throw failure(
     'no-master',
     `There is no VM ${spec.name}-master, made by kuberoll or kube-up, in the ${where}.`,
-    {
-      remedy:
-        'Check `project`, `zone` and `name` in cluster.yaml, or PROJECT, KUBE_GCE_ZONE and KUBE_GCE_INSTANCE_PREFIX.',
-    },
+    'Check `project`, `zone` and `name` in cluster.yaml, or PROJECT, KUBE_GCE_ZONE and KUBE_GCE_INSTANCE_PREFIX.',
   );
 }

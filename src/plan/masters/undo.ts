@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { error, type Finding } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
 import { kubeletVersion } from '../../kube/types.ts';
@@ -26,9 +26,11 @@ export async function planMasterRollback(
   const last = record.content.upgrade;
   if (!last || last.state === 'rolled-back') return idlePlan('rollback', survey);
   if (last.rewritten) {
-    throw new KuberollError('irreversible', `The masters cannot simply go back: ${last.irreversible}.`, {
-      remedy: `\`${restoreCommand(last)}\` takes them back with the data of that time, and loses every write since.`,
-    });
+    throw failure(
+      'irreversible',
+      `The masters cannot simply go back: ${last.irreversible}.`,
+      `\`${restoreCommand(last)}\` takes them back with the data of that time, and loses every write since.`,
+    );
   }
   const remaining = last.masters.filter(({ path }) => masters.some((master) => master.path === path));
   const upgrade: UpgradeRecord = {

@@ -1,6 +1,6 @@
 import type { Amount } from '../../config/sections/upgrade.ts';
 import type { Spec } from '../../config/spec.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import type { Limits } from './types.ts';
 
 /** Percentages are of all the nodes being rolled. Surge rounds up, and unavailable down, but not to none. */
@@ -13,11 +13,9 @@ export function resolveLimits({ maxSurge = 1, maxUnavailable }: Spec['upgrade'],
   const surge = count(maxSurge, Math.ceil);
   const unavailable = count(maxUnavailable ?? (surge === 0 ? 1 : 0), Math.floor);
   if (surge + unavailable > 0) return { maxSurge: surge, maxUnavailable: unavailable };
-  throw new KuberollError(
+  throw failure(
     'bad-limits',
     'With no surge and no node unavailable, nothing could ever be replaced.',
-    {
-      remedy: 'Raise --max-surge or --max-unavailable.',
-    },
+    'Raise --max-surge or --max-unavailable.',
   );
 }

@@ -1,3 +1,4 @@
+import type { Code } from '../../core/codes.ts';
 import { sum } from '../../core/collections.ts';
 import { type Finding, warning } from '../../core/findings.ts';
 import { counted } from '../../core/words.ts';
@@ -25,7 +26,7 @@ export function fitSurge(plans: GroupPlan[], wanted: Limits, project: ProjectVie
     maxSurge,
     sum(plans, ({ outdated }) => outdated.length),
   );
-  const stuck = (code: string, message: string, remedy: string) =>
+  const stuck = (code: Code, message: string, remedy: string) =>
     findings.push({ severity: wanted.maxUnavailable === 0 ? 'error' : 'warning', code, message, remedy });
 
   const groups = plans.map((plan) => {

@@ -1,5 +1,5 @@
 import { recognise } from '../../boot/change.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import type { InstanceTemplate } from '../../gce/types.ts';
 import { type Group, stemOf } from '../observe/groups.ts';
 import { type Drafting, draftTemplate } from '../templates/draft.ts';
@@ -53,11 +53,9 @@ export function targetAsIs(template: InstanceTemplate, version?: string): Target
 export function aimAtOwnTemplate(group: Group, version?: string): Aim {
   const target = targetAsIs(group.template, version);
   if (version === undefined || target.version === version) return { group, target };
-  throw new KuberollError(
+  throw failure(
     'version-conflict',
     `${group.name} names ${target.body.name}, which boots ${target.version}, not ${version}.`,
-    {
-      remedy: 'With --to-group-template, change the template first, or leave the version out.',
-    },
+    'With --to-group-template, change the template first, or leave the version out.',
   );
 }

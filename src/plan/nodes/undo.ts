@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { nameOf } from '../../gce/paths.ts';
 import type { InstanceTemplate } from '../../gce/types.ts';
 import { type GroupRecord, isUnfinished } from '../../state/journal.ts';
@@ -40,12 +40,10 @@ async function backToFormer(
 ): Promise<GroupPlan> {
   const template = await compute.find<InstanceTemplate>(known.former);
   if (!template) {
-    throw new KuberollError(
+    throw failure(
       'no-former-template',
       `The former template of ${group.name}, ${nameOf(known.former)}, has been deleted.`,
-      {
-        remedy: `Upgrade to the old version instead: \`kuberoll upgrade -N ${known.formerVersion ?? 'VERSION'} --waive downgrade\`.`,
-      },
+      `Upgrade to the old version instead: \`kuberoll upgrade -N ${known.formerVersion ?? 'VERSION'} --waive downgrade\`.`,
     );
   }
   const { nodes } = survey.cluster;

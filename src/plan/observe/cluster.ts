@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { inZone } from '../../gce/paths.ts';
 import type { Access } from '../../kube/kubeconfig.ts';
 import { NodeIndex } from '../../kube/node-index.ts';
@@ -28,10 +28,10 @@ export function assertSameCluster({ spec }: Session, groups: Group[], { nodes, a
   // A failed roll may have left no node, but a master still tells. Its bare name would not: many clusters share it.
   const master = nodes.of(inZone(spec.project, spec.zone, 'instances', `${spec.name}-master`));
   if (master?.spec?.providerID) return;
-  throw new KuberollError(
+  throw failure(
     'wrong-context',
     `Kubeconfig context "${access.context}" is not this cluster's: none of its Nodes is a VM of ${groups[0]?.name}.`,
-    { remedy: `Pass --context, or run \`kubectl config use-context ${spec.project}_${spec.name}\`.` },
+    `Pass --context, or run \`kubectl config use-context ${spec.project}_${spec.name}\`.`,
   );
 }
 

@@ -1,7 +1,7 @@
 import type { PoolConfig } from '../../config/schema.ts';
 import type { Spec } from '../../config/spec.ts';
 import { memoize } from '../../core/collections.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure, type KuberollError } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
 import { isLeaving, listMembers, type Member, templateOf, zonesOf } from '../../gce/groups.ts';
 import { locate, pathOf, regionOf } from '../../gce/paths.ts';
@@ -64,7 +64,7 @@ export async function observeGroups(session: Session, chosen?: string[]): Promis
       spec.nodePools.map(({ name }) => name),
       20,
     )}.`;
-    throw new KuberollError('no-pool', `The cluster has no pool or group named ${unknown}.`, { remedy });
+    throw failure('no-pool', `The cluster has no pool or group named ${unknown}.`, remedy);
   }
 
   const rank = ({ pool }: { pool: PoolConfig }) => spec.nodePools.indexOf(pool);
@@ -96,5 +96,5 @@ function noGroup(spec: Spec, pool: PoolConfig, elsewhere?: InstanceGroupManager)
     ? `There is one in ${zonesOf(elsewhere)[0]}: set that as \`zone\` in cluster.yaml, or as KUBE_GCE_ZONE.`
     : 'Check `project`, `name` and `nodePools` in cluster.yaml, or PROJECT and KUBE_GCE_INSTANCE_PREFIX.';
   const where = `${regionOf(spec.zone)} of project ${spec.project}`;
-  return new KuberollError('no-group', `There is no managed instance group ${name} in ${where}.`, { remedy });
+  return failure('no-group', `There is no managed instance group ${name} in ${where}.`, remedy);
 }

@@ -4,11 +4,11 @@ import { LocalBuild } from '../../boot/kube-env/local-build.ts';
 import { distroNamed } from '../../boot/kube-env/os.ts';
 import { KubeEnvRelease } from '../../boot/kube-env/release.ts';
 import { upgradeKubeEnv } from '../../boot/kube-env/upgrade.ts';
+import { artifactsFor, upgradeKubeadm } from '../../boot/kubeadm-upgrade.ts';
 import { type BootRecord, readBootRecord } from '../../boot/kubeadm/record.ts';
 import { standInChecksums } from '../../boot/kubeadm/stand-ins.ts';
-import { artifactsFor, upgradeKubeadm } from '../../boot/kubeadm-upgrade.ts';
 import { memoize } from '../../core/collections.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import { errorsIn } from '../../core/findings.ts';
 import type { MetadataValue } from '../../metadata/value.ts';
 import { readRegistryAccess } from '../../release/artifacts/access.ts';
@@ -71,9 +71,11 @@ export class Boots {
   async change(boot: Boot, wish: BootWish): Promise<BootChange> {
     const flag = this.localBuild ? '-l' : this.nodeOs && wish.subject.pool && '-o';
     if (flag && boot !== 'kube-env') {
-      throw new KuberollError('bad-flags', `${flag} is only for VMs that the original scripts made.`, {
-        remedy: 'Set `image`, `images` or `downloads` in cluster.yaml instead.',
-      });
+      throw failure(
+        'bad-flags',
+        `${flag} is only for VMs that the original scripts made.`,
+        'Set `image`, `images` or `downloads` in cluster.yaml instead.',
+      );
     }
     if (boot === 'custom') return { values: wish.given };
     const record = readBootRecord(Object.fromEntries(wish.live));

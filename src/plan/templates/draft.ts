@@ -1,6 +1,6 @@
 import { type Boot, type BootChange, type LiveMetadata, recognise } from '../../boot/change.ts';
 import type { MachineConfig } from '../../config/schema.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import type { Finding } from '../../core/findings.ts';
 import { nameOf, pathOf } from '../../gce/paths.ts';
 import type { InstanceProperties } from '../../gce/types.ts';
@@ -82,7 +82,7 @@ async function withMachine(
   if (disk && machine.diskType) disk.diskType = machine.diskType;
   if (!machine.image && !refreshImage) return properties;
   if (!disk?.sourceImage)
-    throw new KuberollError(
+    throw failure(
       'image',
       'The running template does not boot from an image, so its image cannot be changed.',
     );
@@ -105,5 +105,5 @@ async function pinImage({ compute, spec }: Session, properties: InstanceProperti
   if (pathOf(image.selfLink) !== path) disk.sourceImage = image.selfLink;
   const problem = mismatch(image, properties.machineType);
   const remedy = 'Set an `image` and a `machineType` of the same architecture.';
-  if (problem) throw new KuberollError('image', problem, { remedy });
+  if (problem) throw failure('image', problem, remedy);
 }

@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import type { Compute } from '../../gce/compute.ts';
 import { inGlobal, locate, nameOf, pathOf } from '../../gce/paths.ts';
 import type { Image } from '../../gce/types.ts';
@@ -18,13 +18,10 @@ export function imagePath(image: string, defaultProject: string): string {
 export async function findImage(compute: Compute, path: string): Promise<Image> {
   const image = await compute.find<Image>(path);
   if (image && !['OBSOLETE', 'DELETED'].includes(image.deprecated?.state ?? '')) return image;
-  throw new KuberollError(
+  throw failure(
     'image',
     `No VM can be made from ${path}: it is ${image ? 'obsolete' : 'not there'}.`,
-    {
-      remedy:
-        'Set `image` in cluster.yaml to one that exists, or pass --refresh-image if its family has a newer one.',
-    },
+    'Set `image` in cluster.yaml to one that exists, or pass --refresh-image if its family has a newer one.',
   );
 }
 
@@ -53,12 +50,10 @@ export async function chooseImage(compute: Compute, project: string, choice: Ima
   if (!choice.refresh && family === wanted) return live;
   const next = wanted || family;
   if (next) return pathOf((await findImage(compute, next)).selfLink);
-  throw new KuberollError(
+  throw failure(
     'image',
     `${live} belongs to no image family, so there is nothing to refresh it from.`,
-    {
-      remedy: 'Set `image` in cluster.yaml to PROJECT/family/FAMILY.',
-    },
+    'Set `image` in cluster.yaml to PROJECT/family/FAMILY.',
   );
 }
 

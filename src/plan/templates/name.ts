@@ -1,5 +1,5 @@
 import { JOIN_TOKEN_KEY, newJoinToken } from '../../boot/kubeadm/token.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure, type KuberollError } from '../../core/errors.ts';
 import type { Compute } from '../../gce/compute.ts';
 import { inGlobal, pathOf } from '../../gce/paths.ts';
 import type { InstanceProperties, InstanceTemplate, TemplateBody } from '../../gce/types.ts';
@@ -21,7 +21,7 @@ export function templateNames(stem: string, version: string | undefined, digest:
 
 export function namesTaken(names: string[]): KuberollError {
   const message = `Instance template ${names.at(-1)} exists, and is not what its name says.`;
-  return new KuberollError('name-taken', message, { remedy: 'Delete it if no group uses it.' });
+  return failure('name-taken', message, 'Delete it if no group uses it.');
 }
 
 export interface NamedTemplate {

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { LiquidError } from 'liquidjs';
+import type { Code } from '../../core/codes.ts';
 import { messageOf, Refusal } from '../../core/errors.ts';
 import { place } from '../../core/position.ts';
 import { markingEngine, type ReadFile } from './engine.ts';
@@ -68,7 +69,7 @@ function explain(error: unknown, fileOf: (text?: string) => string, known: strin
   if (cause instanceof Refusal) return cause;
   const [line, column] = token?.getPosition() ?? [];
   const at = { file: fileOf(token?.input), line, column };
-  const refusal = (code: string, message: string, remedy?: string) =>
+  const refusal = (code: Code, message: string, remedy?: string) =>
     new Refusal([{ severity: 'error', code, message: `${place(at)}: ${message}.`, remedy, ...at }]);
 
   if (cause instanceof Unsafe) return refusal('template-unsafe', `this value ${cause.message}`, cause.remedy);

@@ -1,3 +1,5 @@
+import type { Code } from '../../core/codes.ts';
+
 // A template is first rendered with a marker in place of each value. The result is parsed, which tells where
 // each marker stands, and only then is the value written in, escaped for that place.
 
@@ -25,7 +27,7 @@ export class Unsafe extends Error {
 /** The rendered text does not parse, so no place in it is known. */
 export class Unparsable extends Error {
   constructor(
-    readonly code: string,
+    readonly code: Code,
     message: string,
   ) {
     super(message);

@@ -62,9 +62,9 @@ export async function checkImage({ compute, spec }: Session, body: VmBody): Prom
   try {
     await findImage(compute, imagePath(pathOf(image), spec.project));
     return [];
-  } catch (failure) {
-    if (!(failure instanceof KuberollError && failure.code === 'image')) throw failure;
-    return [error('image', failure.message, failure.remedy ?? '')];
+  } catch (thrown) {
+    if (!(thrown instanceof KuberollError && thrown.code === 'image')) throw thrown;
+    return [error('image', thrown.message, thrown.remedy ?? '')];
   }
 }
 
