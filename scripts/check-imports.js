@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 
-const RANK = { cli: 4, 'index.ts': 4, apply: 3, plan: 2, core: 0 };
+const RANK = { cli: 4, 'index.ts': 4, core: 0 };
 const rank = (part) => RANK[part] ?? 1;
 const partOf = (path) => path.split(sep)[0];
 

@@ -1,27 +1,27 @@
 // The library: the same actions that the commands call. None prints, exits or installs a signal
 // handler. Whatever is exported here is promised to keep working, so little is.
-import type { UpOptions as AllUpOptions, UpResult } from './apply/create/up.ts';
-import type { DownOptions as AllDownOptions, DownResult } from './apply/delete/down.ts';
-import type { KubeconfigOptions, KubeconfigResult } from './apply/kubeconfig.ts';
-import type { RemoveOptions, RemoveResult } from './apply/masters/remove.ts';
-import type { RestoreOptions, RestoreResult } from './apply/masters/restore.ts';
-import type { SnapshotOptions, SnapshotResult } from './apply/masters/snapshot.ts';
-import type { RollResult } from './apply/result.ts';
-import type { UndoOptions } from './apply/undo.ts';
-import type { UnlockOptions, UnlockResult } from './apply/unlock.ts';
-import type { UpgradeOptions } from './apply/upgrade.ts';
+import type { UpOptions as AllUpOptions, UpResult } from './commands/up.ts';
+import type { DownOptions as AllDownOptions, DownResult } from './commands/down.ts';
+import type { KubeconfigOptions, KubeconfigResult } from './commands/kubeconfig.ts';
+import type { RemoveOptions, RemoveResult } from './masters/remove.ts';
+import type { RestoreOptions, RestoreResult } from './masters/restore.ts';
+import type { SnapshotOptions, SnapshotResult } from './commands/etcd-snapshot.ts';
+import type { RollResult } from './commands/roll.ts';
+import type { UndoOptions } from './commands/abort.ts';
+import type { UnlockOptions, UnlockResult } from './commands/unlock.ts';
+import type { UpgradeOptions } from './commands/upgrade.ts';
 import { systemClock } from './core/clock.ts';
 import type { Event } from './core/events.ts';
 import type { Environment, Runtime } from './core/runtime.ts';
 import type { LintOptions, LintReport } from './lint/lint.ts';
 import type { MinifyOptions, MinifyResult } from './lint/minify.ts';
 import type { Rendered, RenderOptions } from './lint/render.ts';
-import type { ArtifactList, ArtifactsOptions } from './plan/artifacts.ts';
-import type { EtcdMembers, EtcdOptions } from './plan/masters/etcd-reports.ts';
-import type { PlanOptions } from './plan/options.ts';
-import type { Plan } from './plan/plan.ts';
-import type { Status, StatusOptions } from './plan/status.ts';
-import type { ValidateOptions, Validation } from './plan/validate.ts';
+import type { ArtifactList, ArtifactsOptions } from './commands/artifacts.ts';
+import type { EtcdMembers, EtcdOptions } from './commands/etcd-reports.ts';
+import type { PlanOptions } from './commands/upgrade-options.ts';
+import type { Plan } from './commands/upgrade-plan.ts';
+import type { Status, StatusOptions } from './commands/status.ts';
+import type { ValidateOptions, Validation } from './commands/validate.ts';
 
 export { KuberollError, Refusal } from './core/errors.ts';
 export type { Finding } from './core/findings.ts';
@@ -87,61 +87,61 @@ export const render: Action<RenderOptions, Rendered> = action(
 );
 
 export const artifacts: Action<ArtifactsOptions, ArtifactList> = action(
-  async () => (await import('./plan/artifacts.ts')).listArtifacts,
+  async () => (await import('./commands/artifacts.ts')).listArtifacts,
 );
 
 export const plan: Action<Omit<PlanOptions, 'kubeUp'>, Plan> = action(
-  async () => (await import('./plan/plan.ts')).plan,
+  async () => (await import('./commands/upgrade-plan.ts')).plan,
 );
 
 export const upgrade: Action<Omit<UpgradeOptions, 'kubeUp'>, RollResult> = action(
-  async () => (await import('./apply/upgrade.ts')).upgrade,
+  async () => (await import('./commands/upgrade.ts')).upgrade,
 );
 
 export const rollback: Action<UndoOptions, RollResult> = action(
-  async () => (await import('./apply/undo.ts')).rollback,
+  async () => (await import('./commands/abort.ts')).rollback,
 );
 
 export const abort: Action<UndoOptions, RollResult> = action(
-  async () => (await import('./apply/undo.ts')).abort,
+  async () => (await import('./commands/abort.ts')).abort,
 );
 
 export const unlock: Action<UnlockOptions, UnlockResult> = action(
-  async () => (await import('./apply/unlock.ts')).unlock,
+  async () => (await import('./commands/unlock.ts')).unlock,
 );
 
 export const status: Action<StatusOptions, Status> = action(
-  async () => (await import('./plan/status.ts')).status,
+  async () => (await import('./commands/status.ts')).status,
 );
 
 type UpOptions = Omit<AllUpOptions, 'apiTimeoutMs'>;
-export const up: Action<UpOptions, UpResult> = action(async () => (await import('./apply/create/up.ts')).up);
+export const up: Action<UpOptions, UpResult> = action(async () => (await import('./commands/up.ts')).up);
 
 type DownOptions = Omit<AllDownOptions, 'zoneOnly'>;
 export const down: Action<DownOptions, DownResult> = action(
-  async () => (await import('./apply/delete/down.ts')).down,
+  async () => (await import('./commands/down.ts')).down,
 );
 
 export const validate: Action<Omit<ValidateOptions, 'graceMs'>, Validation> = action(
-  async () => (await import('./plan/validate.ts')).validate,
+  async () => (await import('./commands/validate.ts')).validate,
 );
 
 export const kubeconfig: Action<KubeconfigOptions, KubeconfigResult> = action(
-  async () => (await import('./apply/kubeconfig.ts')).kubeconfig,
+  async () => (await import('./commands/kubeconfig.ts')).kubeconfig,
 );
 
 export const remove: Action<RemoveOptions, RemoveResult> = action(
-  async () => (await import('./apply/masters/remove.ts')).remove,
+  async () => (await import('./masters/remove.ts')).remove,
 );
 
 export const etcdMembers: Action<EtcdOptions, EtcdMembers> = action(
-  async () => (await import('./plan/masters/etcd-reports.ts')).etcdMembers,
+  async () => (await import('./commands/etcd-reports.ts')).etcdMembers,
 );
 
 export const etcdSnapshot: Action<SnapshotOptions, SnapshotResult> = action(
-  async () => (await import('./apply/masters/snapshot.ts')).snapshotEtcd,
+  async () => (await import('./commands/etcd-snapshot.ts')).snapshotEtcd,
 );
 
 export const etcdRestore: Action<RestoreOptions, RestoreResult> = action(
-  async () => (await import('./apply/masters/restore.ts')).restoreEtcd,
+  async () => (await import('./masters/restore.ts')).restoreEtcd,
 );

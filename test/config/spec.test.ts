@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { loadSpec } from '../../src/config/spec.ts';
-import { resolveLimits } from '../../src/plan/nodes/limits.ts';
+import { resolveLimits } from '../../src/nodes/limits.ts';
 import { scratch } from '../support/cli.ts';
 
 function load(file, env = {}, options = {}) {

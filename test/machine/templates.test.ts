@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { load } from 'js-yaml';
-import { templateNames } from '../../src/plan/templates/name.ts';
+import { templateNames } from '../../src/machine/template.ts';
 import { unpack } from '../../src/shell/unpack.ts';
 import { computeOf, templateOf } from '../sandbox/client.ts';
 import { expectRolled } from '../support/expectations.ts';

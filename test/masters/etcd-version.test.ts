@@ -1,4 +1,4 @@
-import { decideEtcd } from '../../src/plan/masters/etcd-version.ts';
+import { decideEtcd } from '../../src/etcd/version.ts';
 
 const ALLOWED = { isAllowed: true };
 const CHOSEN = { chosenBy: '`pins.etcd`' };

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Backups } from '../../src/etcd/backups.ts';
-import { MasterRecord } from '../../src/plan/masters/record.ts';
+import { MasterRecord } from '../../src/state/masters.ts';
 import { FolderStore } from '../../src/state/folder.ts';
 import { scratch } from '../support/cli.ts';
 

@@ -1,8 +1,8 @@
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { loadSpec } from '../../src/config/spec.ts';
-import { readPinnedChecksums } from '../../src/plan/mirror.ts';
-import { openSession } from '../../src/plan/session.ts';
+import { readPinnedChecksums } from '../../src/boot/kubeadm/mirror.ts';
+import { openSession } from '../../src/session/session.ts';
 import { artifactFindings, probeArtifacts } from '../../src/release/check/artifacts.ts';
 import { createAuthority, issue } from '../../src/sandbox/kubernetes/pki.ts';
 import { scratch } from '../support/cli.ts';

@@ -1,4 +1,4 @@
-import { type ArtifactsOptions, listArtifacts } from '../../plan/artifacts.ts';
+import { type ArtifactsOptions, listArtifacts } from '../../commands/artifacts.ts';
 import { EXIT, inTerminal } from '../host.ts';
 import { table } from '../style.ts';
 

@@ -1,4 +1,4 @@
-import { down, type DownOptions, type DownResult } from '../../apply/delete/down.ts';
+import { down, type DownOptions, type DownResult } from '../../commands/down.ts';
 import { failure } from '../../core/errors.ts';
 import { type HostOptions, inTerminal } from '../host.ts';
 import { changeTable } from './view.ts';

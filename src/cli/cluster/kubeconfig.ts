@@ -1,4 +1,4 @@
-import { kubeconfig, type KubeconfigOptions } from '../../apply/kubeconfig.ts';
+import { kubeconfig, type KubeconfigOptions } from '../../commands/kubeconfig.ts';
 import { type HostOptions, inTerminal } from '../host.ts';
 
 export type KubeconfigFlags = KubeconfigOptions & HostOptions;

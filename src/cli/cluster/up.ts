@@ -1,4 +1,4 @@
-import { up, type UpOptions, type UpResult } from '../../apply/create/up.ts';
+import { up, type UpOptions, type UpResult } from '../../commands/up.ts';
 import { SECOND } from '../../core/duration.ts';
 import { hasCode } from '../../core/errors.ts';
 import { counted, listed } from '../../core/words.ts';

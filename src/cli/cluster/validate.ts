@@ -1,6 +1,6 @@
 import { SECOND } from '../../core/duration.ts';
 import { counted, listed } from '../../core/words.ts';
-import { validate, type ValidateOptions, type Validation } from '../../plan/validate.ts';
+import { validate, type ValidateOptions, type Validation } from '../../commands/validate.ts';
 import { EXIT, type Host, type HostOptions, inTerminal } from '../host.ts';
 import { table } from '../style.ts';
 import { countIn } from './view.ts';

@@ -1,6 +1,6 @@
 import { failure } from '../../core/errors.ts';
 import type { Environment } from '../../core/runtime.ts';
-import type { Change } from '../../plan/change.ts';
+import type { Change } from '../../infrastructure/change.ts';
 import { table } from '../style.ts';
 
 export function changeTable(changes: Change[]): string {

@@ -1,9 +1,9 @@
 import { failure } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
 import { metadataValue } from '../../gce/types.ts';
-import { bootOf } from '../../plan/masters/find.ts';
-import { locateMasters } from '../../plan/masters/survey.ts';
-import { openCluster } from '../../plan/open.ts';
+import { bootOf } from '../../cluster/masters.ts';
+import { locateMasters } from '../../masters/survey.ts';
+import { openCluster } from '../../run/open.ts';
 import { isVersion } from '../../release/version-form.ts';
 import { minorOf } from '../../release/version.ts';
 import { answerTo } from '../question.ts';

@@ -1,5 +1,5 @@
 import { failure } from '../../core/errors.ts';
-import type { PlanOptions } from '../../plan/options.ts';
+import type { PlanOptions } from '../../commands/upgrade-options.ts';
 
 /** The flags of the commands in this folder, as commander gives them. */
 export interface RollFlags extends Omit<PlanOptions, 'only' | 'pools'> {

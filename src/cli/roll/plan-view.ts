@@ -1,8 +1,8 @@
 import { counted, grouped, listed } from '../../core/words.ts';
-import type { MastersSummary } from '../../plan/masters/types.ts';
-import type { Plan } from '../../plan/plan.ts';
-import type { NodesSummary, TemplateSummary } from '../../plan/summary.ts';
-import type { Difference } from '../../plan/templates/difference.ts';
+import type { MastersSummary } from '../../masters/types.ts';
+import type { Plan } from '../../commands/upgrade-plan.ts';
+import type { NodesSummary, TemplateSummary } from '../../commands/roll-plan.ts';
+import type { Difference } from '../../machine/difference.ts';
 import { fold, paint, table } from '../style.ts';
 
 type Stream = NodeJS.WriteStream;

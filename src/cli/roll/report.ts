@@ -1,4 +1,4 @@
-import type { RollResult, RunOptions } from '../../apply/result.ts';
+import type { RollResult, RunOptions } from '../../commands/roll.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { counted, listed } from '../../core/words.ts';
 import { EXIT, type Host, type HostOptions, inTerminal } from '../host.ts';

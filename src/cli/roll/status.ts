@@ -1,6 +1,6 @@
 import { groupBy } from '../../core/collections.ts';
 import { listed } from '../../core/words.ts';
-import { type MasterStatus, type Status, status } from '../../plan/status.ts';
+import { type MasterStatus, type Status, status } from '../../commands/status.ts';
 import { inTerminal } from '../host.ts';
 import { fold, paint, table } from '../style.ts';
 import type { RollFlags } from './options.ts';

@@ -1,4 +1,4 @@
-import { abort, rollback } from '../../apply/undo.ts';
+import { abort, rollback } from '../../commands/abort.ts';
 import { planOptions, type RollFlags } from './options.ts';
 import { reportRoll } from './report.ts';
 

@@ -1,4 +1,4 @@
-import { unlock } from '../../apply/unlock.ts';
+import { unlock } from '../../commands/unlock.ts';
 import { inTerminal } from '../host.ts';
 import { fold } from '../style.ts';
 import type { RollFlags } from './options.ts';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { upgrade, type UpgradeOptions } from '../../apply/upgrade.ts';
+import { upgrade, type UpgradeOptions } from '../../commands/upgrade.ts';
 import { ignoredVariables } from '../../config/ignored.ts';
 import { omit } from '../../core/collections.ts';
 import { failure, hasCode, messageOf, refuseOnErrors } from '../../core/errors.ts';

@@ -1,4 +1,4 @@
-import { upgrade } from '../../apply/upgrade.ts';
+import { upgrade } from '../../commands/upgrade.ts';
 import { planOptions, type RollFlags } from './options.ts';
 import { reportRoll } from './report.ts';
 

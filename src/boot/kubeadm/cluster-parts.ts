@@ -1,0 +1,80 @@
+import { APPLIED_CONFIG_MAP, REVISION_ANNOTATION } from './layout.ts';
+import { MINUTE } from '../../core/duration.ts';
+import { hasCode } from '../../core/errors.ts';
+import { warn } from '../../core/report.ts';
+import { Pending, type Wait, waitFor } from '../../core/wait.ts';
+import { nameOf } from '../../gce/paths.ts';
+import { NODES } from '../../kube/nodes.ts';
+import type { Node, ObjectMeta } from '../../kube/types.ts';
+import type { Seat } from '../../state/masters.ts';
+import type { Session } from '../../session/session.ts';
+import { peek } from '../../masters/health.ts';
+
+interface DaemonSet {
+  metadata: ObjectMeta;
+  status?: {
+    observedGeneration?: number;
+    desiredNumberScheduled?: number;
+    updatedNumberScheduled?: number;
+    numberAvailable?: number;
+  };
+}
+
+/** The last master to agree applies kube-proxy, CoreDNS, kubeadm's configuration and the add-ons, and says so. */
+export async function awaitClusterParts(session: Session, seats: Seat[], version?: string): Promise<void> {
+  const { namespace, name } = APPLIED_CONFIG_MAP;
+  const wait: Wait = {
+    what: 'the cluster-wide parts to follow the masters',
+    timeoutMs: session.spec.upgrade.bootTimeout,
+    eager: true,
+    code: 'cluster-parts',
+    remedy:
+      "Look for `kuberoll-boot` on the last master's serial console, and for a control-plane Node that has no VM.",
+  };
+  await waitFor(session, wait, async () => {
+    const applied = await peek<{ data?: Record<string, string> }>(
+      session,
+      `/api/v1/namespaces/${namespace}/configmaps/${name}`,
+    );
+    if (applied instanceof Pending) return applied;
+    if (applied.data?.version !== version) return new Pending(`they are those of ${applied.data?.version}`);
+    for (const seat of seats) {
+      const node = await peek<Node>(session, `${NODES}/${seat.node ?? nameOf(seat.path)}`);
+      if (node instanceof Pending) return node;
+      if (node.metadata.annotations?.[REVISION_ANNOTATION] !== applied.data?.revision)
+        return new Pending(`${node.metadata.name} booted with others`);
+    }
+    return undefined;
+  });
+}
+
+/**
+ * A kube-proxy that is restarting goes on sending requests to pods that a drain has since evicted, so
+ * the nodes should wait for it. One dead node can hold it up for ever, so the deadline only warns.
+ */
+export async function awaitKubeProxy(session: Session): Promise<void> {
+  const timeoutMs = Math.min(session.spec.upgrade.bootTimeout, 5 * MINUTE);
+  try {
+    await waitFor(session, { what: 'kube-proxy to roll out', timeoutMs, eager: true }, async () => {
+      const found = await session.kube.find<DaemonSet>(
+        '/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy',
+      );
+      const {
+        observedGeneration = 0,
+        desiredNumberScheduled = 0,
+        updatedNumberScheduled = 0,
+        numberAvailable = 0,
+      } = found?.status ?? {};
+      const done =
+        observedGeneration < (found?.metadata.generation ?? 0)
+          ? 0
+          : Math.min(updatedNumberScheduled, numberAvailable);
+      return done < desiredNumberScheduled
+        ? new Pending(`it is new on ${done} of ${desiredNumberScheduled} nodes`)
+        : undefined;
+    });
+  } catch (error) {
+    if (!hasCode(error, 'timeout')) throw error;
+    warn(session, 'cluster-parts', error, 'It carries on by itself. A node that is down holds it up.');
+  }
+}

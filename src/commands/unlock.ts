@@ -1,0 +1,32 @@
+import { loadSpec, type SpecOptions } from '../config/spec.ts';
+import { hasCode } from '../core/errors.ts';
+import type { Runtime } from '../core/runtime.ts';
+import { openSession } from '../session/session.ts';
+import { readDocument } from '../state/document.ts';
+import { describeHolder, isAlive, LOCK, lockedError } from '../state/lock.ts';
+
+export interface UnlockOptions extends Pick<SpecOptions, 'config' | 'state'> {
+  /** Break the lock even if its holder may be alive. That run stops before its next change. */
+  force?: boolean;
+}
+
+export interface UnlockResult {
+  unlocked: boolean;
+  holder?: string;
+}
+
+export async function unlock({ force, ...options }: UnlockOptions, runtime: Runtime): Promise<UnlockResult> {
+  const { store, clock } = openSession(await loadSpec(options, runtime), runtime);
+  await store.inspect();
+  try {
+    const { content: holder, generation } = await readDocument(store, LOCK);
+    if (!holder) return { unlocked: false };
+    if (!force && isAlive(holder, clock.now())) throw lockedError(holder);
+    await store.delete(LOCK.name, force ? undefined : generation);
+    return { unlocked: true, holder: describeHolder(holder) };
+  } catch (error) {
+    if (!force || !hasCode(error, 'bad-state')) throw error;
+    await store.delete(LOCK.name);
+    return { unlocked: true };
+  }
+}

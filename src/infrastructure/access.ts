@@ -1,0 +1,58 @@
+import { BUCKET_GRANTS } from '../boot/kubeadm/layout.ts';
+import { unique } from '../core/collections.ts';
+import type { Account } from '../gce/accounts.ts';
+import { markOf } from '../gce/ownership.ts';
+import type { BucketPlace } from '../state/bucket.ts';
+import { type Binding, type Grant, sameBindings, withGrants, withoutProjectWide } from '../state/sharing.ts';
+import type { Session } from '../session/session.ts';
+import { ownAccount, type Site } from './observe.ts';
+import type { RolePlan } from './roles.ts';
+
+/** The VMs' identities, and what each may read. */
+export interface AccessPlan {
+  /** The service accounts to make. */
+  accounts: Account[];
+  emails: Record<'master' | 'node', string[]>;
+  grants: Grant[];
+  /** Whether to shut the project's editors and viewers out. Never done to a bucket that somebody else made. */
+  seals: boolean;
+  changesPolicy: boolean;
+}
+
+export async function planAccess(
+  session: Session,
+  { bucket, sharing, accounts }: Site,
+  roles: RolePlan[],
+): Promise<AccessPlan> {
+  const { spec, projects } = session;
+  const resolved = async (email: string) =>
+    email === 'default'
+      ? `${await projects.numberOf(spec.project)}-compute@developer.gserviceaccount.com`
+      : email;
+  const emailsOf = (role: 'master' | 'node') => {
+    const held = roles
+      .filter(({ subject }) => subject.role === role)
+      .flatMap(({ properties }) => properties.serviceAccounts ?? []);
+    return Promise.all(unique(held.map(({ email }) => email)).map(resolved));
+  };
+  const emails = { master: await emailsOf('master'), node: await emailsOf('node') };
+  const missing = (['master', 'node'] as const)
+    .filter((role) => emails[role].includes(ownAccount(spec, role)))
+    .map((role) => ({ email: ownAccount(spec, role), description: markOf(spec) }))
+    .filter(({ email }) => !accounts.some((account) => account.email === email));
+  const grants = BUCKET_GRANTS.flatMap(({ role, ...grant }) =>
+    emails[role].map((email) => ({ email, ...grant })),
+  );
+  const access = { accounts: missing, emails, grants, seals: sharing?.isOurs ?? true };
+  const isInPlace =
+    sharing && sameBindings(policyFor(access, bucket.place, sharing.bindings), sharing.bindings);
+  return { ...access, changesPolicy: !isInPlace };
+}
+
+export function policyFor(
+  { grants, seals }: Pick<AccessPlan, 'grants' | 'seals'>,
+  place: BucketPlace,
+  bindings: Binding[],
+): Binding[] {
+  return withGrants(seals ? withoutProjectWide(bindings) : bindings, place, grants);
+}

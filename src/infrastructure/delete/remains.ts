@@ -1,0 +1,89 @@
+import { BUCKET_GRANTS } from '../../boot/kubeadm/layout.ts';
+import { unique } from '../../core/collections.ts';
+import { unless } from '../../core/errors.ts';
+import { type Account, Accounts } from '../../gce/accounts.ts';
+import { isOwnedBy } from '../../gce/ownership.ts';
+import type { InstanceTemplate } from '../../gce/types.ts';
+import type { BucketPlace } from '../../state/bucket.ts';
+import { LOCK } from '../../state/lock.ts';
+import { type Binding, Sharing, withoutGrants } from '../../state/sharing.ts';
+import type { Store } from '../../state/store.ts';
+import { vmBucket } from '../../session/bucket.ts';
+import type { Change } from '../change.ts';
+import { bootRecordOf } from '../../cluster/masters.ts';
+import { ownAccount } from '../observe.ts';
+import { ofKind } from '../inventory.ts';
+import type { Session } from '../../session/session.ts';
+import type { DeletePlan } from './plan.ts';
+
+/** What a cluster has outside Compute Engine. */
+export interface Remains {
+  /** Where its VMs' bucket is, if a template still tells. */
+  home?: { bucket: string; prefix: string };
+  accounts: Account[];
+  hasGrants: boolean;
+  changes: Change[];
+}
+
+// Only what we know to be ours: another cluster's folder can lie inside this one's.
+const isSpent = (name: string) =>
+  /^(pki|mirror|claims)\/|^[^/]+\.json(\.[^/]*)?$/.test(name) && name !== LOCK.name;
+
+export const spentObjects = async (store: Store) => (await store.list('')).filter(isSpent);
+
+export function withoutClusterGrants(bindings: Binding[], place: BucketPlace): Binding[] {
+  return withoutGrants(bindings, place, unique(BUCKET_GRANTS.map(({ folder }) => folder)));
+}
+
+/** The state, and the VMs' bucket where that is somewhere else. */
+export function storesOf(session: Session, home: Remains['home']): Store[] {
+  const bucket = vmBucket(session, home);
+  return bucket.location === session.store.location ? [session.store] : [bucket, session.store];
+}
+
+export async function observeRemains(
+  session: Session,
+  { doomed, isOurs, isWhole }: DeletePlan,
+): Promise<Remains> {
+  if (!isWhole) return { accounts: [], hasGrants: false, changes: [] };
+  const { spec, google } = session;
+  const home = ofKind<InstanceTemplate>(doomed, 'instanceTemplates')
+    .map(({ properties }) => bootRecordOf(properties))
+    .find(Boolean);
+  const bucket = vmBucket(session, home);
+  // A cluster of the original scripts has none of this, and its owner may have no right to ask.
+  const asked = <T>(work: Promise<T>) => unless(isOurs ? [] : ['forbidden', 'api-disabled'], work);
+  const api = new Accounts(spec.project, google, session);
+  const [found, sharing, stored] = await Promise.all([
+    Promise.all((['master', 'node'] as const).map((role) => asked(api.find(ownAccount(spec, role))))),
+    asked(bucket.inspect().then(() => new Sharing(bucket, google, session).read())),
+    Promise.all(storesOf(session, home).map((store) => asked(storeChanges(store)))),
+  ]);
+  const accounts = found.flatMap((account) => (account && isOwnedBy(spec, account) ? account : []));
+  const { bindings = [] } = sharing ?? {};
+  const hasGrants = withoutClusterGrants(bindings, bucket.place).length < bindings.length;
+  const changes: Change[] = [
+    ...accounts.map(({ email }): Change => ({ action: 'delete', kind: 'service account', name: email })),
+    ...(hasGrants
+      ? [{ action: 'delete', kind: 'grants', name: `gs://${bucket.place.bucket}` } as const]
+      : []),
+    ...stored.flatMap((some) => some ?? []),
+  ];
+  return { home, accounts, hasGrants, changes };
+}
+
+async function storeChanges(store: Store): Promise<Change[]> {
+  const names = await store.list('');
+  const changes: Change[] = [];
+  if (names.some((name) => isSpent(name) || name === LOCK.name))
+    changes.push({ action: 'delete', kind: 'state', name: store.location });
+  if (names.some((name) => name.startsWith('etcd/'))) {
+    changes.push({
+      action: 'keep',
+      kind: 'etcd snapshots',
+      name: `${store.location}/etcd`,
+      detail: 'they are backups',
+    });
+  }
+  return changes;
+}

@@ -1,0 +1,105 @@
+import { DATA_DISK_DEVICE } from '../boot/kubeadm/layout.ts';
+import type { Spec } from '../config/spec.ts';
+import { CLUSTER_LABEL, isOwnedBy, markOf } from '../gce/ownership.ts';
+import { inRegion, inZone, locate, nameOf, regionOf } from '../gce/paths.ts';
+import type { TemplateBody } from '../gce/types.ts';
+import type { Inventory } from './inventory.ts';
+import { TEMPLATE_LABEL, type VmBody } from '../machine/body.ts';
+import type { Layout } from './layout.ts';
+import { diskTypeFor } from './machines.ts';
+import { masterName, named } from '../gce/names.ts';
+import { want, type Wanted } from './wanted.ts';
+
+/** The place of one master: what outlives its VM. All but `zone` are paths. */
+export interface Seat {
+  zone: string;
+  vm: string;
+  disk: string;
+  internal: string;
+  external?: string;
+}
+
+export const addressPath = ({ project, zone }: Spec, prefix: string, suffix: string) =>
+  inRegion(project, regionOf(zone), 'addresses', named(prefix, suffix));
+
+/** The address in the kubeconfig of a cluster that is not private. */
+export const publicAddress = (spec: Spec) => addressPath(spec, spec.name, 'master-ip');
+
+export function seatsOf(spec: Spec, { masterCount, isPrivate }: Layout, inventory: Inventory): Seat[] {
+  const { zones = [spec.zone] } = spec.masters;
+  const placed = [...inventory.all('disks'), ...inventory.all('instances')].filter((item) =>
+    isOwnedBy(spec, item),
+  );
+  return Array.from({ length: masterCount }, (_, index) => {
+    const name = masterName(spec.name, index);
+    const disk = named(name, 'pd');
+    // A master stays where its data is.
+    const anchor = placed.find((item) => item.name === disk || item.name === name);
+    const zone = (anchor && locate(anchor.selfLink).zone) ?? zones[index % zones.length] ?? spec.zone;
+    const external = masterCount === 1 ? publicAddress(spec) : addressPath(spec, name, 'external-ip');
+    return {
+      zone,
+      vm: inZone(spec.project, zone, 'instances', name),
+      disk: inZone(spec.project, zone, 'disks', disk),
+      internal: addressPath(spec, name, 'internal-ip'),
+      external: isPrivate ? undefined : external,
+    };
+  });
+}
+
+export const wantInternalAddress = (spec: Spec, { subnet }: Layout, path: string) =>
+  want(spec, path, { addressType: 'INTERNAL', subnetwork: subnet });
+
+export function wantSeat(spec: Spec, layout: Layout, seat: Seat, machineType: string): Wanted[] {
+  const disk = {
+    // etcd waits for every write, so nothing slower will do.
+    type: inZone(spec.project, seat.zone, 'diskTypes', diskTypeFor(machineType, 'pd-ssd')),
+    sizeGb: String(spec.masters.dataDiskSizeGb ?? 20),
+    labels: { ...spec.masters.labels, [CLUSTER_LABEL]: spec.name },
+  };
+  return [
+    want(spec, seat.disk, disk),
+    wantInternalAddress(spec, layout, seat.internal),
+    ...(seat.external ? [want(spec, seat.external, {})] : []),
+  ];
+}
+
+/** The template's properties, with the seat's name, addresses and data disk. */
+export function masterBody(
+  spec: Spec,
+  seat: Seat,
+  template: TemplateBody,
+  ipOf: (path: string) => string,
+): VmBody {
+  const { machineType, labels, metadata, disks = [], networkInterfaces = [] } = template.properties;
+  const zonal = (collection: string, name: string) =>
+    inZone(spec.project, seat.zone, collection, nameOf(name));
+  const bootDisks = disks.map(({ initializeParams: params, ...disk }) => ({
+    ...disk,
+    initializeParams: { ...params, diskType: zonal('diskTypes', params?.diskType ?? 'pd-standard') },
+  }));
+  const dataDisk = {
+    source: seat.disk,
+    deviceName: DATA_DISK_DEVICE,
+    boot: false,
+    autoDelete: false,
+    mode: 'READ_WRITE',
+  };
+  return {
+    ...template.properties,
+    name: nameOf(seat.vm),
+    description: markOf(spec),
+    machineType: zonal('machineTypes', machineType),
+    labels: { ...labels, [TEMPLATE_LABEL]: template.name },
+    metadata: { items: metadata?.items },
+    disks: [...bootDisks, dataDisk],
+    networkInterfaces: networkInterfaces.map((nic) => ({
+      ...nic,
+      networkIP: ipOf(seat.internal),
+      accessConfigs: nic.accessConfigs?.map((config) => ({
+        ...config,
+        natIP: seat.external && ipOf(seat.external),
+      })),
+    })),
+  };
+}

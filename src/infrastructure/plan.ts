@@ -1,0 +1,115 @@
+import { PKI_FILES } from '../boot/kubeadm/layout.ts';
+import { artifactsOf, withLiveMirrors } from '../boot/kubeadm/record.ts';
+import { sum } from '../core/collections.ts';
+import { architectureOf, type Artifact, resolveArtifacts } from '../release/artifacts/resolve.ts';
+import { NEWEST_VERSION } from '../release/pins.ts';
+import { bootRecordOf } from '../cluster/masters.ts';
+import { staleMirrorObjects } from '../boot/kubeadm/mirror.ts';
+import type { Session } from '../session/session.ts';
+import { type AccessPlan, planAccess } from './access.ts';
+import { wantBalancer } from './balancer.ts';
+import { repairFirewalls, wantFirewalls } from './firewalls.ts';
+import { type Layout, layOut } from './layout.ts';
+import { type Live, liveCluster } from './live.ts';
+import { type Seat, seatsOf, wantSeat } from './masters.ts';
+import { hasNat, wantNat, wantNetwork } from './network.ts';
+import { observeSite, type Site } from './observe.ts';
+import { subjectsOf } from './offline.ts';
+import { growGroups, outsideBalancer, restartFailed } from './repairs.ts';
+import { planRole, type RolePlan } from './roles.ts';
+import type { Repair, Wanted } from './wanted.ts';
+
+/** What stands between a site and a whole cluster. */
+export interface CreatePlan {
+  site: Site;
+  live?: Live;
+  version: string;
+  layout: Layout;
+  access: AccessPlan;
+  /** All that the VMs stand on, whether it is there or not. */
+  foundation: Wanted[];
+  masters: RolePlan;
+  pools: RolePlan[];
+  seats: Seat[];
+  /** What the VMs that are to be made will fetch. */
+  artifacts: Artifact[];
+  /** What is not there yet. */
+  missing: { foundation: Wanted[]; objects: string[]; masters: Seat[]; backends: Seat[] };
+  repairs: Repair[];
+}
+
+/** `wanted` is the version of a new cluster. One that exists keeps its own. */
+export async function planCreation(session: Session, wanted?: string): Promise<CreatePlan> {
+  const { spec } = session;
+  const site = await observeSite(session);
+  const { inventory } = site;
+  const live = liveCluster(spec, site);
+  const version = live?.record.version ?? wanted ?? NEWEST_VERSION;
+  const layout = layOut(spec, inventory, live);
+  const seats = seatsOf(spec, layout, inventory);
+  const [masters, pools] = await Promise.all([
+    planRole(session, site, layout, { role: 'master' }, live),
+    Promise.all(
+      subjectsOf(spec)
+        .slice(1)
+        .map((subject) => planRole(session, site, layout, subject)),
+    ),
+  ]);
+  const groups = pools.flatMap((pool) => pool.groups);
+  const [access, mirror, backends, restarts] = await Promise.all([
+    planAccess(session, site, [masters, ...pools]),
+    staleMirrorObjects(session),
+    outsideBalancer(session, seats),
+    restartFailed(session, site, groups),
+  ]);
+
+  const vacant = seats.filter(({ vm }) => !inventory.find(vm));
+  const growing = [
+    ...(vacant.length > 0 ? [masters] : []),
+    ...pools.filter((pool) => newNodes(pool) > 0 || !pool.running),
+  ];
+  const artifacts = growing.flatMap((role) => artifactsFor(session, role, version, live));
+  const needsNat =
+    layout.isPrivate && (spec.network.nat ?? artifacts.some(isPublic)) && !hasNat(layout, inventory);
+  const foundation = [
+    ...wantNetwork(spec, layout, inventory),
+    ...(needsNat ? [wantNat(spec, layout)] : []),
+    ...wantFirewalls(spec, layout),
+    ...seats.flatMap((seat) => wantSeat(spec, layout, seat, masters.properties.machineType)),
+    ...wantBalancer(spec, layout, seats),
+  ];
+  const missing = {
+    foundation: foundation.filter(({ path }) => !inventory.find(path)),
+    objects: [...PKI_FILES.filter((name) => !site.objects.includes(name)), ...mirror.map(([name]) => name)],
+    masters: vacant,
+    backends,
+  };
+  const repairs = [...repairFirewalls(spec, inventory), ...growGroups(groups), ...restarts];
+  return {
+    site,
+    live,
+    version,
+    layout,
+    access,
+    foundation,
+    masters,
+    pools,
+    seats,
+    artifacts,
+    missing,
+    repairs,
+  };
+}
+
+export const isPublic = ({ source, destination }: Artifact) => source === destination;
+
+function newNodes({ groups }: RolePlan): number {
+  return sum(groups, ({ size, live }) => size - (live?.targetSize ?? 0));
+}
+
+function artifactsFor({ spec }: Session, role: RolePlan, version: string, live?: Live): Artifact[] {
+  const record = role.running && bootRecordOf(role.running.properties);
+  if (record) return artifactsOf(spec, record);
+  const roles = [{ role: role.subject.role, architecture: architectureOf(role.properties.machineType) }];
+  return resolveArtifacts(withLiveMirrors(spec, live?.record ?? {}), version, { roles });
+}

@@ -1,0 +1,128 @@
+import { DATA_DISK_DEVICE } from '../boot/kubeadm/layout.ts';
+import { RESTORE_KEY } from '../boot/kubeadm/restore.ts';
+import { omit, pick } from '../core/collections.ts';
+import { locate, nameOf, parentOf } from '../gce/paths.ts';
+import type { AttachedDisk, Instance, InstanceProperties, NetworkInterface } from '../gce/types.ts';
+import { prefixLength } from '../net/ranges.ts';
+import { liveMetadata, withMetadata } from './properties.ts';
+
+// A VM that is read back cannot be sent again as it is: it has fields that are output only, and it
+// names a boot disk that dies with it.
+
+/** All that `instances.insert` takes, fields unknown to us included. */
+export interface VmBody extends InstanceProperties {
+  name: string;
+  description?: string;
+  deletionProtection?: boolean;
+}
+
+export interface Disk {
+  name: string;
+  description?: string;
+  type: string;
+  sizeGb: string;
+  sourceImage?: string;
+  labels?: Record<string, string>;
+  diskEncryptionKey?: { kmsKeyName?: string };
+}
+
+/** New for each replacement, so that a rerun can tell a VM that it made from one with the same settings. */
+export const STAMP_LABEL = 'kuberoll-stamp';
+export const TEMPLATE_LABEL = 'kuberoll-template';
+/** On the VMs and disks that a restore has made. */
+export const RESTORE_LABEL = 'kuberoll-restore';
+
+const OUTPUT_ONLY = `kind id selfLink zone creationTimestamp status statusMessage cpuPlatform fingerprint
+  labelFingerprint lastStartTimestamp lastStopTimestamp lastSuspendedTimestamp startRestricted resourceStatus
+  satisfiesPzs satisfiesPzi sourceMachineImage`.split(/\s+/);
+
+/** What a template takes in the form that a VM has it. All else is one master's own. */
+const SHARED = `description canIpForward scheduling serviceAccounts tags minCpuPlatform reservationAffinity
+  shieldedInstanceConfig confidentialInstanceConfig advancedMachineFeatures keyRevocationActionType
+  networkPerformanceConfig privateIpv6GoogleAccess`.split(/\s+/);
+
+export const dataDiskOf = ({ disks }: InstanceProperties) =>
+  disks?.find(({ deviceName, boot }) => deviceName === DATA_DISK_DEVICE && !boot);
+
+/** The request that would make this VM again. */
+export function bodyOf(instance: Instance, bootDisk: Disk): VmBody {
+  const metadata = [...liveMetadata(instance)].filter(([key]) => key !== RESTORE_KEY);
+  return {
+    ...withMetadata(omit(instance, ...OUTPUT_ONLY), metadata),
+    name: instance.name,
+    labels: omit(instance.labels ?? {}, RESTORE_LABEL),
+    tags: { items: instance.tags?.items },
+    disks: instance.disks?.map((disk) => diskToMake(disk, bootDisk)),
+    networkInterfaces: instance.networkInterfaces?.map((nic) => ({
+      ...omit(nic, 'kind', 'name', 'fingerprint', 'ipv6AccessType'),
+      accessConfigs: nic.accessConfigs?.map((config) => omit(config, 'kind')),
+    })),
+  };
+}
+
+function diskToMake(attached: AttachedDisk, bootDisk: Disk): AttachedDisk {
+  const disk = pick(attached, (key) => /^(boot|autoDelete|deviceName|mode|type|interface|source)$/.test(key));
+  if (disk.type === 'SCRATCH')
+    return { ...disk, initializeParams: { diskType: `${parentOf(bootDisk.type)}/local-ssd` } };
+  if (!disk.boot) return { ...disk, autoDelete: false };
+  const { sourceImage, sizeGb: diskSizeGb, type: diskType, labels, diskEncryptionKey } = bootDisk;
+  const initializeParams = { sourceImage, diskSizeGb, diskType, labels };
+  const encryption = { diskEncryptionKey: keyToGive(diskEncryptionKey) };
+  return { ...omit(disk, 'source'), initializeParams, ...encryption };
+}
+
+/** A Cloud KMS key is read back with its version, and given without. */
+export function keyToGive(key: Disk['diskEncryptionKey']): Disk['diskEncryptionKey'] {
+  return key?.kmsKeyName ? { kmsKeyName: key.kmsKeyName.replace(/\/cryptoKeyVersions\/.*/, '') } : undefined;
+}
+
+/** What a master has in common with its peers, as a template states it. */
+export function propertiesOf(body: VmBody): InstanceProperties {
+  return {
+    ...pick(body, (key) => SHARED.includes(key)),
+    machineType: nameOf(body.machineType),
+    labels: omit(body.labels ?? {}, STAMP_LABEL, TEMPLATE_LABEL),
+    metadata: body.metadata,
+    disks: body.disks?.filter(({ boot }) => boot).map((disk) => withDiskType(disk, nameOf)),
+    networkInterfaces: body.networkInterfaces?.map(withoutAddresses),
+  };
+}
+
+function withoutAddresses(nic: NetworkInterface): NetworkInterface {
+  return {
+    ...omit(nic, 'networkIP', 'ipv6Address', 'internalIpv6PrefixLength', 'ipv6AccessConfigs'),
+    accessConfigs: nic.accessConfigs?.map((config) => omit(config, 'natIP')),
+    aliasIpRanges: nic.aliasIpRanges?.map((range) => ({
+      ...range,
+      ipCidrRange: `/${prefixLength(range.ipCidrRange)}`,
+    })),
+  };
+}
+
+function withDiskType(disk: AttachedDisk, convert: (type: string) => string): AttachedDisk {
+  const diskType = convert(disk.initializeParams?.diskType ?? 'pd-standard');
+  return { ...disk, initializeParams: { ...disk.initializeParams, diskType } };
+}
+
+/** A template's properties with the name, addresses and other disks of the master that `own` makes. */
+export function bodyFrom(
+  properties: InstanceProperties,
+  own: VmBody,
+  labels: Record<string, string>,
+): VmBody {
+  const { project, zone } = locate(own.machineType);
+  const inZone = (collection: string) => (name: string) =>
+    `projects/${project}/zones/${zone}/${collection}/${name}`;
+  const bootDisks = properties.disks?.map((disk) => withDiskType(disk, inZone('diskTypes'))) ?? [];
+  return {
+    ...own,
+    machineType: inZone('machineTypes')(properties.machineType),
+    metadata: properties.metadata,
+    labels: { ...properties.labels, ...labels },
+    disks: [...bootDisks, ...(own.disks ?? []).filter(({ boot }) => !boot)],
+  };
+}
+
+/** What a master booted before, with the addresses and disks that it has now. */
+export const revert = (current: VmBody, former: VmBody) =>
+  bodyFrom(propertiesOf(former), current, former.labels ?? {});

@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { tryJson } from '../core/json.ts';
+import type { Kube } from '../kube/client.ts';
+import {
+  CORDON,
+  type CordonMark,
+  cordonMark,
+  encodeMark,
+  hasMark,
+  isCordonedByOperator,
+  OUTDATED,
+  readMark,
+  SPARE,
+} from '../kube/marks.ts';
+import { editNode, type NodePatch } from '../kube/nodes.ts';
+import { bootId, kubeletVersion, type Node, type Taint } from '../kube/types.ts';
+import { minorOf } from '../release/version.ts';
+import type { GroupRecord } from '../state/journal.ts';
+
+// Each change to a Node is one patch with the mark that says it is ours, so any run can undo it.
+
+const LEGACY_TAINTS = 'scheduler.alpha.kubernetes.io/taints';
+const NO_SCALE_DOWN = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+
+/** A patch that sets or lifts our taint. Before 1.6, taints were kept in an annotation. */
+function tainted(node: Node, on: boolean): Required<NodePatch> {
+  const legacy = node.metadata.annotations?.[LEGACY_TAINTS];
+  const isLegacy = legacy !== undefined || minorOf(kubeletVersion(node) ?? 'v1.6.0') < 6;
+  const revised = (taints: Taint[] = []) => [
+    ...taints.filter(({ key }) => key !== OUTDATED),
+    ...(on ? [{ key: OUTDATED, effect: 'PreferNoSchedule' }] : []),
+  ];
+  const old = revised(tryJson(legacy ?? '[]') as Taint[] | undefined);
+  return {
+    annotations: isLegacy ? { [LEGACY_TAINTS]: old.length > 0 ? JSON.stringify(old) : null } : {},
+    spec: { taints: revised(node.spec?.taints) },
+  };
+}
+
+/** Steers evicted pods away from a node that is itself to be drained. */
+export async function markOutdated(kube: Kube, name: string, record: GroupRecord): Promise<void> {
+  const mark = encodeRecord(record);
+  await editNode(kube, name, (node) => {
+    if (node.metadata.annotations?.[OUTDATED] === mark) return undefined;
+    const { annotations, spec } = tainted(node, true);
+    return { annotations: { ...annotations, [OUTDATED]: mark }, spec };
+  });
+}
+
+/** Keeps the cluster autoscaler from taking a surge VM away for being empty. */
+export async function markSpare(kube: Kube, name: string, record: GroupRecord): Promise<void> {
+  await editNode(kube, name, (node) => {
+    if (hasMark(node, SPARE)) return undefined;
+    const wasShielded = node.metadata.annotations?.[NO_SCALE_DOWN] === 'true';
+    return { annotations: { [SPARE]: encodeRecord(record, { wasShielded }), [NO_SCALE_DOWN]: 'true' } };
+  });
+}
+
+// Without the lists of VMs, which would grow with the cluster on every Node.
+const encodeRecord = ({ cordoned, failed, ...record }: GroupRecord, more?: object) =>
+  encodeMark({ ...record, ...more });
+
+/** Cordons a Node, or finds it cordoned for the same purpose by an earlier run. `changes` override either. */
+export async function cordon(
+  kube: Kube,
+  name: string,
+  purpose: Pick<CordonMark, 'vm' | 'template'>,
+  changes?: Partial<CordonMark>,
+) {
+  const cordoned = await editNode(kube, name, (node) => {
+    const earlier = cordonMark(node);
+    const resumed = earlier?.template === purpose.template ? earlier : undefined;
+    if (resumed && !changes && node.spec?.unschedulable) return undefined;
+    const fresh = {
+      ...purpose,
+      bootId: bootId(node) ?? '',
+      requestId: randomUUID(),
+      wasCordoned: isCordonedByOperator(node),
+    };
+    return {
+      annotations: { [CORDON]: encodeMark({ ...fresh, ...resumed, ...changes }) },
+      spec: { unschedulable: true },
+    };
+  });
+  return cordonMark(cordoned);
+}
+
+/** Takes these marks off a Node, with what each stands for. A cordon that was there before ours stays. */
+export async function unmark(kube: Kube, name: string, keys: string[]): Promise<void> {
+  await editNode(kube, name, (node) => {
+    const present = keys.filter((key) => hasMark(node, key));
+    if (present.length === 0) return undefined;
+    const { annotations, spec }: Required<NodePatch> = present.includes(OUTDATED)
+      ? tainted(node, false)
+      : { annotations: {}, spec: {} };
+    for (const key of present) annotations[key] = null;
+    if (present.includes(CORDON)) spec.unschedulable = isCordonedByOperator(node);
+    if (
+      present.includes(SPARE) &&
+      !readMark(node, SPARE, z.object({ wasShielded: z.boolean() }))?.wasShielded
+    ) {
+      annotations[NO_SCALE_DOWN] = null;
+    }
+    return { annotations, spec };
+  });
+}
+
+/** Gives an operator's cordon to the Node that took the place of the one they had cordoned. */
+export async function passCordonOn(kube: Kube, name: string, formerUid: string): Promise<void> {
+  await editNode(kube, name, ({ metadata, spec }) =>
+    metadata.uid === formerUid || spec?.unschedulable ? undefined : { spec: { unschedulable: true } },
+  );
+}

@@ -1,0 +1,71 @@
+import { failure } from '../core/errors.ts';
+import { warn } from '../core/report.ts';
+import { nameOf } from '../gce/paths.ts';
+import { hasApi } from './api-server.ts';
+import { openEtcdsOf } from './etcd-access.ts';
+import type { Located } from '../cluster/masters.ts';
+import { isUnderWay, type MasterRecord, type RemovalRecord, type UpgradeRecord } from '../state/masters.ts';
+import type { Locked } from '../run/lock.ts';
+import { awaitHealthy } from './health.ts';
+import { restoreScheduling } from './node.ts';
+import type { MastersOutcome } from './roll.ts';
+import { createVm, joinGroups, settledVm } from '../machine/vm.ts';
+
+/** Closes a stopped upgrade, rollback or removal. It deletes nothing, and makes a master only if its VM is gone. */
+export async function abortMasters(
+  locked: Locked,
+  record: MasterRecord,
+  masters: Located[],
+): Promise<MastersOutcome> {
+  const { upgrade, removal } = record.content;
+  await record.assertCurrent(locked.store);
+  if (removal && isUnderWay(removal)) await abortRemoval(locked, removal, masters);
+  const replaced = upgrade && isUnderWay(upgrade) ? await abortUpgrade(locked, upgrade, masters) : [];
+  await record.save(locked.store);
+  return { replaced };
+}
+
+async function abortUpgrade(locked: Locked, upgrade: UpgradeRecord, masters: Located[]): Promise<string[]> {
+  const made: string[] = [];
+  for (const master of upgrade.masters) {
+    const isGone = !(await settledVm(locked, master.path));
+    // The former body is the proven one, unless the new one may have rewritten the disk.
+    if (isGone) await createVm(locked, master.path, upgrade.rewritten ? master.target : master.former);
+    if (isGone) made.push(nameOf(master.path));
+    await joinGroups(locked, master);
+    const isAwaited = isGone || (!master.failed && !(await hasApi(locked)));
+    if (isAwaited) await awaitHealthy(locked, { seat: master, masters, mayBeOldBoot: !isGone });
+    if (isGone) master.failed = false;
+  }
+  if (await hasApi(locked))
+    await Promise.all(upgrade.masters.map((master) => restoreScheduling(locked, master)));
+  for (const { path } of upgrade.masters.filter(({ failed }) => failed)) {
+    warn(
+      locked,
+      'health',
+      `${nameOf(path)} never came up, and stays as it is.`,
+      'See `kuberoll rollback` and `kuberoll etcd restore`.',
+    );
+  }
+  upgrade.state = 'aborted';
+  return made;
+}
+
+async function abortRemoval(locked: Locked, removal: RemovalRecord, masters: Located[]): Promise<void> {
+  const name = nameOf(removal.path);
+  const tooLate = (cause: string) =>
+    failure(
+      'too-late',
+      `The removal of ${name} cannot be called off: ${cause}.`,
+      `Finish it with \`kuberoll remove ${name}\`.`,
+    );
+  if (!(await settledVm(locked, removal.path))) throw tooLate('its VM is gone');
+  for (const { etcd, clusterId, id } of await openEtcdsOf(locked, masters, removal.members)) {
+    const view = await etcd.observe();
+    if (view.clusterId === clusterId && !view.members.some((member) => member.id === id))
+      throw tooLate(`it has left ${etcd.name}`);
+  }
+  await joinGroups(locked, removal);
+  await restoreScheduling(locked, removal);
+  removal.state = 'aborted';
+}

@@ -1,0 +1,114 @@
+import pMap from 'p-map';
+import { unique } from '../core/collections.ts';
+import { MINUTE } from '../core/duration.ts';
+import { failure } from '../core/errors.ts';
+import { Pending, waitFor } from '../core/wait.ts';
+import { templateOf } from '../gce/groups.ts';
+import type { InstanceGroupManager } from '../gce/types.ts';
+import { CORDON, cordonMark, isMarked, OUTDATED } from '../kube/marks.ts';
+import { bootRecordOf } from '../cluster/masters.ts';
+import { refreshMirror } from '../boot/kubeadm/mirror.ts';
+import { standingOf } from './progress.ts';
+import type { GroupPlan, NodePlan } from './types.ts';
+import type { Session } from '../session/session.ts';
+import type { GroupRoll } from './group.ts';
+import { markOutdated, unmark } from '../machine/cordon.ts';
+import { settingsToRestore } from '../machine/group-settings.ts';
+import { ensureJoinToken, ensureTemplate, ownedTemplates } from './templates.ts';
+import { keepZonesEven } from './victims.ts';
+
+export const PATCHES_AT_ONCE = 16;
+const CLOCK_SKEW = MINUTE;
+
+/** The plan was made without the lock, and its question may have waited an hour for an answer. */
+export async function assertPlanHolds(
+  { compute, store }: Session,
+  { journal, groups }: NodePlan,
+): Promise<void> {
+  const essence = (manager: InstanceGroupManager) =>
+    JSON.stringify([templateOf(manager), manager.updatePolicy, manager.status?.autoscaler]);
+  const changed = await pMap(
+    groups,
+    async ({ group }) => essence(await compute.get(group.path)) !== essence(group.manager),
+  );
+  if (changed.includes(true) || !(await journal.isCurrent(store))) {
+    throw failure(
+      'plan-stale',
+      'The cluster has changed since the plan was made.',
+      'No node was touched. Run the same command again.',
+    );
+  }
+}
+
+/** The journal first, then the templates: nothing is made that no record names. */
+export async function recordAndMakeTemplates(session: Session, plan: NodePlan): Promise<void> {
+  const { groups, journal, limits } = plan;
+  for (const groupPlan of groups) {
+    const { group, target, record, noSurge } = groupPlan;
+    const surges = record.surge !== undefined || (limits.maxSurge > 0 && !noSurge);
+    record.restore = settingsToRestore(group, target.path, surges, record.restore);
+    journal.content.groups[group.path] = record;
+    if (plan.managesTemplates)
+      for (const path of ownedTemplates(session, groupPlan))
+        journal.content.templates[path] = group.pool.name;
+  }
+  await journal.save(session.store);
+  if (plan.kind === 'abort') return;
+  for (const target of unique(groups.map((group) => group.target))) {
+    const record = bootRecordOf(target.body.properties);
+    if (record && plan.managesTemplates) await refreshMirror(session, record);
+    await ensureJoinToken(session, await ensureTemplate(session, target));
+  }
+}
+
+/** A resize or a deletion of an earlier run may still be under way. Until it is listed, it cannot be counted. */
+export async function awaitSteadySize(group: GroupRoll, { resumed }: GroupPlan): Promise<void> {
+  const { session } = group.roll;
+  if (!resumed) return group.roster.refresh();
+  const wait = { what: `${group.name} to reach its size`, timeoutMs: session.spec.upgrade.bootTimeout };
+  await waitFor(session, wait, async () => {
+    const [{ targetSize = 0 }] = await Promise.all([
+      session.compute.get<InstanceGroupManager>(group.path),
+      group.roster.refresh(),
+    ]);
+    return group.roster.listed === targetSize
+      ? undefined
+      : new Pending(`it lists ${group.roster.listed} VMs, not ${targetSize}`);
+  });
+}
+
+/** Fills the group's queue from what the cluster shows now, and says whether there is anything in it. */
+export async function takeStock(group: GroupRoll): Promise<boolean> {
+  const { roster, roll, record, target } = group;
+  const isSettled = (vm: string) => roll.outcome.deferred.some(({ name }) => name === vm);
+  const members = roster.members().filter(({ name }) => !isSettled(name));
+  const { outdated, arriving } = standingOf(members, roll.watch.nodes, target, record.failed);
+  group.queue.push(...outdated.map(({ name }) => name));
+  group.arriving.push(...arriving.map(({ name }) => name).filter((vm) => !group.arriving.includes(vm)));
+  keepZonesEven(group);
+  const waiting = new Set(group.queue);
+  for (const { name } of members) group.counted.add(name);
+  if (group.isProven()) roll.proven.add(group.template);
+
+  const mark = async (vm: string) => {
+    const node = group.nodeOf(vm);
+    if (!node || (waiting.has(vm) && cordonMark(node))) return;
+    if (waiting.has(vm)) await markOutdated(roll.session.kube, node.metadata.name, record);
+    // Left by a run that was going somewhere else.
+    else if (isMarked(node)) await unmark(roll.session.kube, node.metadata.name, [CORDON, OUTDATED]);
+  };
+  await pMap(members, ({ name }) => mark(name), { concurrency: PATCHES_AT_ONCE });
+  return group.queue.length + group.arriving.length > 0;
+}
+
+/** A run may have died between a new Node's joining and its hook, which leaves no mark. Only the newest can be such. */
+export function admitUnhooked(group: GroupRoll): void {
+  const { session, limits } = group.roll;
+  if (!session.spec.upgrade.hooks.postReady) return;
+  const born = (vm: string) => Date.parse(group.nodeOf(vm)?.metadata.creationTimestamp ?? '');
+  const joined = group.roster.names().filter((vm) => group.hasJoined(vm) && !isMarked(group.nodeOf(vm)));
+  const newest = joined
+    .filter((vm) => born(vm) >= Date.parse(group.record.startedAt) - CLOCK_SKEW)
+    .sort((a, b) => born(b) - born(a));
+  group.arriving.push(...newest.slice(0, limits.maxSurge + limits.maxUnavailable));
+}

@@ -1,0 +1,93 @@
+import pMap from 'p-map';
+import { warn } from '../core/report.ts';
+import { templateOf } from '../gce/groups.ts';
+import { nameOf } from '../gce/paths.ts';
+import type { InstanceGroupManager } from '../gce/types.ts';
+import { CORDON, cordonMark, isMarked, OUTDATED, SPARE } from '../kube/marks.ts';
+import { deleteNode } from '../kube/nodes.ts';
+import type { GroupRecord } from '../state/journal.ts';
+import { PATCHES_AT_ONCE } from './begin.ts';
+import type { GroupRoll } from './group.ts';
+import type { Roll } from './roll.ts';
+import { passCordonOn, unmark } from '../machine/cordon.ts';
+import { pointBack, resumeResizing, setUpdateType } from '../machine/group-settings.ts';
+
+export async function removeMarks(group: GroupRoll, keys = [CORDON, OUTDATED, SPARE]): Promise<void> {
+  const { session } = group.roll;
+  const tidy = async (vm: string) => {
+    const node = group.nodeOf(vm);
+    if (node && isMarked(node)) await unmark(session.kube, node.metadata.name, keys);
+    const formerUid = group.record.cordoned[vm];
+    if (node && formerUid !== undefined) await passCordonOn(session.kube, node.metadata.name, formerUid);
+  };
+  await pMap(group.roster.members(), ({ name }) => tidy(name), { concurrency: PATCHES_AT_ONCE });
+}
+
+/** Nodes with our marks whose VM has left its group: deleted if the VM is gone, and otherwise freed. */
+export async function removeStrays({ session, watch, journal }: Roll, groups: GroupRoll[]): Promise<void> {
+  const members = new Set(
+    groups.flatMap((group) => group.roster.members().map(({ name }) => group.nodeOf(name))),
+  );
+  const isOurs = (template?: string) =>
+    template === '' ||
+    groups.some(
+      (group) => journal.content.groups[group.path]?.target === template || group.template === template,
+    );
+  for (const node of watch.nodes.all().filter((candidate) => !members.has(candidate))) {
+    const mark = cordonMark(node);
+    const leftUs = groups.some((group) =>
+      group.counted.has(nameOf(mark?.vm ?? node.metadata.name.replace(/\..*/, ''))),
+    );
+    if (mark && isOurs(mark.template) && !(await session.compute.find(mark.vm)))
+      await deleteNode(session.kube, node);
+    else if (leftUs && isMarked(node))
+      await unmark(session.kube, node.metadata.name, [CORDON, OUTDATED, SPARE]);
+  }
+}
+
+/** Gives the group its own settings back, and closes its record. One that would do harm stays owed. */
+export async function close(group: GroupRoll, state: GroupRecord['state']): Promise<void> {
+  const { compute } = group.roll.session;
+  const { record, path } = group;
+  await removeMarks(group);
+  if (state === 'aborted' && !group.isProven()) await pointBack(compute, path, record.restore);
+  record.restore = {
+    updateType: await restoreUpdateType(group),
+    redistribution: await restoreResizing(group),
+  };
+  Object.assign(record, { state, cordoned: {}, failed: state === 'aborted' ? record.failed : [] });
+}
+
+function membersOn({ roster }: GroupRoll, template: string): number {
+  return roster.members().filter((member) => member.template === template).length;
+}
+
+async function restoreUpdateType(group: GroupRoll): Promise<string | undefined> {
+  const { compute } = group.roll.session;
+  const { updateType } = group.record.restore;
+  if (!updateType) return undefined;
+  const manager = await compute.get<InstanceGroupManager>(group.path);
+  if (membersOn(group, templateOf(manager)) < group.roster.members().length) {
+    const harm = `its VMs run two templates, so as ${updateType} it would replace them undrained`;
+    warnOf(group, `stays OPPORTUNISTIC: ${harm}.`, 'Finishing the upgrade, or a rollback, restores it.');
+    return updateType;
+  }
+  if (manager.updatePolicy?.type !== updateType) await setUpdateType(compute, group.path, updateType);
+  return undefined;
+}
+
+async function restoreResizing(group: GroupRoll): Promise<string | undefined> {
+  const { restore } = group.record;
+  if (await resumeResizing(group.roll.session.compute, group.path, restore)) return undefined;
+  const command = `gcloud compute instance-groups managed update ${group.name} --instance-redistribution-type=proactive`;
+  warnOf(
+    group,
+    'has uneven zones, so its redistribution stays off: it would delete a VM undrained.',
+    `When that is acceptable, run \`${command}\`.`,
+  );
+  return restore.redistribution;
+}
+
+function warnOf({ name, roll }: GroupRoll, message: string, remedy: string): void {
+  warn(roll.session, 'group-settings', `${name} ${message}`, remedy);
+}

@@ -1,0 +1,113 @@
+import { once } from '../core/collections.ts';
+import { say } from '../core/report.ts';
+import type { Member } from '../gce/groups.ts';
+import { cordonMark, isCordonedByOperator } from '../kube/marks.ts';
+import { isReady, type Node } from '../kube/types.ts';
+import { hasVersion } from './progress.ts';
+import type { GroupPlan, Target } from './types.ts';
+import type { GroupRecord } from '../state/journal.ts';
+import type { Roll } from './roll.ts';
+import { Roster } from './roster.ts';
+import { pointAt } from '../machine/group-settings.ts';
+import { GroupSize } from './size.ts';
+import type { Lane } from './window.ts';
+
+/** One group in mid-roll: what its VMs are doing, and its place in the window. */
+export class GroupRoll implements Lane {
+  readonly name: string;
+  readonly path: string;
+  readonly target: Target;
+  readonly record: GroupRecord;
+  readonly roster: Roster;
+  readonly size: GroupSize = new GroupSize(this);
+  readonly template: string;
+  readonly queue: string[] = [];
+  readonly arriving: string[] = [];
+  spares: number;
+  busy = 0;
+  retiring = 0;
+  growing = false;
+  /** The VMs that are being worked on. */
+  readonly active = new Set<string>();
+  /** The VMs that the limits are about. One that an autoscaler adds is not unavailable while it boots. */
+  readonly counted = new Set<string>();
+  /** Surge VMs of this run that have not joined yet. */
+  readonly newSpares = new Set<string>();
+
+  /** Not before its turn, so that a canary which fails elsewhere leaves this group as it was. */
+  readonly point = once(() => pointAt(this.roll.session.compute, this.path, this.template));
+  readonly #noSurge?: string;
+
+  constructor(
+    readonly roll: Roll,
+    { group, target, record, noSurge }: GroupPlan,
+  ) {
+    this.name = group.name;
+    this.path = group.path;
+    this.target = target;
+    this.template = target.path;
+    this.record = record;
+    this.#noSurge = noSurge;
+    this.spares = record.surge?.spares ?? 0;
+    this.roster = new Roster(roll.session, group.path);
+  }
+
+  /** A regional group picks its spares' zones. Only while all its VMs are outdated is one there to retire in each. */
+  get canSurge(): boolean {
+    if (this.#noSurge) return false;
+    if (!this.record.restore.redistribution || (this.spares === 0 && this.roll.limits.maxUnavailable === 0))
+      return true;
+    return this.queue.length + this.spares >= this.roster.members().length;
+  }
+
+  nodeOf(vm: string): Node | undefined {
+    return this.roll.watch.nodes.of(this.roster.get(vm)?.path ?? vm);
+  }
+
+  /** Made from the target, and Ready at its version. */
+  hasJoined(vm: string): boolean {
+    const node = this.nodeOf(vm);
+    return this.roster.get(vm)?.template === this.template && isReady(node) && hasVersion(node, this.target);
+  }
+
+  /** A VM has joined from the target. */
+  isProven(): boolean {
+    const isSound = (vm: string) => this.hasJoined(vm) && !this.isOut(vm) && !this.record.failed.includes(vm);
+    return this.roster.names().some(isSound);
+  }
+
+  down(): string[] {
+    return [...this.counted].filter((vm) => !this.active.has(vm) && this.roster.get(vm) && this.isOut(vm));
+  }
+
+  isOut(vm: string): boolean {
+    const node = this.nodeOf(vm);
+    return !isReady(node) || cordonMark(node) !== undefined;
+  }
+
+  isKept(vm: string): boolean {
+    return vm in this.record.cordoned || isCordonedByOperator(this.nodeOf(vm));
+  }
+
+  isLeaving(vm: string): boolean {
+    return cordonMark(this.nodeOf(vm))?.template === '';
+  }
+
+  /** From waiting to being worked on. */
+  take(vm: string): void {
+    for (const list of [this.queue, this.arriving]) if (list.includes(vm)) list.splice(list.indexOf(vm), 1);
+    this.active.add(vm);
+  }
+
+  save(): Promise<void> {
+    return this.roll.journal.save(this.roll.session.store);
+  }
+
+  async recreate({ name, path }: Member, requestId?: string): Promise<void> {
+    const { session } = this.roll;
+    await session.lock.assertHeld();
+    say(session, name, 'recreating');
+    await session.compute.act(this.path, 'recreateInstances', { body: { instances: [path] }, requestId });
+    this.roster.forgetFailure(name);
+  }
+}

@@ -1,0 +1,130 @@
+import { failure, hasCode, messageOf } from '../core/errors.ts';
+import { say } from '../core/report.ts';
+import { NEVER_JOINED, VANISHED } from './arrival.ts';
+import { BLOCKED } from '../machine/drain.ts';
+import type { GroupRoll } from './group.ts';
+import { Machine } from './machine.ts';
+import { keepZonesEven, spareToGiveBack } from './victims.ts';
+import type { Move } from './window.ts';
+
+async function replaceInPlace(machine: Machine, group: GroupRoll): Promise<void> {
+  await machine.cordon(group.template);
+  await machine.drain();
+  await machine.recreate();
+  // The name comes back, so the old Node can still look Ready: only a new boot proves anything.
+  await putInService(machine, group);
+}
+
+async function putInService(machine: Machine, group: GroupRoll): Promise<void> {
+  await machine.awaitNewBoot();
+  await machine.passHook();
+  await machine.restoreScheduling();
+  group.roll.proven.add(group.template);
+}
+
+async function retire(machine: Machine, group: GroupRoll): Promise<void> {
+  await machine.cordon('');
+  await machine.drain();
+  await machine.delete();
+  group.spares--;
+}
+
+/** A VM that is already on its way: one of our surge, or one that an earlier run asked for. */
+async function admit(machine: Machine, group: GroupRoll): Promise<void> {
+  const isSpare = group.newSpares.delete(machine.name);
+  try {
+    await putInService(machine, group);
+  } catch (error) {
+    if (isSpare && hasCode(error, VANISHED)) await forgiveSpare(group);
+    // A surge VM that never served is taken away again, which leaves the group as it was.
+    if (
+      isSpare &&
+      group.spares > group.retiring &&
+      hasCode(error, NEVER_JOINED, 'stockout', 'quota', 'rejected', 'forbidden')
+    ) {
+      await machine.delete();
+      group.spares--;
+    }
+    throw error;
+  }
+  if (group.spares > 0) await machine.markAsSpare();
+}
+
+async function forgiveSpare(group: GroupRoll): Promise<void> {
+  group.spares--;
+  await group.size.forgive();
+}
+
+async function surge(group: GroupRoll, count: number): Promise<void> {
+  const added = await group.size.grow(count, group.nodeOf(group.queue.at(-1) ?? '')?.metadata.name);
+  for (const vm of added) {
+    group.newSpares.add(vm);
+    group.counted.add(vm);
+  }
+  group.arriving.push(...added);
+  keepZonesEven(group);
+  group.growing = false;
+}
+
+const STEPS = { replace: replaceInPlace, retire, admit };
+
+/** Takes the move's place in the window at once, and gives it back when the move ends. */
+export function perform(move: Move<GroupRoll>): Promise<void> {
+  const { lane: group } = move;
+  if (move.kind === 'surge') {
+    group.growing = true;
+    group.spares += move.count;
+    return occupying(group, { busy: move.count }, () => group.point().then(() => surge(group, move.count)));
+  }
+  const vm = move.kind === 'repay' ? spareToGiveBack(group) : move.vm;
+  if (!vm) return forgiveSpare(group);
+  const retiring = move.kind === 'retire' || move.kind === 'repay' ? 1 : 0;
+  return occupying(group, { vm, retiring }, async () => {
+    // Giving a spare back needs no template, and an abort must not set one.
+    if (move.kind !== 'repay') await group.point();
+    await onMachine(move.kind, group, vm);
+  });
+}
+
+async function occupying(
+  group: GroupRoll,
+  { vm = '', busy = 1, retiring = 0 },
+  work: () => Promise<void>,
+): Promise<void> {
+  if (vm) group.take(vm);
+  group.busy += busy;
+  group.retiring += retiring;
+  try {
+    await work();
+  } finally {
+    group.busy -= busy;
+    group.retiring -= retiring;
+    group.active.delete(vm);
+  }
+}
+
+async function onMachine(kind: keyof typeof STEPS | 'repay', group: GroupRoll, vm: string): Promise<void> {
+  const { outcome, session } = group.roll;
+  const isOutdated = kind === 'replace' || kind === 'retire';
+  try {
+    const member = group.roster.get(vm);
+    if (!member) throw failure(VANISHED, `${vm} has left ${group.name}.`);
+    await STEPS[kind === 'repay' ? 'retire' : kind](new Machine(group, member), group);
+    if (isOutdated) outcome.replaced.push(vm);
+  } catch (error) {
+    if (await hasVanished(group, vm, error)) {
+      say(session, vm, 'gone: something else removed it');
+      if (isOutdated) outcome.gone.push(vm);
+    } else if (isOutdated && hasCode(error, BLOCKED) && session.spec.upgrade.onBlocked === 'defer') {
+      say(session, vm, `deferred. ${messageOf(error)}`);
+      outcome.deferred.push({ name: vm, reason: messageOf(error) });
+    } else throw error;
+  }
+}
+
+/** An autoscaler or a colleague can take a VM away at any step, and each step then fails in its own way. */
+async function hasVanished(group: GroupRoll, vm: string, error: unknown): Promise<boolean> {
+  if (!hasCode(error, VANISHED, BLOCKED, 'not-found', 'rejected') || group.size.deleted.has(vm)) return false;
+  await group.roster.refresh();
+  return !group.roster.get(vm);
+}

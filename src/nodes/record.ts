@@ -1,0 +1,84 @@
+import { groupBy } from '../core/collections.ts';
+import { templateOf } from '../gce/groups.ts';
+import { isCordonedByOperator, OUTDATED, readMark, SPARE } from '../kube/marks.ts';
+import type { NodeIndex } from '../kube/node-index.ts';
+import { isReady, kubeletVersion } from '../kube/types.ts';
+import { type GroupRecord, groupRecordSchema, isUnfinished, type Journal } from '../state/journal.ts';
+import type { Group } from '../cluster/groups.ts';
+import type { Aim } from './types.ts';
+
+/** What the last run recorded of a group: in the journal, or failing that on its Nodes. */
+export function knownRecord(group: Group, journal: Journal, nodes: NodeIndex): GroupRecord | undefined {
+  const written = journal.content.groups[group.path];
+  if (isUnfinished(written)) return written;
+  const copies = group.members.flatMap(({ path }) =>
+    [OUTDATED, SPARE].flatMap((key) => readMark(nodes.of(path), key, groupRecordSchema) ?? []),
+  );
+  const [copy] = copies.sort((a, b) => (b.surge?.spares ?? 0) - (a.surge?.spares ?? 0));
+  return copy ?? written;
+}
+
+/** A record of a surge may be ahead of the resize, or behind a deletion. The group's size settles it. */
+function stillOwed({ manager }: Pick<Group, 'manager'>, surge: GroupRecord['surge']): GroupRecord['surge'] {
+  const size = manager.targetSize ?? 0;
+  const spares = surge ? Math.min(surge.spares, size - surge.size) : 0;
+  return spares > 0 ? { size: size - spares, spares } : undefined;
+}
+
+/** The record with which an upgrade starts or carries on. */
+export function upgradeRecord(
+  { group, target }: Aim,
+  known: GroupRecord | undefined,
+  nodes: NodeIndex,
+  startedAt: string,
+): GroupRecord {
+  const live = templateOf(group.manager);
+  // Until an upgrade has finished, the way back stays what it was before the first attempt.
+  const carriesOn =
+    known &&
+    (isUnfinished(known) || (live === known.target && (known.state === 'aborted' || live === target.path)));
+  const others = group.members.map(({ template }) => template).filter((template) => template !== target.path);
+  const former = carriesOn ? known.former : (commonest(others) ?? live);
+  return {
+    state: 'rolling',
+    startedAt,
+    former,
+    formerVersion: carriesOn ? known.formerVersion : runningVersion(group, nodes, former),
+    target: target.path,
+    ...carriedOver(group, known, nodes),
+  };
+}
+
+/** What any run that takes a group over from the last must remember. */
+export function carriedOver(group: Group, known: GroupRecord | undefined, nodes: NodeIndex) {
+  const open = isUnfinished(known) ? known : undefined;
+  const cordoned = group.members.flatMap(({ name, path }) => {
+    const node = nodes.of(path);
+    return isCordonedByOperator(node) ? [[name, node?.metadata.uid ?? ''] as const] : [];
+  });
+  // Of the cordons that were recorded, keep those whose Node has since been deleted. The rest can be seen.
+  const forgotten = Object.entries(open?.cordoned ?? {}).filter(([name, uid]) =>
+    group.members.some((member) => member.name === name && nodes.of(member.path)?.metadata.uid !== uid),
+  );
+  return {
+    surge: stillOwed(group, open?.surge),
+    restore: { ...known?.restore },
+    cordoned: Object.fromEntries([...forgotten, ...cordoned]),
+    failed: known?.failed ?? [],
+  };
+}
+
+/** What the group's Ready nodes report, or those made from `template`. */
+export function runningVersion(group: Group, nodes: NodeIndex, template?: string): string | undefined {
+  const members = group.members.filter((member) => !template || member.template === template);
+  return commonest(
+    members
+      .map(({ path }) => nodes.of(path))
+      .filter(isReady)
+      .flatMap((node) => kubeletVersion(node) ?? []),
+  );
+}
+
+function commonest(values: string[]): string | undefined {
+  return [...groupBy(values, (value) => value)].sort(([, a], [, b]) => b.length - a.length)[0]?.[0];
+}

@@ -1,0 +1,30 @@
+import type { Member } from '../gce/groups.ts';
+import type { NodeWatch } from '../kube/node-watch.ts';
+import type { Limits } from './types.ts';
+import type { Journal } from '../state/journal.ts';
+import type { Locked } from '../run/lock.ts';
+
+export interface NodesOutcome {
+  /** Outdated VMs that were recreated, or retired in favour of a surge VM. */
+  replaced: string[];
+  /** Outdated VMs that something else removed first. */
+  gone: string[];
+  deferred: { name: string; reason: string }[];
+  /** VMs that needed no replacing, and are not Ready. */
+  down: string[];
+}
+
+/** What all the groups of one run share. */
+export interface Roll {
+  session: Locked;
+  limits: Limits;
+  journal: Journal;
+  watch: NodeWatch;
+  /** VMs of other groups that count against the limits while they are down. */
+  elsewhere: Member[];
+  /** Aborts at the first failure, so that no further node is drained. Boots under way are still seen through. */
+  halted: AbortController;
+  /** Templates from which a VM has been seen to join. */
+  proven: Set<string>;
+  outcome: NodesOutcome;
+}

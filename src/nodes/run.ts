@@ -1,0 +1,129 @@
+import { failure, hasCode } from '../core/errors.ts';
+import { listed } from '../core/words.ts';
+import { CORDON, OUTDATED, SPARE } from '../kube/marks.ts';
+import { NodeWatch } from '../kube/node-watch.ts';
+import { isReady } from '../kube/types.ts';
+import type { NodePlan } from './types.ts';
+import { isUnfinished } from '../state/journal.ts';
+import { type Locked, tidily, underSignal } from '../run/lock.ts';
+import { NEVER_JOINED } from './arrival.ts';
+import {
+  admitUnhooked,
+  assertPlanHolds,
+  awaitSteadySize,
+  recordAndMakeTemplates,
+  takeStock,
+} from './begin.ts';
+import { dispatch } from './dispatch.ts';
+import { close, removeMarks, removeStrays } from './end.ts';
+import { GroupRoll } from './group.ts';
+import type { NodesOutcome, Roll } from './roll.ts';
+import { pointBack, resumeResizing } from '../machine/group-settings.ts';
+import { deleteSpentTemplates } from './templates.ts';
+
+const FINAL_STATE = { upgrade: 'done', rollback: 'rolled-back', abort: 'aborted' } as const;
+const MOST_PASSES = 4;
+
+export const nothingRolled = (plan?: NodePlan): NodesOutcome => ({
+  replaced: [],
+  gone: [],
+  deferred: [],
+  down: plan?.downElsewhere.map(({ name }) => name) ?? [],
+});
+
+/** Carries out a plan for the node groups: an upgrade, a rollback or an abort. */
+export async function rollNodes(locked: Locked, plan: NodePlan): Promise<NodesOutcome> {
+  if (plan.groups.length === 0) return nothingRolled(plan);
+  await assertPlanHolds(locked, plan);
+  await recordAndMakeTemplates(locked, plan);
+
+  const ended = new AbortController();
+  const session = underSignal(locked, AbortSignal.any([locked.signal, ended.signal]));
+  const proven = new Set<string>();
+  try {
+    const { limits, journal } = plan;
+    const watch = await NodeWatch.start(session.connection, session);
+    const roll = {
+      session,
+      limits,
+      journal,
+      watch,
+      halted: new AbortController(),
+      elsewhere: plan.downElsewhere,
+      proven,
+      outcome: nothingRolled(plan),
+    };
+    const groups = await Promise.all(
+      plan.groups.map(async (groupPlan) => {
+        const group = new GroupRoll(roll, groupPlan);
+        await awaitSteadySize(group, groupPlan);
+        if (groupPlan.resumed && plan.kind !== 'abort') admitUnhooked(group);
+        return group;
+      }),
+    );
+    await (plan.kind === 'abort' ? giveSparesBack(roll, groups) : replaceOutdated(roll, groups));
+    await finish(roll, groups, plan);
+    return roll.outcome;
+  } catch (error) {
+    const canaryFailed = plan.kind === 'upgrade' && hasCode(error, NEVER_JOINED, 'stockout');
+    await tidily(locked, async (tidy) => {
+      for (const { group, record } of plan.groups) {
+        if (canaryFailed && !proven.has(record.target))
+          await pointBack(tidy.compute, group.path, record.restore);
+      }
+      await resumeIdleGroups(tidy, plan);
+    });
+    throw error;
+  } finally {
+    ended.abort();
+  }
+}
+
+/** Until a fresh look finds nothing left: a VM may have been added from the old template meanwhile. */
+async function replaceOutdated(roll: Roll, groups: GroupRoll[]): Promise<void> {
+  for (let pass = 0; ; pass++) {
+    if (pass > 0) await roll.watch.catchUp();
+    const stock = await Promise.all(groups.map(takeStock));
+    if (pass > 0 && !stock.includes(true)) return;
+    const left = groups.flatMap(({ queue }) => queue);
+    if (pass >= MOST_PASSES && left.length > 0) {
+      throw failure(
+        'not-converging',
+        `Outdated VMs keep appearing: ${listed(left)}.`,
+        "Check whether something else, such as Terraform, sets the group's template.",
+      );
+    }
+    await dispatch(roll, groups);
+    await Promise.all(groups.map((group) => group.point().then(() => group.roster.refresh())));
+    // A busy autoscaler always has a VM on its way.
+    if (pass >= MOST_PASSES) return;
+  }
+}
+
+async function giveSparesBack(roll: Roll, groups: GroupRoll[]): Promise<void> {
+  // First, so that a spare's pods have somewhere to go.
+  await Promise.all(groups.map((group) => removeMarks(group, [CORDON, OUTDATED])));
+  await roll.watch.catchUp();
+  await dispatch(roll, groups);
+}
+
+async function finish(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<void> {
+  const { session, outcome } = roll;
+  await roll.watch.catchUp();
+  for (const group of groups) {
+    const members = group.roster.names();
+    outcome.down.push(...members.filter((vm) => !isReady(group.nodeOf(vm))));
+    if (outcome.deferred.some(({ name }) => members.includes(name))) await removeMarks(group, [SPARE]);
+    else await close(group, FINAL_STATE[plan.kind]);
+  }
+  await removeStrays(roll, groups);
+  await resumeIdleGroups(session, plan);
+  if (plan.managesTemplates && outcome.deferred.length === 0) await deleteSpentTemplates(session, plan);
+  await plan.journal.save(session.store);
+}
+
+/** A group that is not surging can have its autoscaler and redistribution back, though its roll is unfinished. */
+async function resumeIdleGroups({ compute }: Locked, { groups }: NodePlan): Promise<void> {
+  for (const { group, record } of groups)
+    if (isUnfinished(record) && !record.surge) await resumeResizing(compute, group.path, record.restore);
+}

@@ -1,0 +1,100 @@
+import { groupBy, memoize, unique } from '../core/collections.ts';
+import { error, type Finding, warning } from '../core/findings.ts';
+import { counted, listed } from '../core/words.ts';
+import { isFinished, type PodSummary } from '../kube/pods.ts';
+import { selects } from '../kube/selectors.ts';
+import type { DisruptionBudget } from '../kube/types.ts';
+import type { Workloads } from '../workloads/workloads.ts';
+import type { PodCheck } from './impact.ts';
+
+const idOf = ({ metadata }: DisruptionBudget) => `${metadata.namespace}/${metadata.name}`;
+const ids = (pods: PodSummary[]) =>
+  listed(
+    pods.map((pod) => pod.id),
+    3,
+  );
+
+export const checkBudgets: PodCheck = ({ workloads, drained, spec }) => {
+  // The API asks no budget about a pod that is not running.
+  const evicted = new Set(
+    drained.flatMap(({ pods }) => pods).filter((pod) => pod.phase !== 'Pending' && !pod.terminating),
+  );
+  const select = selector(workloads);
+  const findings: Finding[] = [];
+  const claims: { pod: PodSummary; budget: string }[] = [];
+  for (const budget of workloads.budgets) {
+    const selected = select(budget);
+    const leaving = selected.filter((pod) => evicted.has(pod));
+    const blocked = leaving.filter(
+      (pod) => pod.ready || budget.spec?.unhealthyPodEvictionPolicy !== 'AlwaysAllow',
+    );
+    if (blocked.length > 0) findings.push(...judge(budget, selected.length, blocked));
+    for (const pod of leaving) claims.push({ pod, budget: idOf(budget) });
+  }
+  const shared = [...groupBy(claims, ({ pod }) => pod)].filter(([, all]) => all.length > 1);
+  for (const [budgets, pods] of groupBy(shared, ([, all]) =>
+    listed(unique(all.map(({ budget }) => budget))),
+  )) {
+    const message = `Disruption budgets ${budgets} select the same pods, so Kubernetes will not evict ${ids(pods.map(([pod]) => pod))}.`;
+    findings.push(
+      error('budget-overlap', message, 'Narrow their selectors, so that each pod has one budget.'),
+    );
+  }
+  if (spec.upgrade.onBlocked === 'stop') return findings;
+  return findings.map((finding) => ({
+    ...finding,
+    severity: 'warning',
+    remedy: `Their nodes will be deferred. ${finding.remedy}`,
+  }));
+};
+
+function judge(budget: DisruptionBudget, selected: number, blocked: PodSummary[]): Finding[] {
+  const { minAvailable, maxUnavailable } = budget.spec ?? {};
+  const { expectedPods = 0, currentHealthy = Infinity, desiredHealthy = 0 } = budget.status ?? {};
+  const expected = expectedPods || selected;
+  // Kubernetes rounds both percentages up.
+  const count = (amount: number | string) =>
+    typeof amount === 'number' ? amount : Math.ceil((Number.parseInt(amount, 10) * expected) / 100);
+  const allowed = maxUnavailable === undefined ? expected - count(minAvailable ?? 0) : count(maxUnavailable);
+  const name = `Disruption budget ${idOf(budget)}`;
+  const needsScale = maxUnavailable !== undefined || typeof minAvailable === 'string';
+  if (needsScale && expectedPods === 0 && blocked.every(({ owner }) => !owner || owner === 'Job')) {
+    const message = `${name} can never allow ${ids(blocked)} to be evicted: no controller says how many there should be.`;
+    return [error('disruption-budget', message, 'Give the budget a whole number as minAvailable.')];
+  }
+  if (allowed <= 0) {
+    const rule =
+      maxUnavailable === undefined
+        ? `minAvailable is ${minAvailable} of ${counted(expected, 'pod')}`
+        : `maxUnavailable is ${maxUnavailable}`;
+    return [
+      error(
+        'disruption-budget',
+        `${name} can never allow ${ids(blocked)} to be evicted: ${rule}.`,
+        'Add a replica, or loosen the budget, for the length of the roll.',
+      ),
+    ];
+  }
+  if (currentHealthy > desiredHealthy) return [];
+  const message = `${name} allows no eviction just now: ${currentHealthy} of ${counted(expected, 'pod')} are healthy.`;
+  return [warning('disruption-budget', message, 'The drain will wait for them, up to --drain-timeout.')];
+}
+
+/** Looks pods up by one label first, so that many budgets over many pods take linear time. */
+function selector({ pods, emptySelectsAll }: Workloads): (budget: DisruptionBudget) => PodSummary[] {
+  const byNamespace = groupBy(
+    pods.filter((pod) => !isFinished(pod)),
+    (pod) => pod.namespace,
+  );
+  const index = memoize((namespace: string) =>
+    memoize((key: string) => groupBy(byNamespace.get(namespace) ?? [], (pod) => pod.labels?.[key])),
+  );
+  return ({ metadata: { namespace = 'default' }, spec }) => {
+    const labels = Object.entries(spec?.selector?.matchLabels ?? {});
+    const isEmpty = labels.length === 0 && !spec?.selector?.matchExpressions?.length;
+    if (!spec?.selector || (isEmpty && !emptySelectsAll)) return [];
+    const lists = labels.map(([key, value]) => index(namespace)(key).get(value) ?? []);
+    const candidates = lists.sort((a, b) => a.length - b.length)[0] ?? byNamespace.get(namespace) ?? [];
+    return candidates.filter((pod) => selects(spec.selector ?? {}, pod.labels));
+  };
+}

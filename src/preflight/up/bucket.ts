@@ -1,0 +1,163 @@
+import { scopeUrl } from '../../config/sections/infrastructure.ts';
+import { unique } from '../../core/collections.ts';
+import { orFailure, unless } from '../../core/errors.ts';
+import { error, type Finding, warning } from '../../core/findings.ts';
+import { accountEmail } from '../../gce/accounts.ts';
+import { type Binding, isProjectWide } from '../../state/sharing.ts';
+import type { Session } from '../../session/session.ts';
+import { policyFor } from '../../infrastructure/access.ts';
+import { ownAccount } from '../../infrastructure/observe.ts';
+import type { CreatePlan } from '../../infrastructure/plan.ts';
+
+// Whoever reads `pki/` is the cluster's administrator, and a node must never be.
+
+const READS_OBJECTS =
+  /^roles\/storage\.(admin|object(Admin|User|Viewer)|legacyObject(Owner|Reader)|legacyBucketOwner)$/;
+const READING_SCOPES = ['storage-ro', 'storage-rw', 'storage-full', 'cloud-platform'].map(scopeUrl);
+
+export async function checkBucket(session: Session, plan: CreatePlan): Promise<Finding[]> {
+  const later = await Promise.all([checkNodesKeptOut(session, plan), checkCallerKeptIn(session, plan)]);
+  return [
+    ...checkSharedAccounts(plan),
+    ...checkAccounts(session, plan),
+    ...checkSettings(plan),
+    ...later.flat(),
+  ];
+}
+
+function checkAccounts({ spec }: Session, { site, access, pools }: CreatePlan): Finding[] {
+  const { master, node } = access.emails;
+  const known = [...site.accounts, ...access.accounts].map(({ email }) => email);
+  const chosen = [spec.masters, ...spec.nodePools].flatMap(({ serviceAccount }) => serviceAccount ?? []);
+  const absent = unique(chosen).filter(
+    (email) => email.endsWith(accountEmail(spec.project, '')) && !known.includes(email),
+  );
+  const isBlind = (scopes: string[] = []) => !scopes.some((scope) => READING_SCOPES.includes(scope));
+  const needsBucket = Boolean(spec.registry?.ca ?? spec.registry?.username);
+  return [
+    ...absent.map((email) =>
+      error(
+        'service-account',
+        `There is no service account ${email}.`,
+        'Make it, or leave `serviceAccount` out.',
+      ),
+    ),
+    ...master
+      .filter((email) => node.includes(email))
+      .map((email) =>
+        error(
+          'service-account',
+          `Masters and nodes would both be ${email}, so a node could read the cluster's keys.`,
+          'Give them different accounts, or leave `serviceAccount` out.',
+        ),
+      ),
+    ...pools
+      .filter(
+        ({ running, properties }) =>
+          needsBucket && !running && isBlind(properties.serviceAccounts?.[0]?.scopes),
+      )
+      .map(({ subject }) =>
+        error(
+          'scopes',
+          `Pool ${subject.pool?.name} could not read the registry's credentials.`,
+          'Add storage-ro to its scopes.',
+        ),
+      ),
+  ];
+}
+
+/** The masters' grant goes to every VM that runs as their account, in this cluster or another. */
+function checkSharedAccounts({ site, access }: CreatePlan): Finding[] {
+  const holders = (site.sharing?.bindings ?? [])
+    .filter(({ condition }) => condition?.expression.includes('/pki/'))
+    .flatMap(({ members }) => members);
+  const messages = [
+    ...access.emails.master
+      .filter((email) => email.endsWith('-compute@developer.gserviceaccount.com'))
+      .map((email) => `Masters would be ${email}, so the project's other VMs could read the keys.`),
+    ...access.emails.node
+      .filter((email) => holders.includes(`serviceAccount:${email}`))
+      .map((email) => `Nodes would be ${email}, which can read a cluster's keys.`),
+  ];
+  return messages.map((message) =>
+    error('bucket-access', message, 'Name another `serviceAccount`, or leave it out.'),
+  );
+}
+
+function checkSettings({ site: { sharing, bucket }, access }: CreatePlan): Finding[] {
+  const name = bucket.place.bucket;
+  if (sharing && !sharing.isUniform) {
+    const remedy = `Run \`gcloud storage buckets update gs://${name} --uniform-bucket-level-access\`, or name another with --state.`;
+    return [error('bucket', `Bucket ${name} cannot grant access folder by folder.`, remedy)];
+  }
+  if (access.seals || !sharing?.bindings.some(({ members }) => members.some(isProjectWide))) return [];
+  const message = `The project's editors and viewers can read bucket ${name}, and so the cluster's keys.`;
+  return [
+    warning(
+      'bucket-access',
+      message,
+      'The default VM account is an editor. Remove those bindings, or let kuberoll make its own bucket.',
+    ),
+  ];
+}
+
+/** Only for accounts that the user named: ours have no role in the project. */
+async function checkNodesKeptOut(session: Session, { site, access }: CreatePlan): Promise<Finding[]> {
+  const emails = access.emails.node.filter((email) => email !== ownAccount(session.spec, 'node'));
+  if (emails.length === 0) return [];
+  const project = await projectBindings(session);
+  if (!project) {
+    const message = `Could not check that ${emails.join(' and ')} cannot read the cluster's keys.`;
+    return [warning('bucket-access', message, 'That takes resourcemanager.projects.getIamPolicy.')];
+  }
+  const bucket = policyFor(access, site.bucket.place, site.sharing?.bindings ?? []);
+  return emails.flatMap((email) => {
+    const basic = rolesOf(project, [`serviceAccount:${email}`]).flatMap(
+      (role) => /^roles\/(owner|editor|viewer)$/.exec(role)?.[1] ?? [],
+    );
+    const groups = basic.map(
+      (role) => `project${role.replace(/^./, (first) => first.toUpperCase())}:${session.spec.project}`,
+    );
+    const held = rolesOf([...project, ...bucket], [`serviceAccount:${email}`, ...groups]);
+    const role = held.find((one) => one === 'roles/owner' || READS_OBJECTS.test(one));
+    const remedy = 'Take that role away, or leave `serviceAccount` out.';
+    if (role)
+      return error('bucket-access', `Nodes run as ${email}, whose ${role} reads the cluster's keys.`, remedy);
+    const message = `Nodes run as ${email}, an editor of the project. Only their scopes keep them from the masters.`;
+    return basic.includes('editor') ? warning('bucket-access', message, remedy) : [];
+  });
+}
+
+function rolesOf(bindings: Binding[], identities: string[]): string[] {
+  return bindings
+    .filter(({ members, condition }) => !condition && members.some((member) => identities.includes(member)))
+    .map(({ role }) => role);
+}
+
+async function projectBindings(session: Session): Promise<Binding[] | undefined> {
+  const { google, projects, spec } = session;
+  const request = { resource: spec.project, requestBody: { options: { requestedPolicyVersion: 3 } } };
+  const reading = google.call(session, { what: `read the roles in project ${spec.project}` }, (options) =>
+    projects.api.getIamPolicy(request, options),
+  );
+  return (await unless(['forbidden'], reading))?.bindings as Binding[] | undefined;
+}
+
+/** A mere editor would make the bucket, and then be shut out of it with all the others. */
+async function checkCallerKeptIn(session: Session, { site, access }: CreatePlan): Promise<Finding[]> {
+  const isOpen = site.sharing?.bindings.some(({ members }) => members.some(isProjectWide)) ?? true;
+  if (!access.seals || !isOpen) return [];
+  const ofAnOwner = 'resourcemanager.projects.setIamPolicy';
+  const lacking = await orFailure(
+    session.projects.lacking(session.spec.project, [
+      ofAnOwner,
+      'storage.buckets.setIamPolicy',
+      'storage.objects.get',
+    ]),
+  );
+  if (!Array.isArray(lacking) || !lacking.includes(ofAnOwner) || lacking.length === 1) return [];
+  const message = `Bucket ${site.bucket.place.bucket} will be closed to the project's editors, and so to you.`;
+  return [
+    error('permissions', message, `Ask an owner for roles/storage.admin on project ${session.spec.project}.`),
+  ];
+}

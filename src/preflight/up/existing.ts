@@ -1,0 +1,138 @@
+import { sum, unique } from '../../core/collections.ts';
+import { error, type Finding, warning } from '../../core/findings.ts';
+import { listed } from '../../core/words.ts';
+import { locate, nameOf } from '../../gce/paths.ts';
+import type { Address } from '../../gce/resources.ts';
+import { setName } from '../../machine/user-metadata.ts';
+import type { Session } from '../../session/session.ts';
+import type { CreatePlan } from '../../infrastructure/plan.ts';
+import { machineOf } from '../../infrastructure/offline.ts';
+
+// A cluster that is there is never taken for a new one, and never reshaped.
+
+export function checkRemains(_: Session, plan: CreatePlan): Finding[] {
+  const { site, live, missing } = plan;
+  if (!live) return [];
+
+  const home = `gs://${live.record.bucket}/${live.record.prefix}`;
+  if (home !== site.bucket.location) {
+    const message = `The cluster's secrets are in ${home}, not in ${site.bucket.location}.`;
+    return [error('state', message, 'Pass the --state that it was made with.')];
+  }
+  const lost = missing.objects.filter((name) => name.startsWith('pki/'));
+  const message = `${home} lacks ${listed(lost, 8)}, and new ones would not be this cluster's.`;
+  const remedy = 'Copy them back from /etc/kubernetes/pki on a master, or recover them in Cloud Storage.';
+  return [...(lost.length > 0 ? [error('lost-secrets', message, remedy)] : []), ...checkAddresses(plan)];
+}
+
+/** The masters' template lists their addresses, and so do their certificates. */
+function checkAddresses({ site, live, foundation }: CreatePlan): Finding[] {
+  const { addresses = [], names = [] } = live?.record.controlPlane ?? {};
+  const known = unique([...addresses, ...names, live?.record.endpoint ?? '']);
+  const remedy = `Reserve it again under that name, as one of ${listed(known, 10)}. An external address that was released cannot be had back.`;
+  return foundation
+    .filter(({ path }) => locate(path).collection === 'addresses')
+    .filter(({ path }) => !known.includes(site.inventory.find<Address>(path)?.address ?? 'none'))
+    .map(({ path }) =>
+      error('lost-address', `The address ${nameOf(path)} is no longer reserved as it was.`, remedy),
+    );
+}
+
+export function checkFixed({ spec }: Session, { layout, live }: CreatePlan): Finding[] {
+  const { network } = spec;
+  const settings: [key: string, given: unknown, actual: string | number | boolean][] = [
+    ['masters.count', spec.masters.count, layout.masterCount],
+    ['network.private', network.private, layout.isPrivate],
+    ['network.name', network.name, nameOf(layout.network)],
+    ['network.project', network.project, locate(layout.network).project],
+    ['network.subnet', network.subnet, nameOf(layout.subnet)],
+    ['network.nodeRange', network.nodeRange, layout.nodeRange],
+    ['network.podRange', network.podRange, layout.podRange],
+    ['network.serviceRange', network.serviceRange, layout.serviceRange],
+    ['network.dnsDomain', network.dnsDomain, layout.dnsDomain],
+  ];
+  const holder = live ? 'the cluster' : `subnet ${nameOf(layout.subnet)}`;
+  const clashes = settings
+    .filter(([, given, actual]) => given !== undefined && given !== actual)
+    .map(([key, given, actual]) =>
+      error(
+        'fixed',
+        `${key} is ${String(given)}, but ${holder} has ${actual}, and that cannot be changed.`,
+        'Put the setting back, or make a new cluster.',
+      ),
+    );
+  const newNames = (network.apiNames ?? []).filter(
+    (name) => live && !live.record.controlPlane?.names.includes(name),
+  );
+  return [
+    ...clashes,
+    ...newNames.map((name) =>
+      error(
+        'fixed',
+        `The API's certificate was not made for ${name}.`,
+        'Add it under kubeadm.cluster.apiServer.certSANs instead, and run `kuberoll upgrade -M`.',
+      ),
+    ),
+  ];
+}
+
+/** What the spec asks for that only another command can do safely. */
+export function checkNotApplied({ spec }: Session, { masters, pools }: CreatePlan): Finding[] {
+  return [masters, ...pools].flatMap(({ subject, running, groups }) => {
+    const { machineType } = machineOf(spec, subject);
+    const size = sum(groups, (group) => group.size);
+    const isOther = running && machineType && machineType !== running.properties.machineType;
+    const isLarger =
+      size > (subject.pool?.count ?? size) && !groups.some(({ live }) => live?.status?.autoscaler);
+    return [
+      isOther &&
+        warning(
+          'not-applied',
+          `${running.name} is not for ${machineType}, and \`up\` replaces no machine.`,
+          'Run `kuberoll upgrade`.',
+        ),
+      isLarger &&
+        warning(
+          'not-applied',
+          `Pool ${setName(subject)} has ${size} nodes, more than its count, and \`up\` takes none away.`,
+          '`kuberoll remove VM` drains one first.',
+        ),
+    ].flatMap((finding) => finding || []);
+  });
+}
+
+export function checkSeats({ spec }: Session, { site, live, seats }: CreatePlan): Finding[] {
+  const { zones = [spec.zone] } = spec.masters;
+  const isBlank = live && seats.every(({ disk }) => !site.inventory.find(disk));
+  if (isBlank) {
+    const message = 'No data disk is left, so the masters will come up empty and refuse to start.';
+    return [warning('lost-data', message, 'Once they are made, run `kuberoll etcd restore`.')];
+  }
+  // After a zone has run out of machines, the user names another, and the disk is still in the first.
+  return seats
+    .filter(({ zone }) => !live && !zones.includes(zone))
+    .map(({ disk, zone }) =>
+      error(
+        'zone',
+        `An earlier run left ${nameOf(disk)} in ${zone}, where no master is to be.`,
+        'No master has used it. Run `kuberoll down` first.',
+      ),
+    );
+}
+
+/** The stored spec has no scripts and no passwords, so it cannot stand in for the file in a new template. */
+export function checkSources({ spec }: Session, { site, masters, pools }: CreatePlan): Finding[] {
+  const { unstored = [] } = site.stored ?? {};
+  if (spec.file || unstored.length === 0 || [masters, ...pools].every(({ running }) => running)) return [];
+  const message = `This cluster was described with ${listed(unstored)}, which only its cluster file has.`;
+  return [error('needs-file', message, 'Pass that file with --config.')];
+}
+
+export function checkMastersRun(_: Session, { site }: CreatePlan): Finding[] {
+  return site.masters
+    .filter(({ status }) => status === 'TERMINATED' || status === 'SUSPENDED')
+    .map(({ name, zone, status }) => {
+      const command = `gcloud compute instances ${status === 'SUSPENDED' ? 'resume' : 'start'} ${name} --zone ${nameOf(zone)}`;
+      return error('master-stopped', `${name} is ${status}.`, `Run \`${command}\`.`);
+    });
+}
