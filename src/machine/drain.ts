@@ -10,7 +10,6 @@ import { evictionVersion } from '../kube/policy.ts';
 import { tolerates } from '../kube/selectors.ts';
 import { isReady, type Node, type PersistentVolume } from '../kube/types.ts';
 import type { Session } from '../session/session.ts';
-import { failure, hasCode, KuberollError } from '../core/errors.ts';
 
 /** The code of every error after which the node is unharmed and could be left for later. */
 export const BLOCKED = 'blocked';
