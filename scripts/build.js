@@ -1,11 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, rmSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { build } from 'esbuild';
-
-/** Loaded from node_modules one file at a time, these would take longer than `lint` takes to do its work. */
-const BUNDLED = ['commander', 'encoding-japanese', 'pako', 'unbash', 'zod'];
-
-const manifest = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+import { manifestIn } from './licences.js';
+import { buildLintBundle } from './lint-package/build.js';
+import { LINT_LIBRARIES } from './lint-package/packages.js';
 
 const common = {
   outdir: 'dist',
@@ -21,24 +20,17 @@ const common = {
 async function buildCommand() {
   await build({
     ...common,
-    entryPoints: { kuberoll: 'src/cli/main.ts' },
+    entryPoints: ['src/cli/bin/kuberoll.ts'],
     chunkNames: 'cli/[name]-[hash]',
-    external: Object.keys(manifest('.').dependencies).filter((name) => !BUNDLED.includes(name)),
+    // These load faster bundled than one file at a time. The lint bundle's build writes their licences.
+    external: Object.keys(manifestIn('.').dependencies).filter((name) => !LINT_LIBRARIES.includes(name)),
     // Less to parse at start-up. Names are kept, for stack traces.
     minifyWhitespace: true,
     minifySyntax: true,
-    // commander is CommonJS, and requires Node's own modules.
+    // Some of them are CommonJS, and require Node's own modules.
     banner: { js: 'const require = (name) => process.getBuiltinModule(name);' },
   });
   chmodSync('dist/kuberoll.js', 0o755);
-  writeFileSync('dist/THIRD-PARTY-LICENSES.txt', BUNDLED.map(licenceOf).join('\n\n'));
-}
-
-function licenceOf(name) {
-  const folder = `node_modules/${name}`;
-  const { version, license } = manifest(folder);
-  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-  return `${name} ${version} (${license})\n\n${readFileSync(`${folder}/${file}`, 'utf8')}`;
 }
 
 /** Built apart from the command, since every chunk that they shared would be one more file at start-up. */
@@ -59,5 +51,5 @@ async function buildLibrary() {
 }
 
 rmSync('dist', { recursive: true, force: true });
-await buildCommand();
-if (existsSync('src/index.ts')) await buildLibrary();
+await Promise.all([buildCommand(), buildLintBundle(resolve('dist'))]);
+await buildLibrary();

@@ -1,7 +1,8 @@
 #!/bin/sh
-# Starts kuberoll from pre-commit's own clone, which is built at the first run. With `language: node`, pre-commit
-# would install the clone globally, and npm races with itself when it does so with a git URL that needs a build.
+# Starts kuberoll-lint from the clone that pre-commit or GitHub Actions made, and builds it at the first run.
+# With `language: node`, pre-commit would install all of kuberoll, cloud clients included.
 set -eu
 root=$(dirname "$0")/..
-[ -e "$root/dist/kuberoll.js" ] || (cd "$root" && node scripts/ready.js >&2)
-exec node "$root/dist/kuberoll.js" "$@"
+package=$root/.cache/kuberoll-lint
+[ -d "$package" ] || node "$root/scripts/lint-package/from-clone.js" "$package"
+exec node "$package/dist/kuberoll-lint.js" "$@"

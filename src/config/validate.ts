@@ -24,7 +24,8 @@ export function validate<Schema extends z.ZodType>(
   data: unknown,
   origin: (path: Path) => Origin | undefined,
 ): z.output<Schema> {
-  const result = schema.safeParse(data, { error: describe, reportInput: true });
+  // Compiling a parser takes longer than the one parse that it would speed up.
+  const result = schema.safeParse(data, { error: describe, reportInput: true, jitless: true });
   if (result.success) return result.data;
 
   const finding = (code: Code, path: Path, problem: string, remedy?: string): Finding => {

@@ -95,12 +95,11 @@ function lintSet(set: MetadataSet, { limit, spec }: Settings): Omit<LintReport, 
 }
 
 function measure({ entry: { value: _value, ...entry }, forms }: Fitting): LintEntry {
-  const size = (text?: string) => (text === undefined ? null : byteLength(text));
   return {
     ...entry,
     file: entry.file ?? null,
-    minifiedBytes: size(forms.minified),
-    packedBytes: size(forms.packed()),
+    minifiedBytes: forms.minified === undefined ? null : byteLength(forms.minified),
+    packedBytes: forms.packedBytes() ?? null,
   };
 }
 

@@ -1,28 +1,34 @@
 import type { Finding } from '../core/findings.ts';
 import { minify } from '../shell/minify.ts';
-import { pack } from '../shell/pack.ts';
+import { pack, packedSize } from '../shell/pack.ts';
 import { isPacked } from '../shell/packed-format.ts';
 import { ShellSyntaxError } from '../shell/syntax.ts';
 import { isPackable, languageOf } from './language.ts';
-import { type MetadataValue, nameOf } from './value.ts';
+import { byteLength, type MetadataValue, nameOf } from './value.ts';
 
 /** The smaller forms that a value can take. */
 export interface Forms {
   minified?: string;
   /** Worked out at the first call, as most values never need it. */
   packed: () => string | undefined;
+  /** The size of that form, which is quicker to find than the form itself. */
+  packedBytes: () => number | undefined;
   /** A syntax error, or why the script shrank less. */
   finding?: Finding;
 }
 
 export function formsOf(value: MetadataValue): Forms {
-  if (isPacked(value.text)) return { packed: () => undefined };
+  if (isPacked(value.text)) return { packed: () => undefined, packedBytes: () => undefined };
   const { minified, finding } = languageOf(value) === 'shell' ? minifyValue(value) : {};
   let packed: string | undefined;
   return {
     minified,
     finding,
     packed: () => (isPackable(value) ? (packed ??= pack(minified ?? value.text)) : undefined),
+    packedBytes: () => {
+      if (packed !== undefined) return byteLength(packed);
+      return isPackable(value) ? packedSize(minified ?? value.text) : undefined;
+    },
   };
 }
 

@@ -2,7 +2,7 @@ import { positionAt } from '../core/position.ts';
 import { type Outline, outline } from './outline.ts';
 import { print } from './print.ts';
 import { findSelfRead } from './self-reading.ts';
-import { parseScript, type Script, ShellSyntaxError, withinDepth } from './syntax.ts';
+import { parseBetweenWords, parseScript, type Script, ShellSyntaxError, withinDepth } from './syntax.ts';
 import { tokenize } from './tokens.ts';
 
 /** Each completes "The script …". */
@@ -14,10 +14,12 @@ const NOTES = {
   'unclosed-here-document': 'opens a here-document that never ends, so all that follows is data',
 };
 
+type NoteCode = keyof typeof NOTES;
+
 export interface Minified {
   text: string;
   /** Why the script shrank less than it might have. */
-  note?: { code: keyof typeof NOTES; message: string; line?: number };
+  note?: { code: NoteCode; message: string; line?: number };
 }
 
 /**
@@ -25,22 +27,41 @@ export interface Minified {
  * Throws `ShellSyntaxError`.
  */
 export function minify(text: string): Minified {
-  const script = parseScript(text);
-  const noted = (result: string, code: keyof typeof NOTES, offset?: number): Minified => {
-    const line = offset === undefined ? undefined : positionAt(text, offset).line;
-    return { text: result, note: { code, message: NOTES[code], line } };
+  const { result, shape, code, offset } = draft(text);
+  // The first tree is garbage by now, so the collector does not copy it while the second is made.
+  if (shape && !parsesAs(result, shape)) return { text, note: noteOn(text, 'kept-unverified') };
+  return code ? { text: result, note: noteOn(text, code, offset) } : { text: result };
+}
+
+function noteOn(text: string, code: NoteCode, offset?: number): Minified['note'] {
+  return {
+    code,
+    message: NOTES[code],
+    line: offset === undefined ? undefined : positionAt(text, offset).line,
   };
+}
 
-  if (script.dataAt !== undefined) return noted(text, 'kept-data', script.dataAt);
+interface Draft {
+  result: string;
+  /** What the result must parse as, unless it is the input. */
+  shape?: string[];
+  code?: NoteCode;
+  offset?: number;
+}
+
+function draft(text: string): Draft {
+  const script = parseScript(text);
+  if (script.dataAt !== undefined) return { result: text, code: 'kept-data', offset: script.dataAt };
   const selfRead = withinDepth(() => findSelfRead(script));
-  if (selfRead !== undefined) return noted(text, 'kept-text', selfRead);
+  if (selfRead !== undefined) return { result: text, code: 'kept-text', offset: selfRead };
 
-  const before = outline(script);
-  const lineUse = findLineNumberUse(text, before);
-  const result = compact(script, before, lineUse !== undefined);
-  if (!parsesAs(result, before)) return noted(text, 'kept-unverified');
-  if (before.unclosedAt !== undefined) return noted(result, 'unclosed-here-document', before.unclosedAt);
-  return lineUse === undefined ? { text: result } : noted(result, 'kept-lines', lineUse);
+  const parts = outline(script);
+  const lineUse = findLineNumberUse(text, parts);
+  const compacted = { result: compact(script, parts, lineUse !== undefined), shape: parts.shape };
+  if (parts.unclosedAt !== undefined) {
+    return { ...compacted, code: 'unclosed-here-document', offset: parts.unclosedAt };
+  }
+  return lineUse === undefined ? compacted : { ...compacted, code: 'kept-lines', offset: lineUse };
 }
 
 function compact({ text, tree }: Script, parts: Outline, keepLines: boolean): string {
@@ -64,9 +85,10 @@ function findLineNumberUse(text: string, { verbatim }: Outline): number | undefi
   return verbatim.find(({ pos, end }) => LINE_NUMBERS.test(text.slice(pos, end)))?.pos;
 }
 
-function parsesAs(text: string, { shape }: Outline): boolean {
+/** The shape holds every word, so equal shapes have the words of the input, which has parsed. */
+function parsesAs(text: string, shape: string[]): boolean {
   try {
-    const after = outline(parseScript(text)).shape;
+    const after = outline(parseBetweenWords(text)).shape;
     return after.length === shape.length && after.every((item, index) => item === shape[index]);
   } catch (error) {
     if (error instanceof ShellSyntaxError) return false;

@@ -26,7 +26,10 @@ export interface Script {
 }
 
 /** Parses as bash does before it runs anything: backquotes and here-documents are not looked into. */
-export const parseScript = (text: string): Script => withinDepth(() => parseOrThrow(text));
+export const parseScript = (text: string): Script => withinDepth(() => parseOrThrow(text, true));
+
+/** The same, for a text whose words are known to parse. Looking into them takes a third of the time. */
+export const parseBetweenWords = (text: string): Script => withinDepth(() => parseOrThrow(text, false));
 
 /** Runs work that follows a script's nesting, and refuses the script if that goes too deep. */
 export function withinDepth<T>(work: () => T): T {
@@ -49,11 +52,11 @@ function refuseEndlessOpening(text: string): void {
   }
 }
 
-function parseOrThrow(text: string): Script {
+function parseOrThrow(text: string, intoWords: boolean): Script {
   refuseEndlessOpening(text);
   const tree = parse(text);
   const dataAt = findData(text, tree);
-  const errors = errorsIn(text, tree).filter(({ pos }) => dataAt === undefined || pos < dataAt);
+  const errors = errorsIn(text, tree, intoWords).filter(({ pos }) => dataAt === undefined || pos < dataAt);
   const [first] = errors.sort((a, b) => a.pos - b.pos);
   if (!first) return { text, tree, dataAt };
   const offset = Math.min(first.pos, text.trimEnd().length);
@@ -72,7 +75,7 @@ export function syntaxError(text: string): ShellSyntaxError | undefined {
 
 const SUBSTITUTION = /[$<>]\(|\$\{[\s|]/;
 
-function errorsIn(text: string, tree: ParsedScript): ParseError[] {
+function errorsIn(text: string, tree: ParsedScript, intoWords: boolean): ParseError[] {
   const errors: ParseError[] = [];
   walk(tree, (node) => {
     const overlooked = overlookedError(node, text);
@@ -84,7 +87,7 @@ function errorsIn(text: string, tree: ParsedScript): ParseError[] {
       case 'Word':
       case 'Assignment':
         // Splitting a word into parts is the parser's slow path.
-        return SUBSTITUTION.test(node.text);
+        return intoWords && SUBSTITUTION.test(node.text);
       case 'CommandExpansion':
         return !node.text.startsWith('`');
       default:

@@ -178,16 +178,23 @@ describe('start-up', () => {
     return [...new Set(stderr.match(/(?<=node_modules\/)[^/]+/g))];
   }
 
-  test.each(['--help', 'lint --minify a.sh', 'minify a.sh'])(
+  test.each(['--help', 'lint --minify a.sh', 'minify a.sh', 'lint', 'render --out out'])(
     '%s loads no package at all',
     async (command) => {
       expect(await packagesLoadedBy(command.split(' '))).toEqual([]);
     },
   );
 
-  test('lint of a cluster loads its parsers, and no cloud client', async () => {
-    const loaded = await packagesLoadedBy(['lint']);
-    expect(loaded).toContain('js-yaml');
-    expect(loaded.filter((name) => /google|gaxios|kubernetes|undici/.test(name))).toEqual([]);
+  test('V8 takes the code cache that the build made', async () => {
+    const cwd = scratch({
+      'watch.cjs': `const vm = require('node:vm');
+        vm.Script = class extends vm.Script {
+          runInThisContext() { console.error('rejected:', this.cachedDataRejected); return super.runInThisContext(); }
+        };`,
+    });
+    const { stderr } = await run(process.execPath, ['-r', './watch.cjs', KUBEROLL, 'lint', '--help'], {
+      cwd,
+    });
+    expect(stderr).toBe('rejected: false\n');
   });
 });

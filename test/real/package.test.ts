@@ -1,8 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { load } from 'js-yaml';
 import { ROOT, run, scratch } from '../support/cli.ts';
 import { expectRolled } from '../support/expectations.ts';
 import { nodeCluster } from '../support/harness.ts';
@@ -129,14 +128,3 @@ test(
   },
   INSTALL_MS,
 );
-
-test("the pre-commit hook's entry builds a clone, and lints", async () => {
-  const [{ entry }] = load(readFileSync(join(ROOT, '.pre-commit-hooks.yaml'), 'utf8'));
-  const [script, ...args] = entry.split(' ');
-  const cwd = scratch({ 'startup.sh': '#!/bin/sh\nif\n' });
-
-  expect(await run(join(copyOfProject(), script), [...args, 'startup.sh'], { cwd })).toMatchObject({
-    status: 1,
-    stdout: expect.stringContaining('[shell-syntax]'),
-  });
-});

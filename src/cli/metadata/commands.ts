@@ -5,6 +5,7 @@ import { collect, examples, flags } from '../flags.ts';
 import type { LintFlags } from './lint.ts';
 
 export function metadataCommands(program: Command): void {
+  const name = program.name();
   program
     .command('lint')
     .summary('check metadata for size, syntax and secrets')
@@ -28,9 +29,9 @@ export function metadataCommands(program: Command): void {
     .addHelpText(
       'after',
       examples(
-        'kuberoll lint startup.sh',
-        'kuberoll lint --minify startup-script=boot.sh user-data=cloud.yaml',
-        'terraform show -json plan.out | kuberoll lint --limit 262144 -',
+        `${name} lint startup.sh`,
+        `${name} lint --minify startup-script=boot.sh user-data=cloud.yaml`,
+        `terraform show -json plan.out | ${name} lint --limit 262144 -`,
       ),
     )
     .action(async (inputs: string[], options: LintFlags) =>
@@ -51,7 +52,7 @@ export function metadataCommands(program: Command): void {
     .option('--json', "print an object of strings, as Terraform's external data source expects")
     .addHelpText(
       'after',
-      examples('kuberoll minify startup.sh > startup.min.sh', 'kuberoll minify --fit < startup.sh'),
+      examples(`${name} minify startup.sh > startup.min.sh`, `${name} minify --fit < startup.sh`),
     )
     .action(async (file: string | undefined, options: MinifyOptions) =>
       (await import('./minify.ts')).run({ ...options, file }),
@@ -67,6 +68,6 @@ export function metadataCommands(program: Command): void {
     .addOption(flags.limit())
     .addOption(flags.config())
     .addOption(flags.json())
-    .addHelpText('after', examples('kuberoll render --out rendered'))
+    .addHelpText('after', examples(`${name} render --out rendered`))
     .action(async (options: RenderOptions) => (await import('./render.ts')).run(options));
 }
