@@ -3,6 +3,7 @@ import { KuberollError, messageOf, Refusal } from '../core/errors.ts';
 import type { Event } from '../core/events.ts';
 import type { Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
+import { treatStdoutAsLog } from './output.ts';
 import { Progress } from './progress.ts';
 import { formatFinding } from './style.ts';
 
@@ -37,8 +38,12 @@ export async function inTerminal(
     else progress.show(event);
   };
   const signal = interruption(options);
-  const confirm = async (question: string) => options.yes === true || ask(question, signal);
+  const confirm = async (question: string) => {
+    treatStdoutAsLog();
+    return options.yes === true || ask(question, signal);
+  };
 
+  if (options.streamsEvents) treatStdoutAsLog();
   if (!options.offline) await collectGarbageSooner();
 
   try {
@@ -77,13 +82,19 @@ function explain(error: unknown): Finding[] {
   return [{ severity: 'error', code: 'internal', message, remedy }];
 }
 
-/** The first signal asks the command to stop; a second ends the process at once. */
+/** The first SIGINT or SIGTERM asks the command to stop; a second ends the process at once. */
 function interruption({ offline }: HostOptions): AbortSignal {
   const controller = new AbortController();
-  const stop = () =>
-    offline || controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort();
+  let signals = 0;
+  const stop = () => (offline || ++signals > 1 ? process.exit(EXIT.interrupted) : controller.abort());
+  process.on('SIGINT', stop);
   // A handler has to wait for a busy parser, so the signals that supervisors send get none there.
-  for (const name of offline ? ['SIGINT'] : ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, stop);
+  if (offline) return controller.signal;
+  process.on('SIGTERM', stop);
+  // Node undoes nohup's ignoring of SIGHUP, so nohup is known by its other effect: no output goes to a terminal.
+  const isOnTerminal = process.stdout.isTTY || process.stderr.isTTY;
+  // One dropped connection can send several, so a hang-up never counts towards ending at once.
+  process.on('SIGHUP', () => isOnTerminal && controller.abort());
   return controller.signal;
 }
 

@@ -1,14 +1,10 @@
 import { Command } from 'commander';
 import { packageVersion } from '../core/package.ts';
+import { guardOutput } from './output.ts';
 
 /** What `kuberoll` and `kuberoll-lint` share, before their commands are added. */
 export function createProgram(name: string, description: string): Command {
-  // A closed pipe is no failure, and a terminal that hangs up must not cut the tidying short.
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.on('error', (error: NodeJS.ErrnoException) => {
-      if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
-    });
-  }
+  guardOutput();
   return new Command(name)
     .description(description)
     .version(packageVersion())

@@ -6,6 +6,7 @@ import { SECOND } from '../core/duration.ts';
 import { hasCode, KuberollError, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { type DocumentKind, readDocument, writeDocument } from './document.ts';
+import { processTableId } from './process-table.ts';
 import type { Store } from './store.ts';
 
 const holderSchema = z.object({
@@ -13,6 +14,8 @@ const holderSchema = z.object({
   user: z.string(),
   host: z.string(),
   pid: z.number(),
+  /** Where `pid` has a meaning, since containers can share a hostname. The first release wrote none. */
+  processTable: z.string().optional(),
   command: z.string(),
   since: z.iso.datetime(),
   expires: z.iso.datetime(),
@@ -38,7 +41,10 @@ export function describeHolder({ user, host, pid, command, since }: Holder): str
 /** False once its lease has run out, or its process is known to be gone. */
 export function isAlive(holder: Holder, now: number): boolean {
   if (Date.parse(holder.expires) <= now) return false;
-  if (holder.host !== hostname()) return true;
+  const here = processTableId();
+  const isVisible =
+    holder.host === hostname() && here !== undefined && here === (holder.processTable ?? here);
+  if (!isVisible) return true;
   try {
     return process.kill(holder.pid, 0);
   } catch (error) {
@@ -82,6 +88,7 @@ export class Lock {
       user,
       host: hostname(),
       pid: process.pid,
+      processTable: processTableId() ?? 'unknown',
       command,
       since,
       expires: since,
