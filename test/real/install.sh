@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the real programs that the tests run, once, into a cache outside the work tree.
+# `install.sh release` installs only kuberoll's first release.
 set -euo pipefail
 
 cache=${KUBEROLL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kuberoll}
@@ -54,8 +55,25 @@ from_debian() {
   rm -rf "$state"
 }
 
+# from_history FOLDER COMMIT: kuberoll as it was, with the dependencies of its own lock file.
+from_history() {
+  local root
+  root=$(dirname "$0")/../..
+  git -C "$root" cat-file -e "$2^{commit}" 2>/dev/null ||
+    cannot "commit $2 is not in this clone, so run \`git fetch --unshallow\`"
+  mkdir -p "$1/bin"
+  git -C "$root" archive "$2" | tar -x -C "$1"
+  (cd "$1" && npm ci --include=dev --ignore-scripts --prefer-offline --no-audit --loglevel error && node scripts/build.js)
+  ln -s ../dist/kuberoll.js "$1/bin/kuberoll"
+}
+
+install_release() {
+  install_once kuberoll-v0.1.0 from_history 60312af70e56764189dea3c666d022892fd5aecb
+}
+
 install_all() {
   local version
+  install_release
   for version in 1.33.4 1.34.3; do
     install_once "kubernetes-v$version" from_conda kubernetes-{server,node,client}="$version"
   done
@@ -71,5 +89,5 @@ install_all() {
 mkdir -p "$cache"
 exec 9>"$cache/install.lock"
 flock 9
-install_all >&2
+"install_${1:-all}" >&2
 echo "$cache"

@@ -1,0 +1,28 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { dump, load } from 'js-yaml';
+import { ROOT } from '../../support/cli.ts';
+
+// Set by record.sh, so that a golden file can only come from the release, never from today's build.
+const release = process.env.KUBEROLL_RECORD_FROM;
+
+/** The root of the package under test. */
+export const PACKAGE = release ?? ROOT;
+
+export const fixture = (name) => join(ROOT, 'test/compatibility/fixtures', name);
+export const namesIn = (name) => readFileSync(fixture(name), 'utf8').trimEnd().split('\n');
+
+/** Every fact about the release must still hold. New ones are allowed. */
+export function expectKept(name, facts) {
+  const today = new Set(facts);
+  if (release) writeFileSync(fixture(`${name}.txt`), `${[...today].sort().join('\n')}\n`);
+  const released = namesIn(`${name}.txt`);
+  expect({ lost: released.filter((fact) => !today.has(fact)) }).toEqual({ lost: [] });
+}
+
+/** Nothing may be changed, and nothing added. */
+export function expectUnchanged(name, value) {
+  const file = fixture(`${name}.yaml`);
+  if (release) writeFileSync(file, dump(value, { sortKeys: true, flowLevel: 3, lineWidth: -1 }));
+  expect(value).toEqual(load(readFileSync(file, 'utf8')));
+}
