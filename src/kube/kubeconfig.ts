@@ -57,14 +57,15 @@ export async function loadKubeconfig(where: Where, context?: string): Promise<Ku
 }
 
 function whatIsMissing(config: KubeConfig, places: string): string {
-  const { currentContext: name, contexts } = config;
+  const quoted = (name: string) => JSON.stringify(name);
+  const { currentContext: name } = config;
   const cluster = config.getContextObject(name)?.cluster;
   if (cluster) {
-    return `Context "${name}" names the cluster "${cluster}", which has no entry with a server in ${places}.`;
+    return `Context ${quoted(name)} names the cluster ${quoted(cluster)}, which has no entry with a server in ${places}.`;
   }
-  const known =
-    contexts.length > 0 ? ` The usable contexts are: ${listed(contexts.map((one) => one.name))}.` : '';
-  return `There is no ${name ? `context "${name}" that names a cluster` : 'current context'} in ${places}.${known}`;
+  const others = listed(config.contexts.map((context) => quoted(context.name)));
+  const missing = name ? `usable context ${quoted(name)}` : 'current context';
+  return `There is no ${missing} in ${places}.${others && ` You can choose from ${others}.`}`;
 }
 
 /** The library gets the parsed data, since its own reader has no limits and knows only UTF-8. */

@@ -75,7 +75,12 @@ test.each([
     GOOD.replace('"name":"c"', '"name":"d"'),
     /"x" names the cluster "c", which has no entry/,
   ],
-  ['no-kubeconfig', GOOD.replace('context":"x"', 'context":"z"'), /no context "z".* contexts are: x\./],
+  [
+    'no-kubeconfig',
+    GOOD.replace('context":"x"', 'context":"z"'),
+    /no usable context "z".* choose from "x"\./,
+  ],
+  ['no-kubeconfig', 'current-context: "a\\nb"', /no usable context "a\\nb"/],
   ['bad-kubeconfig', 'words', /config: it must be a block of keys/],
   [
     'bad-kubeconfig',
