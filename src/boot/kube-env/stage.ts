@@ -1,10 +1,10 @@
 import { createReadStream } from 'node:fs';
 import { basename } from 'node:path';
-import { storage_v1 } from 'googleapis/build/src/apis/storage/v1.js';
 import type { LocalBuild } from './local-build.ts';
 import { MINUTE } from '../../core/duration.ts';
 import { failure, unless } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
+import { storage_v1 } from '../../gce/apis.ts';
 import { rootUrlOf } from '../../gce/google.ts';
 import { regionOf } from '../../gce/paths.ts';
 import type { Session } from '../../session/session.ts';

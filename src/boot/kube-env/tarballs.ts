@@ -1,10 +1,10 @@
-import { storage_v1 } from 'googleapis/build/src/apis/storage/v1.js';
 import { distroOf } from './scripts.ts';
 import { readKubeEnv } from './text.ts';
 import { unique } from '../../core/collections.ts';
 import { hasCode } from '../../core/errors.ts';
 import { error, type Finding, warning } from '../../core/findings.ts';
 import { publicPart } from '../../core/secrets.ts';
+import { storage_v1 } from '../../gce/apis.ts';
 import { rootUrlOf } from '../../gce/google.ts';
 import type { InstanceProperties } from '../../gce/types.ts';
 import { readRegistryAccess } from '../../release/artifacts/access.ts';
