@@ -3,7 +3,7 @@ import { KuberollError, messageOf, Refusal } from '../core/errors.ts';
 import type { Event } from '../core/events.ts';
 import type { Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { treatStdoutAsLog } from './output.ts';
+import { guardExitAfterHangUp, treatStdoutAsLog } from './output.ts';
 import { Progress } from './progress.ts';
 import { formatFinding } from './style.ts';
 
@@ -44,7 +44,7 @@ export async function inTerminal(
   };
 
   if (options.streamsEvents) treatStdoutAsLog();
-  if (!options.offline) await collectGarbageSooner();
+  if (!options.offline) await Promise.all([collectGarbageSooner(), guardExitAfterHangUp()]);
 
   try {
     const host = { env: process.env, cwd: process.cwd(), clock: systemClock, signal, emit, confirm, print };

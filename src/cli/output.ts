@@ -1,3 +1,4 @@
+import { closeSync } from 'node:fs';
 import { hasCode } from '../core/errors.ts';
 
 let isLog = false;
@@ -19,5 +20,14 @@ export function guardOutput(): void {
     if (!failure) return;
     process.stderr.write(`Some output is lost, since stdout could not be written: ${failure.message}.\n`);
     if (!isLog) process.exitCode ||= 1;
+  });
+}
+
+/** As it exits, Node restores each terminal's settings, and aborts if the terminal has hung up. It skips a closed one. */
+export async function guardExitAfterHangUp(): Promise<void> {
+  const { isatty } = await import('node:tty');
+  const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
+  process.on('exit', () => {
+    for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
   });
 }

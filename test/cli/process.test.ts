@@ -1,5 +1,6 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { until } from '../sandbox/client.ts';
 import { KUBEROLL, scratch, start } from '../support/cli.ts';
 import { expectRolled } from '../support/expectations.ts';
 import { NEW, nodeCluster, web } from '../support/harness.ts';
@@ -30,22 +31,24 @@ test('under nohup, a roll outlives hang-ups, a full disk and the daemon that its
   expectRolled(box, { size: 2 });
 });
 
-test('on a terminal, a hang-up stops a roll, and further ones do not cut the tidying short', async () => {
+test('a terminal that hangs up stops a roll, and further hang-ups do not cut the tidying short', async () => {
   const box = await twoNodes();
-  const cwd = scratch();
-  const hangUp = () => void process.kill(Number(readFileSync(join(cwd, 'pid'), 'utf8')), 'SIGHUP');
-  box.before(/eviction/, () => {
-    hangUp();
+  const session = `trap '' HUP; ${UPGRADE} --state state & echo $! >pid; wait $!; echo $? >.new; mv .new status`;
+  const cwd = scratch({ session });
+  const read = (name) => Number(readFileSync(join(cwd, name), 'utf8'));
+  const hangUp = () => void process.kill(read('pid'), 'SIGHUP');
+  const terminal = shell(`exec script -qc '. ./session' /dev/null`, box.env, cwd);
+  box.before(/eviction/, async () => {
+    terminal.child.kill('SIGKILL');
+    await terminal.done;
     box.before(/^PATCH \S+\/nodes/, hangUp);
+    hangUp();
   });
 
-  const { status } = await shell(
-    `script -qec 'echo $$ >pid; exec ${UPGRADE} --state state' /dev/null`,
-    box.env,
-    cwd,
-  ).done;
+  await until(() => existsSync(join(cwd, 'status')));
 
-  expect([status, box.cordoned(), existsSync(join(cwd, 'state/lock.json'))]).toEqual([130, [], false]);
+  expect([read('status'), box.cordoned()]).toEqual([130, []]);
+  expect(readdirSync(join(cwd, 'state'), { recursive: true }).join()).not.toContain('lock.json');
 });
 
 test('a result that cannot be written is a failure, but one that nobody reads is not', async () => {
