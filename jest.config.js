@@ -1,8 +1,8 @@
 export default {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
-  // These need real programs and root: `npm run test:real` runs them.
-  testPathIgnorePatterns: ['<rootDir>/test/real/', '<rootDir>/test/rig/'],
+  // `npm run test:real` runs the first two, which need real programs and root; `npm run test:sweeps` the third.
+  testPathIgnorePatterns: ['<rootDir>/test/real/', '<rootDir>/test/rig/', '<rootDir>/test/sweeps/'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
   setupFiles: ['<rootDir>/test/support/loopback-only.cjs'],

@@ -11,11 +11,12 @@ import { type Files, mirrorFiles, releaseFiles } from './release/site.ts';
 import { publicationsOf } from './release/versions.ts';
 import { isHealthy } from './routing.ts';
 import { bootMsOf, type Scenario } from './scenario.ts';
-import { Timers } from './timers.ts';
+import { type Time, Timers } from './timers.ts';
 import type { Traffic } from './traffic.ts';
 import type { Urls, World } from './world.ts';
 
 export interface Parts {
+  time: Time;
   traffic: Traffic;
   machines: () => Machines;
   onBoot: (machine: Machine) => void;
@@ -24,8 +25,8 @@ export interface Parts {
 const is2016 = ({ cluster }: Scenario) => cluster?.madeBy === 'kube-up-2016';
 
 /** An empty project, in which nothing goes wrong yet. */
-export function assemble(scenario: Scenario, { traffic, machines, onBoot }: Parts): World {
-  const project = new Project(scenario.project);
+export function assemble(scenario: Scenario, { time, traffic, machines, onBoot }: Parts): World {
+  const project = new Project(scenario.project, time);
   const missing = new Set<RegExp>();
   const compute: Compute = {
     project,
@@ -37,9 +38,9 @@ export function assemble(scenario: Scenario, { traffic, machines, onBoot }: Part
       quotas: new Map(),
       stockouts: new Set(),
     },
-    store: new Store(project),
+    store: new Store(project, time),
     leases: new Leases(),
-    timers: new Timers(),
+    timers: new Timers(time),
     random: seededRandom(scenario.seed),
     vms: new Map(),
     groups: new Map(),
@@ -58,10 +59,11 @@ export function assemble(scenario: Scenario, { traffic, machines, onBoot }: Part
   addCatalog(compute.store, [scenario.zone, ...zones, ...groups.flatMap(({ zone }) => zone ?? [])]);
   const world: World = {
     scenario,
+    time,
     compute,
     traffic,
     missing,
-    storage: { project, buckets: new Map(), lastGeneration: 0 },
+    storage: { project, time, buckets: new Map(), lastGeneration: 0 },
     sites: sitesOf(scenario, missing),
     network: new Network(),
     urls: {} as Urls,

@@ -10,6 +10,7 @@ import { seedScenario } from './seed/scenario.ts';
 import { startServers } from './servers.ts';
 import { BootFailure } from './simulated/guest.ts';
 import { SimulatedMachines } from './simulated/machines.ts';
+import { realTime, type Time } from './timers.ts';
 import { Traffic } from './traffic.ts';
 import type { Urls, World } from './world.ts';
 
@@ -20,6 +21,8 @@ export interface SandboxOptions {
   baseDir?: string;
   /** What runs the VMs, in place of the simulation. */
   machines?: (world: World) => Machines | Promise<Machines>;
+  /** Default: real time. */
+  time?: Time;
   /** Told of a fault in the sandbox itself. */
   onCrash?: (error: unknown) => void;
 }
@@ -39,7 +42,9 @@ export async function openSandbox(given: unknown, options: SandboxOptions = {}):
   const manifests = await readManifests(scenario, options.baseDir ?? '.');
   const folder = new Folder(options.dir);
   const boots: Sandbox['boots'] = [];
+  const { time = realTime } = options;
   const traffic = new Traffic(
+    time,
     (request) => {
       if (world.isOpen) folder.append('requests.jsonl', request);
     },
@@ -47,11 +52,11 @@ export async function openSandbox(given: unknown, options: SandboxOptions = {}):
   );
   const onBoot = ({ name }: { name: string }) => {
     if (!world.isOpen) return;
-    const boot = { time: new Date().toISOString(), vm: name };
+    const boot = { time: new Date(time.now()).toISOString(), vm: name };
     boots.push(boot);
     folder.append('boots.jsonl', boot);
   };
-  const world: World = assemble(scenario, { traffic, onBoot, machines: () => machines });
+  const world: World = assemble(scenario, { time, traffic, onBoot, machines: () => machines });
   const stopServers = await startServers(world);
   let machines: Machines = new SimulatedMachines(world);
 

@@ -1,22 +1,42 @@
+/** Where the sandbox gets its time from. */
+export interface Time {
+  /** Milliseconds since the epoch. */
+  now(): number;
+  /** Returns a function that cancels. A timer with `unref` does not keep the process alive. */
+  after(ms: number, action: () => void, options?: { unref?: boolean }): () => void;
+}
+
+export const realTime: Time = {
+  now: () => Date.now(),
+  after(ms, action, { unref } = {}) {
+    const timer = setTimeout(action, Math.max(0, ms));
+    if (unref) timer.unref();
+    return () => clearTimeout(timer);
+  },
+};
+
 /** The sandbox's timers, so that closing it ends all that it was going to do. */
 export class Timers {
-  private readonly pending = new Set<NodeJS.Timeout>();
+  private readonly pending = new Set<() => void>();
   private closed = false;
+
+  constructor(private readonly time: Time) {}
+
+  now(): number {
+    return this.time.now();
+  }
 
   /** Returns a function that cancels. */
   after(ms: number, action: () => void): () => void {
     if (this.closed) return () => {};
-    const timer = setTimeout(
-      () => {
-        this.pending.delete(timer);
-        action();
-      },
-      Math.max(0, ms),
-    );
-    this.pending.add(timer);
+    const cancel = this.time.after(ms, () => {
+      this.pending.delete(cancel);
+      action();
+    });
+    this.pending.add(cancel);
     return () => {
-      clearTimeout(timer);
-      this.pending.delete(timer);
+      cancel();
+      this.pending.delete(cancel);
     };
   }
 
@@ -27,6 +47,6 @@ export class Timers {
 
   close(): void {
     this.closed = true;
-    for (const timer of this.pending) clearTimeout(timer);
+    for (const cancel of this.pending) cancel();
   }
 }

@@ -3,6 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../core/errors.ts';
 import { type Api, type Call, type Reply, send } from './http.ts';
 import { seededRandom } from './random.ts';
+import type { Time } from './timers.ts';
 
 export interface LoggedRequest {
   time: string;
@@ -50,6 +51,7 @@ export class Traffic {
   private dead = false;
 
   constructor(
+    private readonly time: Time,
     private readonly record: (request: LoggedRequest) => void = () => {},
     private readonly onCrash: (error: unknown) => void = () => {},
   ) {}
@@ -148,7 +150,7 @@ export class Traffic {
   }
 
   private log({ api, method, path }: Call, status: number, mutating: boolean, fault?: 'refused' | 'lost') {
-    const time = new Date().toISOString();
+    const time = new Date(this.time.now()).toISOString();
     const entry = { time, api, method, path, status, mutating, ...(fault && { fault }) };
     this.requests.push(entry);
     this.record(entry);

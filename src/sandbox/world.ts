@@ -6,6 +6,7 @@ import type { Catalog } from './registry/catalog.ts';
 import type { Files } from './release/site.ts';
 import type { Scenario } from './scenario.ts';
 import type { Storage } from './storage/state.ts';
+import type { Time } from './timers.ts';
 import type { Traffic } from './traffic.ts';
 
 /** Each server's root on loopback, with no slash at the end. */
@@ -28,6 +29,7 @@ export interface Residence {
 /** All that the sandbox's parts share. */
 export interface World {
   scenario: Scenario;
+  time: Time;
   compute: Compute;
   storage: Storage;
   traffic: Traffic;

@@ -1,8 +1,7 @@
 import { computeOf, instanceOf, REGION, ZONE } from '../sandbox/client.ts';
 import { refusals } from '../support/expectations.ts';
 import { harness, operator, project } from '../support/harness.ts';
-import { killed } from '../support/interruptions.ts';
-import { startSandbox } from '../support/sandbox.ts';
+import { killAt } from '../support/interruptions.ts';
 import { BUCKET, byName } from '../support/views.ts';
 
 const as = (name) => ({ env: { KUBE_GCE_INSTANCE_PREFIX: name } });
@@ -140,7 +139,8 @@ test('killed again and again, it still leaves nothing', async () => {
   const empty = box.inventory().filter((name) => name !== BUCKET);
   await box.up();
   let kills = 0;
-  while (await killed(box, kills % 2 ? 'before' : 'after', 3 + kills, box.down)) kills++;
+  while (await killAt(box, kills % 2 ? 'before' : 'after', 3 + kills, (runtime) => box.down({}, runtime)))
+    kills++;
   expect(kills).toBeGreaterThan(3);
   expect(box.inventory().filter((name) => name !== BUCKET)).toEqual(empty);
   expect(box.objectNames()).toEqual([]);
@@ -164,9 +164,9 @@ describe.each(['kube-up-2016', 'kube-up-2026'])('a cluster made by %s', (madeBy)
   });
 
   test('is not touched by a prefix that is only part of its own', async () => {
-    const box = await startSandbox({ cluster: { madeBy, name: 'my-kube-minion' } });
+    const box = await harness({ cluster: { madeBy, name: 'my-kube-minion' } });
     for (const name of ['kube', 'my', 'my-kube', 'kube-minion']) {
-      expect((await operator(box).down({}, as(name))).deleted).toEqual([]);
+      expect((await box.down({}, as(name))).deleted).toEqual([]);
     }
     expect(box.writes()).toEqual([]);
   });
@@ -183,7 +183,7 @@ test("an original's cluster that kuberoll has upgraded still goes whole", async 
 });
 
 test('a group that was adopted stays, with its template', async () => {
-  const box = await startSandbox({
+  const box = await harness({
     cluster: { madeBy: 'kube-up-2026', groups: [{ name: 'kubernetes-batch', boot: 'kube-env' }] },
   });
   const { kept } = await operator(box, {
@@ -211,8 +211,8 @@ describe("one zone at a time, as the original's kube-down went", () => {
   });
 
   test('one of several masters is not deleted behind the back of etcd', async () => {
-    const box = await startSandbox({ cluster: { madeBy: 'kube-up-2026', zones, masters: 3 } });
-    expect(await refusals(box, () => operator(box).down({ zoneOnly: true }, inZone(zones[1])))).toEqual([
+    const box = await harness({ cluster: { madeBy: 'kube-up-2026', zones, masters: 3 } });
+    expect(await refusals(box, () => box.down({ zoneOnly: true }, inZone(zones[1])))).toEqual([
       expect.stringMatching(/^other-masters/),
     ]);
   });

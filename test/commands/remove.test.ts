@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { expectMastersHealthy } from '../support/expectations.ts';
 import { kubeUpCluster, NEW, OLD, ownCluster, web } from '../support/harness.ts';
 import { killAfter } from '../support/interruptions.ts';
-import { hastyClock } from '../support/runtime.ts';
 import { DELETION, GROUP, MASTER } from '../support/views.ts';
 
 const REMOVAL = /member\/remove/;
@@ -25,7 +24,7 @@ test('a node is drained, and its group shrinks by exactly that VM', async () => 
 test('a node whose drain cannot finish is kept, and takes pods again', async () => {
   const box = await kubeUpCluster({ nodes: 1 }, { manifests: web(2) });
   const [{ name: vm }] = box.members(GROUP);
-  await expect(box.remove({ vm, drainTimeout: '30s' }, { clock: hastyClock() })).rejects.toMatchObject({
+  await expect(box.remove({ vm, drainTimeout: '30s' })).rejects.toMatchObject({
     code: 'blocked',
   });
   expect(box.nodeOf(vm).spec.unschedulable).toBeFalsy();
@@ -109,9 +108,7 @@ test('a removal that etcd accepts and does not carry out keeps the VM', async ()
   const box = await kubeUpCluster({ masters: 3 });
   const { name: vm } = box.masters()[1];
   box.cluster.etcd.faults.add('ignores-removal');
-  await expect(box.remove({ vm }, { clock: hastyClock() })).rejects.toThrow(
-    /still listed, though etcd accepted its removal/,
-  );
+  await expect(box.remove({ vm })).rejects.toThrow(/still listed, though etcd accepted its removal/);
   expect(vmNames(box)).toContain(vm);
   await box.abort();
   expect(box.nodeOf(vm).metadata.annotations ?? {}).not.toHaveProperty(['kuberoll.dev/cordon']);

@@ -120,7 +120,7 @@ test('abort after a canary that never joined points the group at its old templat
   const box = await nodeCluster({ updateType: 'PROACTIVE' });
   const before = structuredClone(manager(box));
   box.breakBoots('broken');
-  await expect(box.upgrade({ bootTimeout: '1s' })).rejects.toMatchObject({ code: 'never-joined' });
+  await expect(box.upgrade({ bootTimeout: '30s' })).rejects.toMatchObject({ code: 'never-joined' });
 
   await box.abort();
 

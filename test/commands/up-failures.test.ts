@@ -1,8 +1,6 @@
-import { until } from '../sandbox/client.ts';
 import { refusals } from '../support/expectations.ts';
 import { operator, project } from '../support/harness.ts';
-import { killed } from '../support/interruptions.ts';
-import { hurried } from '../support/runtime.ts';
+import { killAt } from '../support/interruptions.ts';
 import { byName } from '../support/views.ts';
 
 const isMaster = ({ name }) => name.includes('master');
@@ -19,7 +17,7 @@ test.each([
   expect(error.message).toMatch(/serial console of kubernetes-\S+ ends:[^]*the mirror was down/);
 
   await box.settled();
-  await until(() =>
+  await box.until(() =>
     box
       .list('instances')
       .filter(when)
@@ -37,7 +35,7 @@ test('with nodes allowed to stay out, one that fails makes the result partial', 
   const box = await project();
   let victim;
   box.breakBoots('bad disk', (machine) => !isMaster(machine) && machine.name === (victim ??= machine.name));
-  const result = await box.up({ allowedNotReady: 1 }, { clock: hurried() });
+  const result = await box.up({ allowedNotReady: 1 });
   expect(result).toMatchObject({ status: 'partial', notReady: [victim] });
 });
 
@@ -109,7 +107,7 @@ test('a colleague with no file cannot finish a cluster whose scripts only the fi
   ]);
 });
 
-// Every request takes minutes, so by default each run is killed a few requests further on than the last.
+// Each run is killed a few requests further on than the last. test/sweeps/ tries every request.
 test.each([1, 3])('%i master(s): killed again and again, it still ends as if it never was', async (count) => {
   const config = { masters: { count }, nodePools: [{ name: 'minion', count: 1 }] };
   const shape = (box) => box.inventory().map((path) => path.replace(/group-\w{4}$/, 'group-*'));
@@ -118,31 +116,10 @@ test.each([1, 3])('%i master(s): killed again and again, it still ends as if it 
 
   const box = await project(config);
   let kills = 0;
-  while (await killed(box, kills % 2 ? 'before' : 'after', 2 + kills, box.up)) kills++;
+  while (await killAt(box, kills % 2 ? 'before' : 'after', 2 + kills, (runtime) => box.up({}, runtime)))
+    kills++;
   expect(kills).toBeGreaterThan(4);
   expect(shape(box)).toEqual(shape(whole));
   expect(Object.values(box.bootCounts())).toEqual(Array(count + 1).fill(1));
   expect((await box.validate()).status).toBe('healthy');
 });
-
-const exhaustive = process.env.KUBEROLL_TEST_EXHAUSTIVE ? test : test.skip;
-
-exhaustive.each([
-  [1, 'before'],
-  [1, 'after'],
-  [3, 'before'],
-  [3, 'after'],
-])(
-  '%i master(s), killed %s each request in turn (set KUBEROLL_TEST_EXHAUSTIVE=1)',
-  async (count, moment) => {
-    for (let nth = 1, wasKilled = true; wasKilled; nth++) {
-      const box = await project({ masters: { count }, nodePools: [{ name: 'minion', count: 1 }] });
-      wasKilled = await killed(box, moment, nth, box.up);
-      expect([nth, (await box.up()).status]).toEqual([nth, 'done']);
-      expect(Object.values(box.bootCounts())).toEqual(Array(count + 1).fill(1));
-      expect(box.list('instanceTemplates')).toHaveLength(2);
-      await box.close();
-    }
-  },
-  1_800_000,
-);

@@ -1,7 +1,4 @@
-import { until } from '../sandbox/client.ts';
-import { harness, operator, project } from '../support/harness.ts';
-import { hurried } from '../support/runtime.ts';
-import { startSandbox } from '../support/sandbox.ts';
+import { harness, project } from '../support/harness.ts';
 
 const NOT_READY = { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } };
 
@@ -21,31 +18,29 @@ test.each(['kube-up-2016', 'kube-up-2026'])(
     expect(result.machines).toContainEqual(
       expect.objectContaining({ name, problem: 'its Node is not Ready' }),
     );
-    expect(
-      (await box.validate({ allowedNotReady: 1, wait: '1h', graceMs: 1000 }, { clock: hurried() })).status,
-    ).toBe('degraded');
+    expect((await box.validate({ allowedNotReady: 1, wait: '1h', graceMs: 1000 })).status).toBe('degraded');
   },
 );
 
 test('a VM that its group cannot make counts, and waiting sees it arrive', async () => {
-  const box = await startSandbox({ cluster: { madeBy: 'kube-up-2026', nodes: 1 }, bootSeconds: 0.01 });
+  const box = await harness({ cluster: { madeBy: 'kube-up-2026', nodes: 1 }, bootSeconds: 0.01 });
   const mend = box.stockout();
   box.resize('kubernetes-minion-group', 2);
-  expect(await operator(box).validate()).toMatchObject({ status: 'unhealthy', expected: 3, ready: 2 });
+  expect(await box.validate()).toMatchObject({ status: 'unhealthy', expected: 3, ready: 2 });
   box.after(/componentstatuses/, mend);
-  expect((await operator(box).validate({ wait: '100s' })).status).toBe('healthy');
+  expect((await box.validate({ wait: '100s' })).status).toBe('healthy');
 });
 
 test('three masters with one gone are degraded', async () => {
   const box = await project({ masters: { count: 3 } });
   await box.up();
   await box.deleteVm('kubernetes-master-003');
-  await until(async () => (await box.validate()).status === 'degraded');
+  await box.until(async () => (await box.validate()).status === 'degraded');
   expect(await box.validate()).toMatchObject({ mastersLacking: 1, strangers: ['kubernetes-master-003'] });
 });
 
 test('an API that does not answer is a failure that says so', async () => {
-  const box = await startSandbox({ cluster: { madeBy: 'kube-up-2026' } });
+  const box = await harness({ cluster: { madeBy: 'kube-up-2026' } });
   await box.preempt('kubernetes-master');
-  await expect(operator(box).validate()).rejects.toMatchObject({ code: 'unreachable' });
+  await expect(box.validate()).rejects.toMatchObject({ code: 'unreachable' });
 });

@@ -2,11 +2,9 @@ import { computeOf, instanceOf, ZONE } from '../sandbox/client.ts';
 import { codesOf, expectMastersHealthy } from '../support/expectations.ts';
 import { kubeUpCluster, NEW, OLD, ownCluster } from '../support/harness.ts';
 import { killAfter } from '../support/interruptions.ts';
-import { hastyClock } from '../support/runtime.ts';
 import { CREATION, DELETION, MASTER } from '../support/views.ts';
 
 const bootsAt = (version) => (machine) => JSON.stringify(machine.metadata).includes(version);
-const hasty = () => ({ clock: hastyClock() });
 const deleted = (box) =>
   box.requests
     .filter(({ method, path }) => DELETION.test(`${method} ${path}`))
@@ -42,7 +40,7 @@ test('passing faults of the API server and of etcd neither refuse the plan nor t
 test('a replacement that stays silent is put back at the deadline', async () => {
   const box = await kubeUpCluster();
   box.breakBoots('the disk is on fire', bootsAt(NEW));
-  await expect(box.upgrade({ bootTimeout: '2m' }, hasty())).rejects.toThrow(
+  await expect(box.upgrade({ bootTimeout: '2m' })).rejects.toThrow(
     /Waited 2m for kubernetes-master to come up[^]*the disk is on fire/,
   );
   expectMastersHealthy(box, OLD);
@@ -183,7 +181,7 @@ test('a member that fails during the drain is noticed before the deletion, and t
   const [first, second] = (await box.plan()).masters.replace.map(({ name }) => name);
   box.after(/removeInstances/, () => etcd.setRunning(box.etcdMember(second), false));
 
-  await expect(box.upgrade({ bootTimeout: '1m' }, hasty())).rejects.toMatchObject({
+  await expect(box.upgrade({ bootTimeout: '1m' })).rejects.toMatchObject({
     code: 'quorum',
     message: expect.stringContaining(`without ${first} etcd would have 1 sound member`),
   });

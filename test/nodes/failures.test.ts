@@ -23,7 +23,7 @@ describe('a replacement that never joins', () => {
     )[1];
     const mend = box.breakBoots(`+ curl -H 'Bearer ${token}': no route to host`);
 
-    const error = await box.upgrade({ ...limits, bootTimeout: '2s' }).catch((thrown) => thrown);
+    const error = await box.upgrade({ ...limits, bootTimeout: '30s' }).catch((thrown) => thrown);
 
     expect(error).toMatchObject({
       code: 'never-joined',
@@ -43,7 +43,7 @@ describe('a replacement that never joins', () => {
   test('a rollback is not refused over the node that it left down', async () => {
     const box = await nodeCluster({}, { manifests: web(), kubernetes: { timings: { notReadyMs: 50 } } });
     const mend = box.breakBoots('broken');
-    await expect(box.upgrade({ ...IN_PLACE, bootTimeout: '2s' })).rejects.toMatchObject({
+    await expect(box.upgrade({ ...IN_PLACE, bootTimeout: '30s' })).rejects.toMatchObject({
       code: 'never-joined',
     });
     mend();
@@ -68,7 +68,7 @@ test('a stockout is reported as one, with the old nodes kept and the size restor
 });
 
 describe('a node whose drain cannot finish', () => {
-  const impatient = { drainTimeout: '1500ms', waive: ['bare-pods', 'disruption-budget'] };
+  const impatient = { drainTimeout: '10s', waive: ['bare-pods', 'disruption-budget'] };
 
   test('stops the run, and goes back into service', async () => {
     const box = await nodeCluster();
@@ -93,7 +93,7 @@ describe('a node whose drain cannot finish', () => {
 
     const result = await box.upgrade({
       ...limits,
-      drainTimeout: '1500ms',
+      drainTimeout: '10s',
       waive: ['bare-pods'],
       onBlocked: 'defer',
     });
@@ -185,7 +185,7 @@ test('a node that goes down in mid-roll counts against the limit, and the roll w
     () => box.cluster.stop(first, { accident: true }),
   );
 
-  await expect(box.upgrade({ ...IN_PLACE, bootTimeout: '3s' })).rejects.toMatchObject({
+  await expect(box.upgrade({ ...IN_PLACE, bootTimeout: '30s' })).rejects.toMatchObject({
     code: 'no-room',
     message: expect.stringContaining(first),
   });
@@ -197,8 +197,7 @@ test('a node that goes down in mid-roll counts against the limit, and the roll w
 test('with the health check waived, a node that is down is replaced first', async () => {
   const box = await nodeCluster({}, { manifests: web(), kubernetes: { timings: { notReadyMs: 0 } } });
   const down = box.vmNames()[2];
-  box.cluster.stop(down, { accident: true });
-  box.cluster.settle();
+  await box.crashNode(down);
   await expect(box.upgrade(IN_PLACE)).rejects.toMatchObject({
     findings: expect.arrayContaining([expect.objectContaining({ code: 'health' })]),
   });
@@ -211,8 +210,7 @@ test('with the health check waived, a node that is down is replaced first', asyn
 
 test('a run with nothing to replace does not call a cluster with a node down done', async () => {
   const box = await nodeCluster({}, { kubernetes: { timings: { notReadyMs: 0 } } });
-  box.cluster.stop(box.vmNames()[0], { accident: true });
-  box.cluster.settle();
+  await box.crashNode(box.vmNames()[0]);
 
   expect(await box.upgrade({ version: undefined })).toMatchObject({
     status: 'partial',
@@ -271,7 +269,7 @@ test('a canary that never joins leaves the group on its old template, for repair
   const { instanceTemplate } = box.get('instanceGroupManagers', GROUP);
   box.breakBoots('broken');
 
-  await expect(box.upgrade({ bootTimeout: '1s' })).rejects.toMatchObject({ code: 'never-joined' });
+  await expect(box.upgrade({ bootTimeout: '30s' })).rejects.toMatchObject({ code: 'never-joined' });
 
   expect(box.get('instanceGroupManagers', GROUP).instanceTemplate).toBe(instanceTemplate);
   expect(box.list('autoscalers')[0].autoscalingPolicy.mode).toBe('ON');

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { computeOf, GROUP as GROUP_PATH, until } from '../sandbox/client.ts';
+import { computeOf, GROUP as GROUP_PATH } from '../sandbox/client.ts';
 import { budget, daemonSet, deployment, statefulSet } from '../sandbox/kubernetes/support/objects.ts';
 import { expectRolled, expectWithinLimits } from '../support/expectations.ts';
 import { IN_PLACE, NEW, nodeCluster, OLD, SURGE, web } from '../support/harness.ts';
@@ -46,9 +46,7 @@ test('a slow node holds up no other: the window slides', async () => {
   // Its request is held until all the rest have booted, which a schedule of batches would never reach.
   box.before(
     ({ path, body }) => path.includes('recreateInstances') && body.includes(slow),
-    async () => {
-      while (!others.every(isRecreated)) await new Promise((resolve) => setTimeout(resolve, 10));
-    },
+    () => box.until(() => others.every(isRecreated)),
   );
 
   await box.upgrade({ maxSurge: 0, maxUnavailable: 2 });
@@ -274,7 +272,7 @@ describe('hooks', () => {
   test('a VM that joined while the run was dead is still put through postReady', async () => {
     const box = await nodeCluster({ nodes: 1 }, {}, config({ postReady: 'echo "$1" >> log' }));
     await killAfter(box, /resize/, 1, (runtime) => box.upgrade(SURGE, { ...runtime, env }));
-    await until(() => box.nodeVersions().includes(NEW));
+    await box.until(() => box.nodeVersions().includes(NEW));
 
     await box.upgrade(SURGE, { env });
 

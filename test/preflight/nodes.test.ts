@@ -288,8 +288,7 @@ describe('beside a second group', () => {
 
   test('a node that is down in the group with nothing to roll counts too', async () => {
     const box = await nodeCluster({ groups: [{ name: 'own' }] }, scenario, files);
-    box.cluster.stop(box.vmNames('own')[0], { accident: true });
-    box.cluster.settle();
+    await box.crashNode(box.vmNames('own')[0]);
 
     expect(codes(await box.plan({ version: undefined, maxSurge: 2 }))).toEqual(['health']);
     expect(await box.upgrade({ version: undefined, maxSurge: 0, maxUnavailable: 2 })).toMatchObject({

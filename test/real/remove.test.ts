@@ -6,7 +6,7 @@ import { computeOf, instanceOf, ZONE } from '../sandbox/client.ts';
 import { eventually } from '../sandbox/kubernetes/support/client.ts';
 import { kuberoll } from '../support/cli.ts';
 import { harness } from '../support/harness.ts';
-import { hastyClock } from '../support/runtime.ts';
+import { fastClock } from '../support/runtime.ts';
 import { startEtcd } from './support/etcd.ts';
 
 // Three real etcd members with mutual TLS, on VMs that only the sandbox's Compute knows. The cases run in order.
@@ -112,7 +112,7 @@ test('an etcd that refuses our certificate, or whose own we cannot verify', asyn
 test('a removal that is accepted while the id stays listed', async () => {
   const failure = { code: 'member-kept', message: expect.stringContaining('still listed') };
   await behindLiar('/v3/cluster/member/remove', {}, () =>
-    expectKept('etcd-2', failure, { clock: hastyClock() }),
+    expectKept('etcd-2', failure, { clock: fastClock(20) }),
   );
   box.configure({ etcd: settings });
   expect(await box.abort()).toMatchObject({ status: 'done' });

@@ -2,11 +2,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dump, load } from 'js-yaml';
-import { budget, deployment } from '../sandbox/kubernetes/support/objects.ts';
+import { budget, deployment, isReady } from '../sandbox/kubernetes/support/objects.ts';
 import { scratch } from './cli.ts';
 import * as commands from './commands.ts';
 import { testRuntime } from './runtime.ts';
 import { startSandbox } from './sandbox.ts';
+import { simulatedClock } from './simulated-clock.ts';
 
 export const OLD = 'v1.33.4';
 export const NEW = 'v1.34.3';
@@ -27,6 +28,7 @@ export function operator(box, config, { files = {}, env = {}, target = {} } = {}
   const runtime = (overrides = {}) =>
     testRuntime({
       cwd,
+      clock: box.clock,
       emit: (event) => void events.push(event),
       ...overrides,
       env: { ...box.env, ...env, ...overrides.env },
@@ -52,10 +54,24 @@ export function operator(box, config, { files = {}, env = {}, target = {} } = {}
   };
 }
 
-/** The sandbox of a scenario, and one operator of it. */
+/** The sandbox of a scenario and one operator of it, on one simulated clock. */
 export async function harness(scenario, config, extras) {
-  const box = await startSandbox({ bootSeconds: 0.01, ...scenario });
+  const clock = simulatedClock();
+  const box = await startSandbox({ bootSeconds: 0.01, ...scenario }, { time: clock });
+  const close = box.close.bind(box);
   return Object.assign(box, operator(box, config, extras), {
+    clock,
+    close: () => close().finally(() => clock.stop()),
+    /** Lets time pass until `probe` answers. */
+    async until(probe) {
+      for (const deadline = clock.now() + 600_000; !(await probe()); await clock.sleep(50))
+        if (clock.now() > deadline) throw new Error(`It never happened: ${probe}`);
+    },
+    /** Its kubelet dies, and the control plane notices. */
+    async crashNode(name) {
+      box.cluster.stop(name, { accident: true });
+      await box.until(() => !isReady(box.nodeOf(name)));
+    },
     /** Forgets the requests, boots and events so far. */
     clearHistory: () => [box.requests, box.boots, box.events].forEach((list) => list.splice(0)),
   });

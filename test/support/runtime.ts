@@ -33,28 +33,11 @@ export function testRuntime(overrides = {}) {
   };
 }
 
-/** A clock on which each pause is short, and counts in full. */
-export function hurried() {
-  let skipped = 0;
+/** Time that runs `speed` times as fast, for a deadline that is meant to pass beside real programs. */
+export function fastClock(speed) {
+  const start = Date.now();
   return {
-    now: () => Date.now() + skipped,
-    async sleep(ms, signal) {
-      await eagerClock.sleep(ms, signal);
-      skipped += ms;
-    },
-  };
-}
-
-/** Time on which a pause counts in full and takes none, so that a deadline passes after a known number of looks. */
-export function hastyClock() {
-  let skipped = 0;
-  return {
-    now: () => Date.now() + skipped,
-    async sleep(ms, signal) {
-      // The lock's timers run beside the work, and must not move its time.
-      if (ms >= 15_000) return eagerClock.sleep(ms * 25, signal);
-      await eagerClock.sleep(ms, signal);
-      skipped += ms * 4;
-    },
+    now: () => start + (Date.now() - start) * speed,
+    sleep: (ms, signal) => sleep(ms / speed, undefined, { signal }),
   };
 }

@@ -8,9 +8,13 @@ import { addBucket } from '../../src/sandbox/storage/buckets.ts';
 import { clusterViews } from './views.ts';
 
 const open = new Set();
-afterAll(() => Promise.all([...open].map((box) => box.close())));
+let shared = new Set();
+const closeAll = (boxes) => Promise.all(boxes.map((box) => box.close()));
+beforeEach(() => void (shared = new Set(open)));
+afterEach(() => closeAll([...open].filter((box) => !shared.has(box))));
+afterAll(() => closeAll([...open]));
 
-/** A sandbox in this process. It is closed when the suite ends, if the test has not done so. */
+/** A sandbox in this process. It is closed when its test ends, or its suite if `beforeAll` made it. */
 export async function startSandbox(scenario = {}, options = {}) {
   const sandbox = await openSandbox(scenario, options);
   const { world } = sandbox;

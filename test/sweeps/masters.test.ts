@@ -1,6 +1,6 @@
 import { expectMastersHealthy } from '../support/expectations.ts';
 import { kubeUpCluster, NEW, OLD, ownCluster, web } from '../support/harness.ts';
-import { killAt } from '../support/interruptions.ts';
+import { killAt, killWhen } from '../support/interruptions.ts';
 import { GROUP, MASTER } from '../support/views.ts';
 
 const LONG = 900_000;
@@ -45,7 +45,7 @@ async function killAtEveryNewRequest(box, moment, action) {
         resolve(box.cutOff(moment, 1));
       });
     });
-    wasKilled = await killAt({ ...box, cutOff: () => cut }, moment, 1, action).finally(() => disarm());
+    wasKilled = await killWhen(box, cut, action).finally(() => disarm());
   }
   return [...reached];
 }

@@ -4,7 +4,6 @@ import { addDisk, type DiskPlan, planDisk } from './disks.ts';
 import { nameOf, scopeOf } from './links.ts';
 import { inUse, notReady } from './rules.ts';
 import type { Compute } from './state.ts';
-import { timestamp } from './store.ts';
 import type { AttachedDisk, Disk } from './types.ts';
 
 /** A disk of an instance that is about to be made. A scratch disk is neither `existing` nor `planned`. */
@@ -57,7 +56,10 @@ export function attach(
 ) {
   const disk = planned ? addDisk(compute, scopeOf(instance), planned) : existing;
   if (disk)
-    Object.assign(disk, { users: [...(disk.users ?? []), instance], lastAttachTimestamp: timestamp() });
+    Object.assign(disk, {
+      users: [...(disk.users ?? []), instance],
+      lastAttachTimestamp: compute.store.timestamp(),
+    });
   const { initializeParams, ...settings } = given;
   return {
     type: 'PERSISTENT',
@@ -74,7 +76,7 @@ export function attach(
   };
 }
 
-export function detach(disk: Disk, instance: string): void {
+export function detach({ store }: Compute, disk: Disk, instance: string): void {
   const others = disk.users?.filter((user) => user !== instance);
-  Object.assign(disk, { users: unlessEmpty(others), lastDetachTimestamp: timestamp() });
+  Object.assign(disk, { users: unlessEmpty(others), lastDetachTimestamp: store.timestamp() });
 }

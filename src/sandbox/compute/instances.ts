@@ -93,7 +93,7 @@ function detachDisk(request: Request, instance: Instance): void {
   const { machine } = settledVm(compute, instance);
   const device = deviceOf(request, instance);
   if (device.boot) throw badRequest('Hot-remove of the root disk is not supported.');
-  detach(compute.store.follow('disks', device.source, 'deviceName'), instance.selfLink);
+  detach(compute, compute.store.follow('disks', device.source, 'deviceName'), instance.selfLink);
   instance.disks = instance.disks.filter((other) => other !== device);
   machine.disks = describeMachine(compute, instance).disks;
 }
@@ -109,7 +109,7 @@ function setDeletionProtection({ compute, query }: Request, instance: Instance):
 function start({ compute }: Request, instance: Instance) {
   const vm = settledVm(compute, instance);
   return inTurn(vm, async () => {
-    if (instance.status === 'TERMINATED') await powerOn(compute, vm, Date.now());
+    if (instance.status === 'TERMINATED') await powerOn(compute, vm, compute.timers.now());
   });
 }
 

@@ -50,7 +50,7 @@ export function launch(
     return Promise.reject(error as Error);
   }
   const instance = addInstance(compute, plan);
-  const { group, requestedAt = Date.now() } = origin;
+  const { group, requestedAt = compute.timers.now() } = origin;
   const machine = {
     ...describeMachine(compute, instance),
     id: instance.id,

@@ -5,7 +5,6 @@ import { unlessEmpty } from '../google/api.ts';
 import { ApiError, invalid } from '../google/errors.ts';
 import { OPERATOR } from '../google/project.ts';
 import type { Change, Collection, Compute, Request } from './state.ts';
-import { timestamp } from './store.ts';
 import type { Operation } from './types.ts';
 
 const LEAST_MS = 10;
@@ -25,14 +24,14 @@ export function operate(request: Request, operationType: string, targetLink: str
 
   const work = change();
   const operation = store.add('operations', scope, {
-    name: `operation-${Date.now()}-${store.newId().slice(-8)}`,
+    name: `operation-${compute.timers.now()}-${store.newId().slice(-8)}`,
     status: 'RUNNING',
     operationType,
     targetLink,
     clientOperationId: requestId,
     user: request.guest?.email ?? OPERATOR,
     progress: 0,
-    insertTime: timestamp(),
+    insertTime: store.timestamp(),
   });
   if (requestId) operations.byRequestId.set(key, operation);
   operations.running.set(operation.selfLink, finish(request, operation, work));
@@ -50,7 +49,7 @@ async function finish({ compute, warnings }: Request, operation: Operation, work
   Object.assign(operation, {
     status: 'DONE',
     progress: 100,
-    endTime: timestamp(),
+    endTime: compute.store.timestamp(),
     warnings: unlessEmpty(warnings),
   });
   compute.operations.running.delete(operation.selfLink);

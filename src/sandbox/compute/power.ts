@@ -5,7 +5,6 @@ import { deleteDisk, volumeOf } from './disks.ts';
 import { placementOf } from './interfaces.ts';
 import { nameOf, regionOf } from './links.ts';
 import type { Compute, Vm } from './state.ts';
-import { timestamp } from './store.ts';
 import type { Instance } from './types.ts';
 
 /** What the backend is told of an instance. */
@@ -50,7 +49,7 @@ export async function powerOn(
 ): Promise<void> {
   Object.assign(machine, { requestedAt, seeded: compute.seeding });
   await compute.machines.powerOn(machine);
-  Object.assign(instance, { status: 'RUNNING', lastStartTimestamp: timestamp() });
+  Object.assign(instance, { status: 'RUNNING', lastStartTimestamp: compute.store.timestamp() });
   if (!machine.seeded) compute.onBoot(machine);
   await announceBalancers(compute);
 }
@@ -71,7 +70,7 @@ export function stopVm(compute: Compute, vm: Vm): Promise<void> {
 }
 
 export function resetVm(compute: Compute, vm: Vm): Promise<void> {
-  const requestedAt = Date.now();
+  const requestedAt = compute.timers.now();
   return inTurn(vm, async () => {
     if (vm.instance.status !== 'RUNNING') return;
     await compute.machines.powerOff(vm.machine);
@@ -90,7 +89,7 @@ export function deleteVm(compute: Compute, vm: Vm, kept: string[] = []): Promise
     await machines.destroy(vm.machine);
     for (const { source, autoDelete, deviceName = '' } of vm.instance.disks) {
       const disk = store.get('disks', source);
-      if (disk) detach(disk, selfLink);
+      if (disk) detach(compute, disk, selfLink);
       if (disk && autoDelete && !disk.users && !kept.includes(deviceName)) await deleteDisk(compute, disk);
     }
     // It leaves its unmanaged group for good: a new VM of the same name must be added again.

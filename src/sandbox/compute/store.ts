@@ -1,17 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { ApiError, invalid, required } from '../google/errors.ts';
 import type { Project } from '../google/project.ts';
+import type { Time } from '../timers.ts';
 import { isRegion, isZone, pathOf, ROOT, scopeOf } from './links.ts';
 import type { Kind, Resource, Resources } from './types.ts';
 
 type Stamp = 'kind' | 'id' | 'selfLink' | 'creationTimestamp' | 'zone';
 
 export const newFingerprint = () => randomBytes(8).toString('base64');
-
-/** Compute Engine writes its times in Pacific time. */
-export function timestamp(ms = Date.now()): string {
-  return new Date(ms - 8 * 3_600_000).toISOString().replace('Z', '-08:00');
-}
 
 export const kindName = (kind: Kind) => `compute#${kind.replace(/(?<=ss)es$|s$/, '')}`;
 
@@ -33,9 +29,17 @@ export class Store {
   // Above 2^53, so that a client which reads an id as a number is found out.
   private lastId = 7_000_000_000_000_000_001n;
 
-  constructor(private readonly project: Project) {
+  constructor(
+    private readonly project: Project,
+    private readonly time: Time,
+  ) {
     this.home = `${ROOT}projects/${project.id}`;
     this.global = `${this.home}/global`;
+  }
+
+  /** The present. Compute Engine writes its times in Pacific time. */
+  timestamp(): string {
+    return new Date(this.time.now() - 8 * 3_600_000).toISOString().replace('Z', '-08:00');
   }
 
   zone(name: string): string {
@@ -69,7 +73,7 @@ export class Store {
       kind: kindName(kind),
       id: this.newId(),
       selfLink,
-      creationTimestamp: timestamp(),
+      creationTimestamp: this.timestamp(),
       ...(isZone(scope) && { zone: scope }),
       ...(isRegion(scope) && { region: scope }),
     } as Resources[K];

@@ -66,7 +66,7 @@ function create({ project, lagMs }: Iam, call: Call): Account {
     throw new ApiError(409, 'alreadyExists', message);
   }
   const uniqueId = `1${String(process.hrtime.bigint()).padStart(20, '0')}`;
-  const account = { ...serviceAccount, email, uniqueId, visibleAt: Date.now() + lagMs() };
+  const account = { ...serviceAccount, email, uniqueId, visibleAt: project.time.now() + lagMs() };
   project.accounts.set(email, account);
   return account;
 }

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Call } from '../http.ts';
+import type { Time } from '../timers.ts';
 import { ApiError } from './errors.ts';
 import { Policy } from './policy.ts';
 import { scopesAllow } from './roles.ts';
@@ -36,7 +37,10 @@ export class Project {
   readonly disabledApis = new Set<string>();
   private readonly guests = new Map<string, Guest>();
 
-  constructor(readonly id: string) {
+  constructor(
+    readonly id: string,
+    readonly time: Time,
+  ) {
     const email = this.defaultAccount;
     const displayName = 'Compute Engine default service account';
     this.accounts.set(email, { email, displayName, uniqueId: '100000000000000000001', visibleAt: 0 });
@@ -46,7 +50,8 @@ export class Project {
     return name === this.id || name === this.number;
   }
 
-  hasAccount = (email: string): boolean => (this.accounts.get(email)?.visibleAt ?? Infinity) <= Date.now();
+  hasAccount = (email: string): boolean =>
+    (this.accounts.get(email)?.visibleAt ?? Infinity) <= this.time.now();
 
   issueToken(guest: Guest): string {
     const token = GUEST_TOKEN + randomBytes(12).toString('hex');

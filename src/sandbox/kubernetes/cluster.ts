@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { Ensemble } from '../etcd/ensemble.ts';
 import type { Host } from '../etcd/host.ts';
 import type { Acceptor } from '../network.ts';
+import { realTime, type Time } from '../timers.ts';
 import { Traffic } from '../traffic.ts';
 import { Access } from './api/access.ts';
 import { Lists } from './api/list.ts';
@@ -34,6 +35,7 @@ export interface ClusterOptions {
   forbidden?: string[];
   timings?: Partial<Timings>;
   traffic?: Traffic;
+  time?: Time;
 }
 
 /** An accident, such as a preemption, is not held against the client in the ledger. */
@@ -62,9 +64,10 @@ export class Cluster {
     readonly authority: KeyPair,
     readonly etcdAuthority: KeyPair,
   ) {
+    const { time = realTime } = options;
     const world: World = {
-      store: new Store(),
-      loop: new Loop(() => !this.isPaused && this.etcd.leader !== undefined),
+      store: new Store(time),
+      loop: new Loop(time, () => !this.isPaused && this.etcd.leader !== undefined),
       timings: { ...DEFAULT_TIMINGS, ...options.timings },
       kubelets: new Map(),
       minor: () => minorOf(this.masters.version ?? options.version),
@@ -74,7 +77,7 @@ export class Cluster {
     this.access = new Access(world.store, options);
     this.fleet = new Fleet(world, this.ledger);
     const { ledger, access, fleet } = this;
-    const traffic = options.traffic ?? new Traffic();
+    const traffic = options.traffic ?? new Traffic(time);
     this.masters = new ControlPlane({
       world,
       ledger,

@@ -44,12 +44,12 @@ function fieldsOf(value: unknown): object {
   return Object.fromEntries(entries.map(([field, inner]) => [`f:${field}`, fieldsOf(inner)]));
 }
 
-function runningStatus(containers: { name: string; image: string }[]) {
+function runningStatus(now: number, containers: { name: string; image: string }[]) {
   return {
     phase: 'Running',
     qosClass: 'Burstable',
-    startTime: timestamp(),
-    conditions: withConditions([], ...POD_CONDITIONS.map((type) => ({ type, status: 'True' }))),
+    startTime: timestamp(now),
+    conditions: withConditions(now, [], ...POD_CONDITIONS.map((type) => ({ type, status: 'True' }))),
     containerStatuses: containers.map(({ name, image }) => ({
       name,
       image,
@@ -57,7 +57,7 @@ function runningStatus(containers: { name: string; image: string }[]) {
       containerID: `containerd://${hashOf(name, 64)}`,
       ready: true,
       restartCount: 0,
-      state: { running: { startedAt: timestamp() } },
+      state: { running: { startedAt: timestamp(now) } },
     })),
   };
 }
@@ -69,7 +69,7 @@ function addApp({ store }: World, number: number, nodeNames: string[]): void {
   const labels = { app: name };
   const containers = [name, 'proxy'].map(containerOf);
   const spec = { containers, volumes: [{ name: 'settings', configMap: { name: `${name}-settings` } }] };
-  const status = runningStatus(containers);
+  const status = runningStatus(store.now(), containers);
   const managedFields = [
     { manager: 'kube-controller-manager', operation: 'Update', fieldsV1: fieldsOf({ spec }) },
     { manager: 'kubelet', operation: 'Update', subresource: 'status', fieldsV1: fieldsOf({ status }) },

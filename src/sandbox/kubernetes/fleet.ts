@@ -121,7 +121,7 @@ export class Fleet {
   private renewLease({ machine }: Kubelet): void {
     if (minorOf(machine.version) < LEASES_SINCE) return;
     const name = nodeNameOf(machine);
-    const renewTime = new Date().toISOString().replace('Z', '000Z');
+    const renewTime = new Date(this.world.store.now()).toISOString().replace('Z', '000Z');
     this.world.store.table('leases').upsert({
       metadata: { name, namespace: 'kube-node-lease' },
       spec: { holderIdentity: name, leaseDurationSeconds: 40, renewTime },

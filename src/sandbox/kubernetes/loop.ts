@@ -1,14 +1,19 @@
+import type { Time } from '../timers.ts';
+
 type Task = () => void;
 
 /** Runs the controllers' work soon after its cause. Tasks have keys, and one key is never due twice. */
 export class Loop {
   private readonly due = new Map<string, Task>();
-  private readonly timers = new Map<string, { timer: NodeJS.Timeout; task: Task; isWork: boolean }>();
+  private readonly timers = new Map<string, { cancel: () => void; task: Task; isWork: boolean }>();
   private turn?: NodeJS.Immediate;
   private closed = false;
 
   /** Nothing runs while `canRun` says no, as no controller can work without an API server. */
-  constructor(private readonly canRun: () => boolean) {}
+  constructor(
+    private readonly time: Time,
+    private readonly canRun: () => boolean,
+  ) {}
 
   soon(key: string, task: Task): void {
     this.due.set(key, task);
@@ -26,7 +31,7 @@ export class Loop {
   }
 
   cancel(key: string): void {
-    clearTimeout(this.timers.get(key)?.timer);
+    this.timers.get(key)?.cancel();
     this.timers.delete(key);
     this.due.delete(key);
   }
@@ -55,7 +60,8 @@ export class Loop {
 
   private setTimer(key: string, ms: number, task: Task, isWork: boolean): void {
     if (this.closed || this.timers.has(key)) return;
-    this.timers.set(key, { timer: setTimeout(() => this.fire(key), ms).unref(), task, isWork });
+    const cancel = this.time.after(ms, () => this.fire(key), { unref: true });
+    this.timers.set(key, { cancel, task, isWork });
   }
 
   private fire(key: string): void {

@@ -30,7 +30,7 @@ function ownLabels(machine: Machine): Labels {
   };
 }
 
-function statusOf({ machine, bootId }: Kubelet, former: Node | undefined) {
+function statusOf(store: Store, { machine, bootId }: Kubelet, former: Node | undefined) {
   const capacity = { cpu: String(machine.cpus), memory: `${machine.memoryMb * 1024}Ki`, pods: '110' };
   const isModern = minorOf(machine.version) >= 24;
   return {
@@ -42,6 +42,7 @@ function statusOf({ machine, bootId }: Kubelet, former: Node | undefined) {
       { type: 'Hostname', address: nodeNameOf(machine) },
     ],
     conditions: withConditions(
+      store.now(),
       former?.status.conditions,
       { type: 'MemoryPressure', status: 'False', reason: 'KubeletHasSufficientMemory' },
       { type: 'DiskPressure', status: 'False', reason: 'KubeletHasNoDiskPressure' },
@@ -67,10 +68,11 @@ function roleOf({ machine, isMaster }: Kubelet) {
 }
 
 /** Takes over the Node of this name, with its cordon, taints and annotations, or else creates it. */
-export function register({ nodes }: Store, kubelet: Kubelet): void {
+export function register(store: Store, kubelet: Kubelet): void {
+  const { nodes } = store;
   const { machine } = kubelet;
   const former = nodes.get(nodeNameOf(machine));
-  const status = statusOf(kubelet, former);
+  const status = statusOf(store, kubelet, former);
   if (former) return nodes.update(former, { metadata: { labels: ownLabels(machine) }, status });
   const role = roleOf(kubelet);
   const taints = [...(machine.taints ?? []), ...(role.taints ?? [])];
@@ -98,7 +100,7 @@ export function reportReady({ nodes }: Store, nodeName: string): void {
     reason: 'KubeletReady',
     message: 'kubelet is posting ready status',
   };
-  nodes.update(node, { status: { conditions: withConditions(node.status.conditions, ready) } });
+  nodes.update(node, { status: { conditions: withConditions(nodes.now(), node.status.conditions, ready) } });
 }
 
 /** Whether a Secret makes `token` a live bootstrap token. */
@@ -111,7 +113,7 @@ export function isBootstrapToken({ secrets }: Store, token = ''): boolean {
     field('token-id') === id &&
     field('token-secret') === secret &&
     field('usage-bootstrap-authentication') === 'true' &&
-    (field('expiration') === '' || Date.parse(field('expiration')) > Date.now())
+    (field('expiration') === '' || Date.parse(field('expiration')) > secrets.now())
   );
 }
 

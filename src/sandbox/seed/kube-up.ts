@@ -26,7 +26,13 @@ export async function seedKubeUp(world: World, wanted: ClusterScenario): Promise
     name: `${prefix}-master-ip`,
   });
 
-  const cluster = await createCluster({ ...scenario.kubernetes, name: prefix, version, traffic });
+  const cluster = await createCluster({
+    ...scenario.kubernetes,
+    name: prefix,
+    version,
+    traffic,
+    time: world.time,
+  });
   const secrets = await secretsOf(cluster, version);
   const master = { ...secrets.shared, ...secrets.master, ...secrets.certificates };
   const residence = {

@@ -104,12 +104,12 @@ export async function retry<T>(
   attempt: () => T | string,
   limit?: { ms: number; fail: (reason: string) => BootFailure },
 ): Promise<T> {
-  const deadline = Date.now() + (limit?.ms ?? Infinity);
+  const deadline = guest.world.time.now() + (limit?.ms ?? Infinity);
   let said: string | undefined;
   while (guest.isOn) {
     const answer = attempt();
     if (typeof answer !== 'string') return answer;
-    if (limit && Date.now() > deadline) throw limit.fail(answer);
+    if (limit && guest.world.time.now() > deadline) throw limit.fail(answer);
     if (answer !== said) guest.log(`Waiting: ${(said = answer)}`);
     await guest.world.compute.timers.sleep(RETRY_MS);
   }

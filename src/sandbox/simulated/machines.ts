@@ -30,7 +30,7 @@ export class SimulatedMachines implements Machines {
     const [least, most] = world.isOpen ? bootMsOf(world.scenario) : [0, 0];
     const readyAt = machine.requestedAt + least + (most - least) * this.random();
     const start = () => void boot(guest).catch((error) => this.fail(guest, error));
-    guest.undo.push(world.compute.timers.after(readyAt - Date.now(), start));
+    guest.undo.push(world.compute.timers.after(readyAt - world.time.now(), start));
   }
 
   powerOff({ id, name }: Machine): void {

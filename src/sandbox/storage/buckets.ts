@@ -51,7 +51,7 @@ export function addBucket(
     projectNumber: projectNumber ?? storage.project.number,
     metageneration: '1',
     storageClass: 'STANDARD',
-    timeCreated: new Date().toISOString(),
+    timeCreated: new Date(storage.time.now()).toISOString(),
     iamConfiguration: { uniformBucketLevelAccess: { enabled: false }, publicAccessPrevention: 'inherited' },
   };
   const resource = mergePatch(defaults, { ...given, location: (given.location ?? 'US').toUpperCase() });

@@ -15,13 +15,13 @@ import { md5Of, objectSettings, type Upload } from './uploads.ts';
 const FIRST_PAGE = 2;
 
 export function storeObject(storage: Storage, bucket: Bucket, { md5Hash, ...upload }: Upload): StoredObject {
-  storage.lastGeneration = Math.max(storage.lastGeneration + 1, Date.now() * 1000);
+  storage.lastGeneration = Math.max(storage.lastGeneration + 1, storage.time.now() * 1000);
   const object = {
     ...upload,
     contentType: upload.contentType ?? 'application/octet-stream',
     generation: storage.lastGeneration,
     metageneration: 1,
-    timeCreated: new Date().toISOString(),
+    timeCreated: new Date(storage.time.now()).toISOString(),
   };
   retire(bucket, upload.name);
   bucket.objects.set(upload.name, object);

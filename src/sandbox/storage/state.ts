@@ -2,6 +2,7 @@ import { ApiError } from '../google/errors.ts';
 import type { Policy } from '../google/policy.ts';
 import { type Guest, OPERATOR, type Project } from '../google/project.ts';
 import type { Call } from '../http.ts';
+import type { Time } from '../timers.ts';
 
 export interface StoredObject {
   name: string;
@@ -33,6 +34,7 @@ export interface Bucket {
 export interface Storage {
   project: Project;
   buckets: Map<string, Bucket>;
+  time: Time;
   lastGeneration: number;
 }
 

@@ -4,7 +4,6 @@ import { asApiError } from '../operations.ts';
 import { deleteVm, describeMachine } from '../power.ts';
 import { storedMetadata } from '../rules.ts';
 import type { Compute, Group, Member } from '../state.ts';
-import { timestamp } from '../store.ts';
 import type { Given, Instance } from '../types.ts';
 
 // What a managed group does to one member. Each action is only scheduled when its function returns.
@@ -66,7 +65,7 @@ export function addMember(compute: Compute, group: Group, zone: string, config?:
     work: Promise.resolve(),
   };
   group.members.set(name, member);
-  const requestedAt = Date.now();
+  const requestedAt = compute.timers.now();
   schedule(compute, member, 'CREATING', (isLatest) => build(compute, group, member, requestedAt, isLatest));
   return member;
 }
@@ -81,7 +80,7 @@ function newName({ random }: Compute, { manager, members }: Group): string {
 }
 
 export function recreateMember(compute: Compute, group: Group, member: Member, template: string): void {
-  const requestedAt = Date.now();
+  const requestedAt = compute.timers.now();
   member.template = template;
   schedule(compute, member, 'RECREATING', async (isLatest) => {
     const former = await destroy(compute, member, Object.keys(statefulDisks(group)));
@@ -140,7 +139,7 @@ async function destroy(compute: Compute, member: Member, kept: string[]): Promis
 
 /** Tries without end. A failure shows on the member and in `listErrors`, never in an operation. */
 async function build(compute: Compute, group: Group, member: Member, since: number, isLatest: () => boolean) {
-  for (let requestedAt = since; isLatest(); requestedAt = Date.now()) {
+  for (let requestedAt = since; isLatest(); requestedAt = compute.timers.now()) {
     try {
       const { template } = member;
       const origin = { group: group.manager.name, requestedAt };
@@ -178,7 +177,10 @@ function noteFailure(compute: Compute, group: Group, member: Member, failure: un
     version: { instanceTemplate: member.template },
   };
   member.lastError = error;
-  group.errors = [{ error, instanceActionDetails, timestamp: timestamp() }, ...group.errors.slice(0, 99)];
+  group.errors = [
+    { error, instanceActionDetails, timestamp: compute.store.timestamp() },
+    ...group.errors.slice(0, 99),
+  ];
 }
 
 /** A member lost outside the group's API comes back as it was, not as the group now is. */

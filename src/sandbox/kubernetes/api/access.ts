@@ -18,10 +18,10 @@ const ADMIN_GROUPS = ['system:masters', 'kubeadm:cluster-admins'];
 export const unauthorized = (): Failure => new Failure(401, 'Unauthorized');
 
 /** Like the real server, this looks at the certificate's dates on every request, not once a connection. */
-function holderOf(socket: TLSSocket): User | undefined {
+function holderOf(socket: TLSSocket, now: number): User | undefined {
   const cert = socket.getPeerX509Certificate();
   if (!cert) return ANONYMOUS;
-  if (!socket.authorized || Date.parse(cert.validTo) < Date.now()) return undefined;
+  if (!socket.authorized || Date.parse(cert.validTo) < now) return undefined;
   const parts = cert.subject.split('\n');
   const name = parts.find((part) => part.startsWith('CN='))?.slice(3) ?? '';
   return { name, isAdmin: ADMIN_GROUPS.some((group) => parts.includes(`O=${group}`)) };
@@ -38,7 +38,7 @@ export class Access {
 
   issueToken(seconds = this.options.tokenSeconds ?? Infinity): string {
     const token = randomBytes(16).toString('hex');
-    this.expiries.set(token, Date.now() + seconds * SECOND);
+    this.expiries.set(token, this.store.now() + seconds * SECOND);
     return token;
   }
 
@@ -47,10 +47,10 @@ export class Access {
   }
 
   identify({ headers, socket }: { headers: IncomingHttpHeaders; socket: Socket }): User {
-    const holder = holderOf(socket as TLSSocket);
+    const holder = holderOf(socket as TLSSocket, this.store.now());
     const token = /^Bearer (.+)$/i.exec(headers.authorization ?? '')?.[1];
     if (holder && (holder !== ANONYMOUS || !token)) return holder;
-    if (Date.now() < (this.expiries.get(token ?? '') ?? 0)) return { name: 'admin', isAdmin: true };
+    if (this.store.now() < (this.expiries.get(token ?? '') ?? 0)) return { name: 'admin', isAdmin: true };
     if (isBootstrapToken(this.store, token))
       return { name: `system:bootstrap:${token?.slice(0, 6)}`, isAdmin: false };
     throw unauthorized();

@@ -65,7 +65,7 @@ function checkBudget({ minor }: Request, { metadata, status }: Budget): void {
 
 function spend({ world }: Request, budget: Budget, pod: Pod): void {
   const disruptionsAllowed = budget.status.disruptionsAllowed - 1;
-  const disruptedPods = { [pod.metadata.name]: timestamp() };
+  const disruptedPods = { [pod.metadata.name]: timestamp(world.store.now()) };
   world.store.budgets.update(budget, { status: { disruptionsAllowed, disruptedPods } });
 }
 

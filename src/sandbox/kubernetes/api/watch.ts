@@ -17,7 +17,7 @@ function typeOf({ type, object, former }: Change<KubeObject>, filter: Filter): s
 }
 
 function follow(request: Request, filter: Filter, response: ServerResponse): void {
-  const { table, query } = request;
+  const { table, query, world } = request;
   const line = (type: string, object: unknown) => `${JSON.stringify({ type, object })}\n`;
   function send(change: Change<KubeObject>): void {
     const type = typeOf(change, filter);
@@ -36,7 +36,11 @@ function follow(request: Request, filter: Filter, response: ServerResponse): voi
   backlog.forEach(send);
   response.on('close', table.onChange(send));
   const seconds = Number(query.get('timeoutSeconds'));
-  if (seconds > 0) setTimeout(() => response.end(), seconds * SECOND).unref();
+  if (seconds > 0)
+    response.on(
+      'close',
+      world.store.time.after(seconds * SECOND, () => response.end(), { unref: true }),
+    );
 }
 
 export function watch(request: Request): Reply {

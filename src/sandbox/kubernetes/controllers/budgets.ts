@@ -50,10 +50,10 @@ function demandOf(store: Store, { spec }: Budget, pods: Pod[]) {
   return { expectedPods, desiredHealthy: Math.max(0, desired) };
 }
 
-function stillDisrupted({ status }: Budget, pods: Pod[]): Record<string, string> | undefined {
+function stillDisrupted(now: number, { status }: Budget, pods: Pod[]): Record<string, string> | undefined {
   const entries = Object.entries(status.disruptedPods ?? {}).filter(
     ([name, since]) =>
-      Date.now() < Date.parse(since) + DISRUPTION_MS &&
+      now < Date.parse(since) + DISRUPTION_MS &&
       pods.some((pod) => pod.metadata.name === name && !isTerminating(pod)),
   );
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
@@ -61,7 +61,7 @@ function stillDisrupted({ status }: Budget, pods: Pod[]): Record<string, string>
 
 function statusOf(world: World, budget: Budget): Budget['status'] {
   const verdict = (allowed: boolean, reason: string) =>
-    withConditions(budget.status.conditions, {
+    withConditions(world.store.now(), budget.status.conditions, {
       type: 'DisruptionAllowed',
       status: allowed ? 'True' : 'False',
       reason,
@@ -70,7 +70,7 @@ function statusOf(world: World, budget: Budget): Budget['status'] {
   const demand = demandOf(world.store, budget, pods);
   if (!demand) return { ...budget.status, disruptionsAllowed: 0, conditions: verdict(false, 'SyncFailed') };
 
-  const disruptedPods = stillDisrupted(budget, pods);
+  const disruptedPods = stillDisrupted(world.store.now(), budget, pods);
   const currentHealthy = pods.filter((pod) => isHealthy(pod) && !disruptedPods?.[pod.metadata.name]).length;
   const spare = demand.expectedPods > 0 ? Math.max(0, currentHealthy - demand.desiredHealthy) : 0;
   return {

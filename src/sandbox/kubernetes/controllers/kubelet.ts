@@ -44,12 +44,12 @@ function run(world: World, pod: Pod): void {
   const attached = attachedTo(store.nodes.get(pod.spec.nodeName));
   if (!disksOf(store, pod).every((disk) => attached.includes(disk))) return;
   const report = (latest: Pod, phase: string, ready: boolean) =>
-    store.pods.update(latest, { status: { phase, conditions: withReadiness(latest, ready) } });
+    store.pods.update(latest, { status: { phase, conditions: withReadiness(store.now(), latest, ready) } });
 
   const phase = direction(pod, 'phase') ?? 'Running';
   const ms = phase === 'Running' ? delayOf(pod, 'ready-after', timings.podStartMs) : Infinity;
   if (pod.status.phase === 'Pending' && phase !== 'Pending')
-    store.pods.update(pod, { status: { startTime: timestamp() } });
+    store.pods.update(pod, { status: { startTime: timestamp(store.now()) } });
   if (pod.status.phase !== phase || ms === Infinity) report(pod, phase, false);
   if (!isReady(pod))
     later(world, 'start', pod, ms, (latest) => isActive(latest) && report(latest, phase, true));

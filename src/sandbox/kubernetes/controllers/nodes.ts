@@ -29,7 +29,7 @@ function taintByCondition({ nodes }: Store, node: Node): void {
 
 export function markPodsNotReady(store: Store, nodeName: string): void {
   for (const pod of store.podsOn(nodeName).filter(isReady))
-    store.pods.update(pod, { status: { conditions: withReadiness(pod, false) } });
+    store.pods.update(pod, { status: { conditions: withReadiness(store.now(), pod, false) } });
 }
 
 /** Until this timeout passes, a dead machine's Node and pods look as well as ever. */
@@ -38,7 +38,7 @@ export function awaitSilence({ store, loop, timings, kubelets }: World, nodeName
   loop.timeout(`silence ${nodeName}`, timings.notReadyMs, () => {
     const node = store.nodes.get(nodeName);
     if (!node || kubelets.has(nodeName)) return;
-    const conditions = withConditions(node.status.conditions, {
+    const conditions = withConditions(store.now(), node.status.conditions, {
       type: 'Ready',
       status: 'Unknown',
       reason: 'NodeStatusUnknown',

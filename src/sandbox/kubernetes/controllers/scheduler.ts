@@ -50,7 +50,10 @@ function schedule(world: World, pod: Pod): void {
   const outcome = node
     ? { status: 'True' }
     : { status: 'False', reason: 'Unschedulable', message: 'no node is available for this pod' };
-  const conditions = withConditions(pod.status.conditions, { type: 'PodScheduled', ...outcome });
+  const conditions = withConditions(world.store.now(), pod.status.conditions, {
+    type: 'PodScheduled',
+    ...outcome,
+  });
   world.store.pods.update(pod, { spec: { nodeName: node?.metadata.name }, status: { conditions } });
 }
 

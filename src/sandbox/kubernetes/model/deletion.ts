@@ -5,7 +5,7 @@ import type { Store } from './store.ts';
 import type { Table } from './table.ts';
 
 function markDeleted<T extends KubeObject>(table: Table<T>, object: T, graceSeconds: number): void {
-  const deletionTimestamp = timestamp(Date.now() + graceSeconds * SECOND);
+  const deletionTimestamp = timestamp(table.now() + graceSeconds * SECOND);
   table.update(object, { metadata: { deletionTimestamp, deletionGracePeriodSeconds: graceSeconds } });
 }
 

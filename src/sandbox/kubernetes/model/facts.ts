@@ -3,7 +3,7 @@ import type { Condition, KubeObject, Node, Owner, Pod } from './objects.ts';
 export const MIRROR = 'kubernetes.io/config.mirror';
 
 /** The API keeps whole seconds. */
-export const timestamp = (ms = Date.now()): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
+export const timestamp = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
 export function keyOf({ metadata }: { metadata: { name: string; namespace?: string } }): string {
   return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
@@ -29,19 +29,24 @@ export const isHealthy = (pod: Pod): boolean => isReady(pod) && !isTerminating(p
 export const isMirror = (pod: Pod): boolean => pod.metadata.annotations?.[MIRROR] !== undefined;
 
 /** The conditions with `changes` in force. A transition time moves only when its status does. */
-export function withConditions(conditions: Condition[] = [], ...changes: Condition[]): Condition[] {
+export function withConditions(
+  now: number,
+  conditions: Condition[] = [],
+  ...changes: Condition[]
+): Condition[] {
   const byType = new Map(conditions.map((condition) => [condition.type, condition]));
   for (const change of changes) {
     const former = byType.get(change.type);
-    const lastTransitionTime = former?.status === change.status ? former.lastTransitionTime : timestamp();
+    const lastTransitionTime = former?.status === change.status ? former.lastTransitionTime : timestamp(now);
     byType.set(change.type, { ...change, lastTransitionTime });
   }
   return [...byType.values()];
 }
 
-export function withReadiness(pod: Pod, ready: boolean): Condition[] {
+export function withReadiness(now: number, pod: Pod, ready: boolean): Condition[] {
   const status = ready ? 'True' : 'False';
   return withConditions(
+    now,
     pod.status.conditions,
     { type: 'Ready', status },
     { type: 'ContainersReady', status },

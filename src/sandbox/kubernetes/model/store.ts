@@ -1,3 +1,4 @@
+import type { Time } from '../../timers.ts';
 import { controllerOf } from './facts.ts';
 import type { Budget, Claim, KubeObject, Node, Pod, Secret, Volume, Workload } from './objects.ts';
 import { Table } from './table.ts';
@@ -29,8 +30,19 @@ export class Store {
   readonly replicaSetsOf = this.replicaSets.index((set) => controllerOf(set)?.uid);
   readonly budgetsIn = this.budgets.index((budget) => budget.metadata.namespace);
 
+  constructor(readonly time: Time) {}
+
+  now(): number {
+    return this.time.now();
+  }
+
   table<T extends KubeObject = KubeObject>(resource: string): Table<T> {
-    const table = this.tables.get(resource) ?? new Table(() => ++this.version);
+    const table =
+      this.tables.get(resource) ??
+      new Table(
+        () => ++this.version,
+        () => this.now(),
+      );
     this.tables.set(resource, table);
     return table as unknown as Table<T>;
   }

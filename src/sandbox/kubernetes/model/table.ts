@@ -25,7 +25,10 @@ export class Table<T extends KubeObject = KubeObject> {
   private history: Change<T>[] = [];
   private forgottenUpTo = 0;
 
-  constructor(private readonly nextVersion: () => number) {}
+  constructor(
+    private readonly nextVersion: () => number,
+    readonly now: () => number,
+  ) {}
 
   get(name: string | undefined, namespace?: string): T | undefined {
     return name === undefined ? undefined : this.objects.get(keyOf({ metadata: { name, namespace } }));
@@ -42,7 +45,7 @@ export class Table<T extends KubeObject = KubeObject> {
   }
 
   create(draft: Draft): T {
-    const metadata = { ...draft.metadata, uid: randomUUID(), creationTimestamp: timestamp() };
+    const metadata = { ...draft.metadata, uid: randomUUID(), creationTimestamp: timestamp(this.now()) };
     return this.put({ ...draft, metadata } as unknown as T);
   }
 

@@ -37,6 +37,7 @@ async function clusterOf(guest: Guest, record: BootRecord): Promise<Cluster> {
     name: record.cluster,
     version,
     traffic,
+    time: guest.world.time,
   });
   const winner = residences.get(cert)?.cluster;
   if (winner) await made.close();

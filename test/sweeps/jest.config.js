@@ -1,0 +1,8 @@
+import base from '../../jest.config.js';
+
+export default {
+  ...base,
+  rootDir: '../..',
+  testMatch: ['<rootDir>/test/sweeps/**/*.test.ts'],
+  testPathIgnorePatterns: [],
+};
