@@ -23,6 +23,9 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The first release is built from the history.
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: ${{ matrix.node }}
@@ -31,6 +34,11 @@ jobs:
       - run: npm run lint
       - run: npm run typecheck
       - run: npm test
+      - name: Take over from the first release
+        if: runner.os == 'Linux'
+        run: >-
+          KUBEROLL_CACHE=$(bash test/real/install.sh release)
+          npm test -- --config test/real/jest.config.js test/real/first-release
 
   action:
     runs-on: ubuntu-latest

@@ -267,7 +267,7 @@ test('groups that boot from their own scripts', async () => {
   await run(`${roll} --waive bare-pods --on-blocked defer --drain-timeout 1s --max-surge 0`, { exits: 2 });
 
   box.breakBoots('The disk is full.');
-  await box.resize('batch', 3);
+  box.resize('batch', 3);
   await run('validate --json', { exits: 1 });
   expectAsReleased('own-scripts', cluster);
 });
