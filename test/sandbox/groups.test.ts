@@ -62,7 +62,41 @@ test('a member that is deleted or preempted comes back from the template that it
     ['old', 'old', 'old'],
     [2, 2, 1],
   ]);
+});
+
+test('a template is held by the group that names it, and not by the VMs that were made from it', async () => {
+  const { box, compute, act, running, members } = await withGroup();
   expect((await compute.call('DELETE', OLD)).reason).toBe('resourceInUseByAnotherResource');
+
+  await act('setInstanceTemplate', { instanceTemplate: NEW });
+  await compute.change('DELETE', OLD);
+  await box.preempt(members[0].name);
+  await box.settled();
+
+  expect(running()).toEqual(['new', 'old', 'old']);
+});
+
+test("an operation gives its target's id, by which the target can be read", async () => {
+  const { compute } = await withGroup();
+  const { targetId } = await compute.change('POST', 'global/instanceTemplates', templateOf('numbered'));
+  const byId = `global/instanceTemplates/${targetId}`;
+
+  expect(await compute.get(byId)).toMatchObject({ name: 'numbered', id: targetId });
+  expect(await compute.change('DELETE', byId)).toMatchObject({ targetId });
+  expect((await compute.call('GET', byId)).status).toBe(404);
+});
+
+test("a reply gives each version's share of the group, and an empty stateful policy preserves nothing", async () => {
+  const { compute } = await withGroup();
+  await compute.change('PATCH', GROUP, {
+    versions: [{ instanceTemplate: OLD }, { instanceTemplate: NEW, targetSize: { percent: 10 } }],
+    statefulPolicy: { preservedState: { disks: {} } },
+  });
+
+  expect(await compute.get(GROUP)).toMatchObject({
+    versions: [{ targetSize: { calculated: 2 } }, { targetSize: { percent: 10, calculated: 1 } }],
+    status: { stateful: { hasStatefulConfig: false } },
+  });
 });
 
 test('an update of metadata alone reboots nothing unless asked to', async () => {

@@ -60,7 +60,13 @@ function answer(compute: Compute, call: Call): object | Promise<object> {
   if (!isKind(kind)) throw notImplemented(kind);
   // An autoscaler is changed through its collection, and named in the query or the body.
   const named = name ?? query.get('autoscaler') ?? (body as Partial<Resource>).name;
-  return dispatch(request, kind, route.method, `${request.scope}/${kind}/${named}`);
+  return dispatch(request, kind, route.method, linkTo(request, kind, named));
+}
+
+/** A path may give a resource's numeric id in place of its name, which cannot start with a digit. */
+function linkTo({ compute, scope }: Request, kind: Kind, name = ''): string {
+  const byId = /^\d+$/.test(name) ? compute.store.all(kind, scope).find(({ id }) => id === name) : undefined;
+  return byId?.selfLink ?? `${scope}/${kind}/${name}`;
 }
 
 function scopeIn(
@@ -92,7 +98,9 @@ function dispatch(request: Request, kind: Kind, method: string, link: string): o
   const change = changeFor(request, kind, method, target);
   if (!change) throw notImplemented(`${method} on ${pathOf(link)}`);
   const type = method.replace(/^./, (letter) => letter.toLowerCase());
-  return operate(request, type, link, () => Promise.resolve(change()).then(() => announceBalancers(compute)));
+  return operate(request, type, { kind, link }, () =>
+    Promise.resolve(change()).then(() => announceBalancers(compute)),
+  );
 }
 
 function changeFor(

@@ -5,33 +5,43 @@ import { unlessEmpty } from '../google/api.ts';
 import { ApiError, invalid } from '../google/errors.ts';
 import { OPERATOR } from '../google/project.ts';
 import type { Change, Collection, Compute, Request } from './state.ts';
-import type { Operation } from './types.ts';
+import type { Kind, Operation } from './types.ts';
 
 const LEAST_MS = 10;
 const LONGEST_WAIT_MS = 120 * SECOND;
 const UUID = /^(?!0{8}(-0{4}){3}-0{12})[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
+interface Target {
+  kind: Kind;
+  link: string;
+}
+
 /** Starts a change and answers with its operation. A repeated `requestId` gets the first one, even if it failed. */
-export function operate(request: Request, operationType: string, targetLink: string, change: () => Change) {
+export function operate(request: Request, operationType: string, target: Target, change: () => Change) {
   const { compute, scope, query } = request;
   const { store, operations } = compute;
   const requestId = query.get('requestId') ?? undefined;
   if (requestId !== undefined && !UUID.test(requestId))
     throw invalid('requestId', requestId, 'Must be a non-zero UUID.');
-  const key = `${requestId} ${operationType} ${targetLink}`;
+  const key = `${requestId} ${operationType} ${target.link}`;
   const earlier = operations.byRequestId.get(key);
   if (earlier) return earlier;
 
+  const idOfTarget = () => store.get(target.kind, target.link)?.id;
+  // A deletion's target is there only before the change, and an insertion's only after it.
+  const formerId = idOfTarget();
   const work = change();
   const operation = store.add('operations', scope, {
     name: `operation-${compute.timers.now()}-${store.newId().slice(-8)}`,
     status: 'RUNNING',
     operationType,
-    targetLink,
+    targetLink: target.link,
+    targetId: formerId ?? idOfTarget(),
     clientOperationId: requestId,
     user: request.guest?.email ?? OPERATOR,
     progress: 0,
     insertTime: store.timestamp(),
+    startTime: store.timestamp(),
   });
   if (requestId) operations.byRequestId.set(key, operation);
   operations.running.set(operation.selfLink, finish(request, operation, work));

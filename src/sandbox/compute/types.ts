@@ -133,6 +133,7 @@ export interface GroupManager extends Resource {
     properties?: { metadata?: Record<string, string>; labels?: Record<string, string> };
   };
   autoHealingPolicies?: { healthCheck?: string }[];
+  resourcePolicies?: { workloadPolicy?: string };
   statefulPolicy?: { preservedState?: { disks?: Record<string, { autoDelete?: string }> } };
 }
 
@@ -245,11 +246,12 @@ export interface Operation extends Resource {
   status: string;
   operationType: string;
   targetLink: string;
-
+  targetId?: string;
   clientOperationId?: string;
   user: string;
   progress: number;
   insertTime: string;
+  startTime: string;
   endTime?: string;
   warnings?: Warning[];
   error?: { errors: { code: string; message: string }[] };

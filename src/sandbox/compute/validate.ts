@@ -44,6 +44,8 @@ function readMessage(value: unknown, message: string, at: string, patch: boolean
   for (const [name, item] of Object.entries(value)) {
     const field = Object.hasOwn(fields, name) ? fields[name] : undefined;
     if (!field) throw badRequest(`Invalid JSON payload received. Unknown name "${name}" at '${at}'.`);
+    // Terraform's provider sends this for a method that was left out, and Compute Engine takes it.
+    if (name === 'replacementMethod' && item === '') continue;
     const readOne = (one: unknown, where: string) =>
       patch && one === null ? null : readValue(one, { name, field, message }, where, patch);
     const result = item === null ? null : readField(item, field, `${at}.${name}`, readOne);

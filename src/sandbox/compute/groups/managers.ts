@@ -175,10 +175,10 @@ export const instanceGroupManagers = {
   },
   uses: (manager, compute) => [
     ...manager.versions.map(({ instanceTemplate }) => instanceTemplate),
-    ...[...groupOf(compute, manager).members.values()].flatMap(({ template, builtFrom }) => [
-      template,
-      builtFrom,
-    ]),
+    // A VM that is already built does not hold its template: Terraform's `create_before_destroy` relies on that.
+    ...[...groupOf(compute, manager).members.values()]
+      .filter(({ action }) => action !== 'NONE')
+      .map(({ template }) => template),
     ...(manager.autoHealingPolicies?.map(({ healthCheck }) => healthCheck) ?? []),
     ...(manager.targetPools ?? []),
     manager.instanceGroup,

@@ -4,7 +4,7 @@ import { asApiError } from '../operations.ts';
 import { deleteVm, describeMachine } from '../power.ts';
 import { storedMetadata } from '../rules.ts';
 import type { Compute, Group, Member } from '../state.ts';
-import type { Given, Instance } from '../types.ts';
+import type { Given, GroupManager, Instance } from '../types.ts';
 
 // What a managed group does to one member. Each action is only scheduled when its function returns.
 
@@ -14,18 +14,20 @@ export const isLeaving = ({ action }: Member) => action === 'DELETING' || action
 
 export const staying = ({ members }: Group) => [...members.values()].filter((member) => !isLeaving(member));
 
+export function canarySize({ versions, targetSize }: GroupManager): number {
+  const { fixed, percent = 0 } = versions.find((version) => version.targetSize)?.targetSize ?? {};
+  return fixed ?? Math.ceil((targetSize * percent) / 100);
+}
+
 /** The template for a new member: a canary version until that has its share, then the main one. */
 export function intendedTemplate(group: Group, except?: Member): string {
-  const { versions, targetSize, instanceTemplate } = group.manager;
+  const { versions, instanceTemplate } = group.manager;
   const canary = versions.find((version) => version.targetSize);
   if (!canary) return instanceTemplate;
-  const { fixed, percent = 0 } = canary.targetSize ?? {};
   const have = staying(group).filter(
     (member) => member !== except && member.template === canary.instanceTemplate,
   );
-  return have.length < (fixed ?? Math.ceil((targetSize * percent) / 100))
-    ? canary.instanceTemplate
-    : instanceTemplate;
+  return have.length < canarySize(group.manager) ? canary.instanceTemplate : instanceTemplate;
 }
 
 /** `work` is given a test of whether it is still the latest thing asked of this member. */
@@ -183,11 +185,12 @@ function noteFailure(compute: Compute, group: Group, member: Member, failure: un
   ];
 }
 
-/** A member lost outside the group's API comes back as it was, not as the group now is. */
+/** A member lost outside the group's API comes back as it was, not as the group now is, unless its template is gone. */
 function repair(compute: Compute, group: Group, member: Member): void {
   const { forceUpdateOnRepair, defaultActionOnFailure } = group.manager.instanceLifecyclePolicy;
   if (member.action !== 'NONE' || defaultActionOnFailure === 'DO_NOTHING') return;
-  const template = forceUpdateOnRepair === 'YES' ? intendedTemplate(group, member) : member.template;
+  const updates = forceUpdateOnRepair === 'YES' || !compute.store.get('instanceTemplates', member.template);
+  const template = updates ? intendedTemplate(group, member) : member.template;
   recreateMember(compute, group, member, template);
 }
 

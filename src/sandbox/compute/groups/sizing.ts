@@ -18,8 +18,13 @@ export function isAutoscaled(compute: Compute, group: Group): boolean {
   return (autoscalerOf(compute, group)?.autoscalingPolicy.mode ?? 'OFF') !== 'OFF';
 }
 
+/** A policy that preserves nothing, which Terraform's provider always sends, makes no group stateful. */
 export function isStateful({ manager, members }: Group): boolean {
-  return manager.statefulPolicy !== undefined || [...members.values()].some(({ config }) => config);
+  const preserved = Object.values(manager.statefulPolicy?.preservedState ?? {});
+  return (
+    preserved.some((entries) => Object.keys(entries).length > 0) ||
+    [...members.values()].some(({ config }) => config)
+  );
 }
 
 export const redistributes = ({ manager }: Group) =>

@@ -2,19 +2,34 @@ import { unlessEmpty } from '../../google/api.ts';
 import { pageOf } from '../paging.ts';
 import type { Compute, Group, Member, Request } from '../state.ts';
 import type { GroupManager } from '../types.ts';
+import { canarySize } from './members.ts';
 import { autoscalerOf, groupOf, isStateful } from './sizing.ts';
 import { isOutdated } from './updates.ts';
 
 const COUNTED = [
   'none',
   'creating',
+  'creatingWithoutRetries',
   'recreating',
   'deleting',
   'abandoning',
   'restarting',
   'refreshing',
   'verifying',
+  'starting',
+  'stopping',
+  'suspending',
+  'resuming',
 ];
+
+/** The main version gets whatever a canary leaves of the group's size. */
+function withCalculatedSizes(manager: GroupManager): object[] {
+  const canary = canarySize(manager);
+  return manager.versions.map(({ targetSize, ...version }) => ({
+    ...version,
+    targetSize: { ...targetSize, calculated: targetSize ? canary : Math.max(0, manager.targetSize - canary) },
+  }));
+}
 
 export function viewManager(compute: Compute, manager: GroupManager): object {
   const group = groupOf(compute, manager);
@@ -23,6 +38,9 @@ export function viewManager(compute: Compute, manager: GroupManager): object {
     members.filter(({ shownAction }) => shownAction === action.toUpperCase()).length;
   return {
     ...manager,
+    // Terraform's provider always sends this, and would see drift in every group that gave an empty one back.
+    resourcePolicies: manager.resourcePolicies?.workloadPolicy ? manager.resourcePolicies : undefined,
+    versions: withCalculatedSizes(manager),
     currentActions: Object.fromEntries(COUNTED.map((action) => [action, count(action)])),
     status: {
       isStable: count('none') === members.length && !group.rollingOut,
