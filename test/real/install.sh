@@ -67,6 +67,13 @@ from_history() {
   ln -s ../dist/kuberoll.js "$1/bin/kuberoll"
 }
 
+# A network namespace needs `ip` to bring its loopback up.
+install_iproute2() {
+  command -v ip >/dev/null && return
+  apt-get update -qq
+  apt-get install -y -qq iproute2
+}
+
 install_release() {
   install_once kuberoll-v0.1.0 from_history 60312af70e56764189dea3c666d022892fd5aecb
 }
@@ -82,6 +89,8 @@ install_all() {
   install_once busybox from_debian bookworm busybox-static dash
   install_once gcloud-v588 gcloud_from_conda 588.0.0
   install_once node-current from_conda 'nodejs>=24'
+  install_once opentofu from_conda opentofu=1.11.5 terraform-provider-google=7.33.0
+  install_iproute2
   install_once linters from_conda actionlint shellcheck
 }
 
