@@ -4,10 +4,12 @@ import { join } from 'node:path';
 import { dump, load } from 'js-yaml';
 import { budget, deployment, isReady } from '../sandbox/kubernetes/support/objects.ts';
 import { scratch } from './cli.ts';
-import * as commands from './commands.ts';
 import { testRuntime } from './runtime.ts';
 import { startSandbox } from './sandbox.ts';
 import { simulatedClock } from './simulated-clock.ts';
+
+/** Those of commands.ts, which environment.js loads once for all suites. */
+const commands = await globalThis.loadCommands();
 
 export const OLD = 'v1.33.4';
 export const NEW = 'v1.34.3';

@@ -4,7 +4,7 @@ import { expectRolled, expectWithinLimits } from '../support/expectations.ts';
 import { nodeCluster, web } from '../support/harness.ts';
 import { killAt } from '../support/interruptions.ts';
 
-// For a longer search: KUBEROLL_SEED=7 KUBEROLL_RUNS=200 npm test -- random
+// For a longer search: KUBEROLL_SEED=7 KUBEROLL_RUNS=200 npm run test:sweeps -- random
 const seed = Number(process.env.KUBEROLL_SEED ?? 2016);
 const numRuns = Number(process.env.KUBEROLL_RUNS ?? 12);
 
