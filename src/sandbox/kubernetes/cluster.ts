@@ -70,6 +70,7 @@ export class Cluster {
       loop: new Loop(time, () => !this.isPaused && this.etcd.leader !== undefined),
       timings: { ...DEFAULT_TIMINGS, ...options.timings },
       kubelets: new Map(),
+      watches: new Set(),
       minor: () => minorOf(this.masters.version ?? options.version),
     };
     this.world = world;
@@ -152,6 +153,17 @@ export class Cluster {
   destroy(vm: string, cause: Cause = {}): void {
     this.masters.stop(vm, cause);
     this.fleet.destroy(vm, { ...cause, deletesNode: this.options.deletesNodes });
+  }
+
+  /** The Node is not Ready for `ms`, though its VM and its pods run on. */
+  flap(nodeName: string, ms: number): void {
+    this.fleet.flap(nodeName, ms);
+  }
+
+  /** The open watches send nothing more, as when a NAT forgets them. The returned function resets them. */
+  silenceWatches(): () => void {
+    const resets = [...this.world.watches].map((silence) => silence());
+    return () => resets.forEach((reset) => reset());
   }
 
   /** What takes connections to a port of a VM. */

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { SECOND } from '../../core/duration.ts';
-import { awaitSilence, markPodsNotReady } from './controllers/nodes.ts';
+import { awaitSilence, markPodsNotReady, markUnreachable } from './controllers/nodes.ts';
 import type { Ledger } from './ledger.ts';
 import { minorOf, nodeNameOf, type Machine } from './machine.ts';
+import { deleteNow } from './model/deletion.ts';
+import { checkNodePassword, forgetNodePassword } from './node-passwords.ts';
 import { joinRefusal, register, reportReady } from './registration.ts';
 import { mirrorStaticPods } from './static-pods.ts';
 import type { Kubelet, World } from './world.ts';
@@ -25,7 +27,10 @@ export class Fleet {
   ) {
     world.store.secrets.onChange(() => this.retryJoins());
     world.store.nodes.onChange(({ type, object }) => {
-      if (type === 'DELETED') this.lose(object.metadata.name);
+      if (type === 'DELETED') {
+        this.lose(object.metadata.name);
+        forgetNodePassword(world.store, object.metadata.name);
+      }
       this.retryJoins();
     });
     this.beat();
@@ -59,7 +64,18 @@ export class Fleet {
     const nodeName = nodeNameOf(kubelet.machine);
     const node = store.nodes.get(nodeName);
     this.ledger.recordAbsence(nodeName);
-    if (deletesNode) loop.soon(`delete node ${nodeName}`, () => store.nodes.remove(node));
+    if (deletesNode && node) loop.soon(`delete node ${nodeName}`, () => deleteNow(store.nodes, node));
+  }
+
+  /** The Node is not Ready for a while, though its kubelet and its pods run on. */
+  flap(nodeName: string, ms: number): void {
+    const { store, loop, kubelets } = this.world;
+    const kubelet = kubelets.get(nodeName);
+    if (!kubelet) return;
+    markUnreachable(store, nodeName);
+    loop.timeout(`flap ${kubelet.bootId}`, ms, () => {
+      if (kubelets.get(nodeName) === kubelet) reportReady(store, nodeName);
+    });
   }
 
   /** After a restore, Nodes show the past until their kubelets report again, or are missed. */
@@ -93,9 +109,12 @@ export class Fleet {
     const { machine } = kubelet;
     const disk = `${machine.name} ${machine.bootDisk}`;
     const needsToken = machine.boot === 'kubeadm' && !kubelet.isMaster && !this.joined.has(disk);
-    const refusal = needsToken ? joinRefusal(this.world.store, machine) : undefined;
+    const refusal = needsToken
+      ? joinRefusal(this.world.store, machine)
+      : checkNodePassword(this.world.store, machine);
     if (refusal) {
-      if (refusal !== this.waiting.get(kubelet)) machine.log?.(`kubeadm join: ${refusal}`);
+      if (refusal !== this.waiting.get(kubelet))
+        machine.log?.(needsToken ? `kubeadm join: ${refusal}` : refusal);
       this.waiting.set(kubelet, refusal);
       return;
     }

@@ -20,6 +20,15 @@ export interface Report {
   leastAvailable: number;
 }
 
+/** What taking a node's VM away would hurt. Each time says since when that has been so. */
+export interface Exposure {
+  /** Pods that are running there and need an eviction, those still stopping included. */
+  pods: { pod: string; since: number }[];
+  readySince?: number;
+  /** Both Ready and schedulable. */
+  availableSince?: number;
+}
+
 type State = 'available' | 'unavailable' | 'absent';
 
 const cleanSheet = (): Omit<Report, 'peakUnavailable' | 'leastAvailable'> => ({
@@ -38,11 +47,16 @@ function needsEviction(pod: Pod): boolean {
 export class Ledger {
   private sheet = cleanSheet();
   private readonly states = new Map<string, State>();
+  /** Since when each pod has had its node, and each live node has been up, Ready and available. */
+  private readonly since = new Map<string, number>();
   private opening = new Map<string, State>();
   private timeline: [node: string, state: State][] = [];
 
   constructor(private readonly world: World) {
     world.store.nodes.onChange(({ object }) => this.observe(object.metadata.name));
+    world.store.pods.onChange(({ type, object }) =>
+      this.note(`bound ${object.metadata.uid}`, type !== 'DELETED' && object.spec.nodeName !== undefined),
+    );
   }
 
   reset(): void {
@@ -55,10 +69,29 @@ export class Ledger {
     return { ...structuredClone(this.sheet), ...this.availability() };
   }
 
+  /** Nothing, where no kubelet is running. */
+  exposure(nodeName: string): Exposure {
+    const upSince = this.since.get(`up ${nodeName}`);
+    if (upSince === undefined) return { pods: [] };
+    const since = (pod: Pod) => Math.max(upSince, this.since.get(`bound ${pod.metadata.uid}`) ?? 0);
+    return {
+      pods: this.world.store
+        .podsOn(nodeName)
+        .filter(needsEviction)
+        .map((pod) => ({ pod: keyOf(pod), since: since(pod) })),
+      readySince: this.since.get(`ready ${nodeName}`),
+      availableSince: this.since.get(`available ${nodeName}`),
+    };
+  }
+
   observe(nodeName: string): void {
     const node = this.world.store.nodes.get(nodeName);
     const kubelet = this.world.kubelets.get(nodeName);
     const former = this.states.get(nodeName);
+    const isUp = kubelet !== undefined && node !== undefined;
+    this.note(`up ${nodeName}`, isUp);
+    this.note(`ready ${nodeName}`, isUp && isReady(node));
+    this.note(`available ${nodeName}`, isUp && isReady(node) && !node.spec.unschedulable);
     if (kubelet?.isMaster || (!kubelet && former === 'absent')) return;
     if (kubelet && node && isReady(node) && !node.spec.unschedulable) this.enter(nodeName, 'available');
     // A new node that is still starting has taken nothing away.
@@ -85,6 +118,11 @@ export class Ledger {
 
   recordQuorumLoss(vm: string): void {
     this.sheet.quorumLost.push(vm);
+  }
+
+  private note(fact: string, holds: boolean): void {
+    if (!holds) this.since.delete(fact);
+    else if (!this.since.has(fact)) this.since.set(fact, this.world.store.now());
   }
 
   private isAlive(pod: Pod): boolean {

@@ -20,6 +20,8 @@ export interface Machine {
   labels?: Record<string, string>;
   taints?: Taint[];
   joinToken?: string;
+  /** `k3s` or `rke2`, whose agents join with a node password. */
+  distribution?: string;
   /** The serial console. */
   log?: (line: string) => void;
 }

@@ -28,6 +28,8 @@ export interface World {
   timings: Timings;
   /** The kubelets that are running and registered, by Node name. */
   kubelets: Map<string, Kubelet>;
+  /** For each open watch, a function that silences it and returns one that resets its connection. */
+  watches: Set<() => () => void>;
   /** The control plane's minor version. */
   minor: () => number;
 }

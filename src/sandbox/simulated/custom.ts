@@ -12,5 +12,6 @@ export function bootCustom(guest: Guest): void {
   const version = named?.find((candidate) => RELEASES.includes(candidate)) ?? residence.version;
   guest.log(`Starting the kubelet of ${version}`);
   guest.cluster = residence.cluster;
-  residence.cluster.bootNode(kubeletOf(guest, 'custom', version));
+  const distribution = /\b(k3s|rke2)/.exec(code)?.[1];
+  residence.cluster.bootNode({ ...kubeletOf(guest, 'custom', version), distribution });
 }

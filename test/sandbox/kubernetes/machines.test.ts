@@ -201,3 +201,52 @@ test('filler pods are healthy, and as large as real ones', async () => {
     10, 10, 10, 10,
   ]);
 });
+
+test.each(['k3s', 'rke2'])(
+  '%s refuses a known name with a new disk until its Node is deleted',
+  async (distribution) => {
+    const { cluster } = await startCluster({ nodes: 0 });
+    const lines = [];
+    const bootOn = (bootDisk) =>
+      boot(cluster, 'edge', { boot: 'custom', distribution, bootDisk, log: (line) => lines.push(line) });
+    bootOn('first');
+    const first = bootOf(cluster, 'edge');
+    bootOn('first');
+    const rebooted = bootOf(cluster, 'edge');
+    expect(rebooted).not.toBe(first);
+
+    cluster.destroy('edge');
+    bootOn('second');
+    expect([bootOf(cluster, 'edge'), lines.at(-1)]).toEqual([
+      rebooted,
+      expect.stringContaining('node password rejected'),
+    ]);
+
+    cluster.remove('nodes', 'edge');
+    cluster.settle();
+    expect(isReady(cluster.get('nodes', 'edge'))).toBe(true);
+  },
+);
+
+test('a finalizer keeps the Node of a VM that is gone, even from the cloud controller', async () => {
+  const { cluster, api } = await startCluster({ deletesNodes: true });
+  cluster.patch('nodes', 'node-1', { metadata: { finalizers: ['example.com/hold'] } });
+  cluster.destroy('node-1');
+  cluster.settle();
+  expect(cluster.get('nodes', 'node-1').metadata.deletionTimestamp).toBeDefined();
+
+  await api.patch('/api/v1/nodes/node-1', { metadata: { finalizers: null } });
+  expect(cluster.get('nodes', 'node-1')).toBeUndefined();
+});
+
+test('a Node that flaps is not Ready for a while, and the ledger still counts its pods as running', async () => {
+  const { cluster } = await startCluster({ nodes: 1, manifests: [deployment('web', 1), daemonSet('logs')] });
+  cluster.flap('node-1', 1);
+  expect(cluster.ledger.exposure('node-1')).toEqual({
+    pods: [{ pod: expect.stringContaining('web'), since: expect.any(Number) }],
+  });
+  await eventually(() => expect(cluster.ledger.exposure('node-1').availableSince).toBeDefined());
+
+  cluster.stop('node-1', { accident: true });
+  expect(cluster.ledger.exposure('node-1')).toEqual({ pods: [] });
+});

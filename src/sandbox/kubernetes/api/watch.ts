@@ -34,13 +34,17 @@ function follow(request: Request, filter: Filter, response: ServerResponse): voi
   if (response.destroyed) return;
 
   backlog.forEach(send);
-  response.on('close', table.onChange(send));
   const seconds = Number(query.get('timeoutSeconds'));
-  if (seconds > 0)
-    response.on(
-      'close',
-      world.store.time.after(seconds * SECOND, () => response.end(), { unref: true }),
-    );
+  const end = () => void response.end();
+  const cancels = [table.onChange(send)];
+  if (seconds > 0) cancels.push(world.store.time.after(seconds * SECOND, end, { unref: true }));
+  function silence(): () => void {
+    world.watches.delete(silence);
+    for (const cancel of cancels) cancel();
+    return () => void response.destroy();
+  }
+  world.watches.add(silence);
+  response.on('close', silence);
 }
 
 export function watch(request: Request): Reply {

@@ -32,20 +32,24 @@ export function markPodsNotReady(store: Store, nodeName: string): void {
     store.pods.update(pod, { status: { conditions: withReadiness(store.now(), pod, false) } });
 }
 
+export function markUnreachable(store: Store, nodeName: string): void {
+  const node = store.nodes.get(nodeName);
+  if (!node) return;
+  const conditions = withConditions(store.now(), node.status.conditions, {
+    type: 'Ready',
+    status: 'Unknown',
+    reason: 'NodeStatusUnknown',
+    message: 'Kubelet stopped posting node status.',
+  });
+  store.nodes.update(node, { status: { conditions } });
+  markPodsNotReady(store, nodeName);
+}
+
 /** Until this timeout passes, a dead machine's Node and pods look as well as ever. */
 export function awaitSilence({ store, loop, timings, kubelets }: World, nodeName: string): void {
   loop.cancel(`silence ${nodeName}`);
   loop.timeout(`silence ${nodeName}`, timings.notReadyMs, () => {
-    const node = store.nodes.get(nodeName);
-    if (!node || kubelets.has(nodeName)) return;
-    const conditions = withConditions(store.now(), node.status.conditions, {
-      type: 'Ready',
-      status: 'Unknown',
-      reason: 'NodeStatusUnknown',
-      message: 'Kubelet stopped posting node status.',
-    });
-    store.nodes.update(node, { status: { conditions } });
-    markPodsNotReady(store, nodeName);
+    if (!kubelets.has(nodeName)) markUnreachable(store, nodeName);
   });
 }
 
