@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import type { Finding } from '../core/findings.ts';
+import { printableLines } from './printable.ts';
 
 type Style = 'red' | 'yellow' | 'green' | 'cyan' | 'dim' | 'bold';
 type Stream = NodeJS.WriteStream;
@@ -26,9 +27,9 @@ export function fold(stream: Stream, text: string, indent = '  '): string {
 const SEVERITY = { error: 'red', warning: 'yellow', notice: 'cyan' } as const;
 
 export function formatFinding(stream: Stream, { severity, code, message, remedy }: Finding): string {
-  const head = fold(stream, `${severity} [${code}] ${message}`);
+  const head = fold(stream, `${severity} [${code}] ${printableLines(message)}`);
   const lines = [paint(stream, SEVERITY[severity], severity) + head.slice(severity.length)];
-  if (remedy) lines.push(fold(stream, `  ${remedy}`));
+  if (remedy) lines.push(fold(stream, `  ${printableLines(remedy)}`));
   return lines.join('\n');
 }
 

@@ -1,6 +1,6 @@
-import { distance } from 'fastest-levenshtein';
 import type { z } from 'zod';
 import { unique } from '../core/collections.ts';
+import { nearestTo } from '../core/nearest.ts';
 
 type Schema = z.core.$ZodType;
 
@@ -16,19 +16,6 @@ export function adviseOnKey(root: Schema, path: PropertyKey[], key: string): str
   const home = homeOf(root, key);
   if (home) return home.length > 0 ? `It belongs under ${home.join('.')}.` : 'It belongs at the top level.';
   return `The keys here are ${names.join(', ')}.`;
-}
-
-const plain = (name: string) => name.toLowerCase().replace(/[-_ ]/g, '');
-
-function nearestTo(key: string, names: string[]): string | undefined {
-  const [best] = names
-    .map((name) => ({ name, edits: distance(plain(key), plain(name)) }))
-    .sort((a, b) => a.edits - b.edits);
-  if (best && best.edits <= Math.max(key.length > 3 ? 2 : 1, key.length / 3)) return best.name;
-  // `codedns_autoscaler`: the first word may be the one that was meant.
-  const [first = key] = key.split(/[-_]/);
-  if (first !== key) return nearestTo(first, names);
-  return key.length > 3 ? names.find((name) => plain(name).includes(plain(key))) : undefined;
 }
 
 /** Looks through optionals, defaults, pipes and unions. */

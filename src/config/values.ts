@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isMapping, pick } from '../core/collections.ts';
 import { parseDuration } from '../core/duration.ts';
 import { isPublication, isVersion } from '../release/version-form.ts';
 
@@ -16,6 +17,10 @@ export function block<Shape extends z.ZodRawShape>(shape: Shape) {
     );
   }, z.strictObject(shape));
 }
+
+/** For a mapping whose keys the user names. */
+export const withoutEmptyKeys = (map: unknown): unknown =>
+  isMapping(map) ? pick(map, (key) => !isAbsent(map[key])) : map;
 
 export const text = z.string().min(1, 'must not be empty');
 

@@ -2,12 +2,13 @@ import { KuberollError, Refusal } from '../core/errors.ts';
 import { errorsIn, type Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { checkFit, type Fitting, fitValues } from '../metadata/fit.ts';
+import { checkReaders } from '../metadata/readers/check.ts';
 import { byteLength, type Entry, type MetadataSet } from '../metadata/value.ts';
 import { type InputOptions, sortInputs } from './arguments.ts';
 import type { StdinOption } from './input.ts';
 import { checkPrivateKeys } from './private-keys.ts';
 import { checkPublicReferences } from './public-references.ts';
-import { readSets } from './sets.ts';
+import { noMetadata, readSets } from './sets.ts';
 import { loadSpecFor, type SettingOptions, type Settings, settingsFor } from './settings.ts';
 
 export interface LintOptions extends InputOptions, SettingOptions, StdinOption {
@@ -57,7 +58,11 @@ async function gather(
   if (files.length + inputs.literals.length === 0) {
     const spec = await loadSpecFor(options, runtime);
     const { offlineRoles } = await import('../boot/roles.ts');
-    return { sets: await offlineRoles(spec), settings: { spec, limit: spec.limit } };
+    const sets = await offlineRoles(spec);
+    if (sets.every(({ values, findings }) => values.length + findings.length === 0)) {
+      sets.push({ name: '', values: [], findings: [noMetadata(spec.file ?? 'cluster.yaml')] });
+    }
+    return { sets, settings: { spec, limit: spec.limit } };
   }
   const settings = await settingsFor(options, files, runtime);
   const variables = settings.spec
@@ -77,6 +82,7 @@ function lintSet(set: MetadataSet, { limit, spec }: Settings): Omit<LintReport, 
   const usersOwn = fittings.filter(({ source }) => !source.generated);
   const findings = [
     ...set.findings,
+    ...checkReaders(set.values),
     ...checkFit(set.name, fittings),
     ...set.values.flatMap(checkPrivateKeys),
     ...(spec
@@ -105,5 +111,5 @@ function measure({ entry: { value: _value, ...entry }, forms }: Fitting): LintEn
 
 /** A file that several roles share is faulted once. */
 function withoutRepeats(findings: Finding[]): Finding[] {
-  return [...new Map(findings.map((finding) => [finding.message, finding])).values()];
+  return [...new Map(findings.map((finding) => [`${finding.file} ${finding.message}`, finding])).values()];
 }

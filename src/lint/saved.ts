@@ -23,16 +23,27 @@ const HARM: Record<Quirk, { code: Code; breaks: Language[]; problem: string }> =
   },
 };
 
+/** cloud-init, Ignition, cmd.exe and the guest agent's URLs need their first bytes. PowerShell takes a BOM. */
+const NO_BOM = /^user-data$|-script-(cmd|bat|url)$/;
+
+function severityOf(quirk: Quirk, key: string, language: Language): Finding['severity'] | undefined {
+  // cloud-init converts a script's line ends.
+  if (quirk === 'CRLF' && key === 'user-data') return undefined;
+  if (HARM[quirk].breaks.includes(language)) return 'error';
+  return quirk === 'BOM' && NO_BOM.test(key) ? 'warning' : undefined;
+}
+
 /** A value that another tool will ship untouched: measured as saved, and faulted for how it is saved. */
 export function valueAsSaved(key: string, bytes: Uint8Array, file: string): MetadataValue {
   const value = valueFromBytes(key, bytes, file);
   const language = languageOf(value);
-  const findings = decodeText(bytes, file)
-    .quirks.map((quirk) => HARM[quirk])
-    .filter(({ breaks }) => breaks.includes(language))
-    .map(({ code, problem }): Finding => {
-      const remedy = 'Save it as UTF-8 with LF line ends and no BOM, or ship it through `kuberoll minify`.';
-      return { severity: 'error', code, message: `${nameOf(value)} ${problem}.`, remedy, file, line: 1 };
-    });
+  const findings = decodeText(bytes, file).quirks.flatMap((quirk): Finding[] => {
+    const { code, problem } = HARM[quirk];
+    const severity = severityOf(quirk, key, language);
+    const remedy = 'Save it as UTF-8 with LF line ends and no BOM, or ship it through `kuberoll minify`.';
+    return severity
+      ? [{ severity, code, message: `${nameOf(value)} ${problem}.`, remedy, file, line: 1 }]
+      : [];
+  });
   return { ...value, asIs: true, savedBytes: bytes.length, findings };
 }

@@ -1,19 +1,19 @@
 import { readSource } from '../boot/sources.ts';
 import { Refusal } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
-import { decodeText, MOST_INPUT_BYTES, tooLarge } from '../core/text.ts';
+import { decodeText, MIB, MOST_INPUT_BYTES, tooLarge } from '../core/text.ts';
 import { listed } from '../core/words.ts';
 import { valueFromBytes } from '../metadata/clean.ts';
 import { withYamlChecked } from '../metadata/inspect.ts';
 import type { MetadataSet, MetadataValue } from '../metadata/value.ts';
-import type { Described } from './described.ts';
-import { readDescriptions } from './descriptions.ts';
 import type { Inputs } from './arguments.ts';
+import type { Described } from './described.ts';
+import { readDescription } from './descriptions.ts';
 import { readInput, shown, type StdinOption } from './input.ts';
 import { valueAsSaved } from './saved.ts';
 
 const PAIRS = 'metadata';
-const MOST_DESCRIPTION_BYTES = 64 * 1024 * 1024;
+const MOST_DESCRIPTION_BYTES = 64 * MIB;
 
 export interface Reading extends StdinOption {
   cwd: string;
@@ -24,19 +24,19 @@ export interface Reading extends StdinOption {
 
 /** The sets that the arguments name. A file that cannot be read is a finding, and hides no other. */
 export async function readSets({ files, pairs, literals }: Inputs, reading: Reading): Promise<MetadataSet[]> {
-  const sets: MetadataSet[] = [];
+  const sets: MetadataSet[][] = [];
+  const distinct = distinctNames();
   for (const file of files) {
     sets.push(
-      ...(await setsInFile(file, reading).catch((error) => [
+      await setsInFile(file, reading, distinct).catch((error) => [
         { name: file, values: [], findings: faultsOf(error) },
-      ])),
+      ]),
     );
   }
-  if (pairs.length + literals.length === 0) return sets;
+  if (pairs.length + literals.length === 0) return sets.flat();
 
   const set: MetadataSet = { name: PAIRS, values: [], findings: [] };
-  for (const [key, text] of literals)
-    set.values.push(await withYamlChecked({ key, text, asIs: !reading.minify }));
+  for (const [key, text] of literals) set.values.push(withYamlChecked({ key, text, asIs: !reading.minify }));
   for (const [key, file] of pairs) {
     try {
       set.values.push(await readValue(key, file, reading));
@@ -44,7 +44,7 @@ export async function readSets({ files, pairs, literals }: Inputs, reading: Read
       set.findings.push(...faultsOf(error));
     }
   }
-  return [...sets, set];
+  return [...sets.flat(), set];
 }
 
 function faultsOf(error: unknown): Finding[] {
@@ -57,49 +57,94 @@ export async function readValue(key: string, file: string, reading: Reading): Pr
   return { ...(await readSource(key, { file }, reading.variables, reading.cwd)), asIs: !reading.minify };
 }
 
-async function valueOf(
-  key: string,
-  bytes: Buffer,
-  file: string,
-  { minify }: Reading,
-): Promise<MetadataValue> {
+function valueOf(key: string, bytes: Buffer, file: string, { minify }: Reading): MetadataValue {
   if (bytes.length > MOST_INPUT_BYTES) throw tooLarge(file);
   return withYamlChecked((minify ? valueFromBytes : valueAsSaved)(key, bytes, file));
 }
 
-async function setsInFile(file: string, reading: Reading): Promise<MetadataSet[]> {
+/** VMs in two zones, or in two files, may have one name. The second is `NAME (2)`. */
+function distinctNames(): (name: string) => string {
+  const counts = new Map<string, number>();
+  return (name) => {
+    const count = (counts.get(name) ?? 0) + 1;
+    counts.set(name, count);
+    return count === 1 ? name : `${name} (${count})`;
+  };
+}
+
+async function setsInFile(
+  file: string,
+  reading: Reading,
+  distinct: (name: string) => string,
+): Promise<MetadataSet[]> {
   const name = shown(file);
-  const single = (value: MetadataValue) => [{ name, values: [value], findings: checkEmpty(value) }];
+  const single = (value: MetadataValue, findings = checkEmpty(value)) => [
+    { name, values: [value], findings },
+  ];
   if (file.endsWith('.liquid')) return single(await readValue('startup-script', file, reading));
 
   const bytes = await readInput(file, reading, MOST_DESCRIPTION_BYTES);
-  const resources = await readDescriptions(decodeText(bytes, name).text, name);
-  if (resources?.length === 0) {
-    const message = `${name} describes nothing that has metadata.`;
-    return [
-      { name, values: [], findings: [{ severity: 'notice', code: 'no-metadata', message, file: name }] },
-    ];
-  }
-  if (resources) return Promise.all(resources.map((resource) => describedSet(resource, name, reading)));
+  const description = readDescription(decodeText(bytes, name).text, name);
+  if (!description) return single(valueOf('startup-script', bytes, name, reading));
 
-  return single(await valueOf('startup-script', bytes, name, reading));
+  const { resources, remedy, mayBeValue } = description;
+  if (mayBeValue) {
+    const notice = noMetadata(
+      name,
+      'is YAML that describes no metadata, so it was only measured as a startup script',
+    );
+    return single(valueOf('startup-script', bytes, name, reading), [
+      { ...notice, remedy: 'Give a value as KEY=FILE.' },
+    ]);
+  }
+  const sets = resources.map((resource) =>
+    describedSet({ ...resource, name: distinct(resource.name || name) }, name, reading),
+  );
+  if (resources.some(({ items }) => items.length > 0)) return sets;
+  return [...sets, { name, values: [], findings: [{ ...noMetadata(name), remedy }] }];
 }
 
-async function describedSet(
-  { name, items, unknown = [] }: Described,
+export function noMetadata(
+  file: string,
+  cause = 'holds no metadata values, so nothing in it was checked',
+): Finding {
+  return { severity: 'notice', code: 'no-metadata', message: `${file} ${cause}.`, file };
+}
+
+function describedSet(
+  { name, items, unknown = [], isProject }: Described,
   file: string,
   reading: Reading,
-): Promise<MetadataSet> {
-  const set = name || file;
-  // A value is named by its resource, since its lines are not the file's.
-  const values = await Promise.all(items.map(([key, text]) => valueOf(key, Buffer.from(text), set, reading)));
-  const message = `${set}: ${listed(unknown)} will be known only after apply, and cannot be checked.`;
-  const findings: Finding[] =
-    unknown.length > 0 ? [{ severity: 'warning', code: 'value-unknown', message }] : [];
-  return { name: set, values, findings, describedIn: file };
+): MetadataSet {
+  const set: MetadataSet = { name, values: [], findings: [], describedIn: file };
+  for (const [key, text] of items) {
+    try {
+      // A value is named by its resource, since its lines are not the file's.
+      set.values.push(valueOf(key, Buffer.from(text), name, reading));
+    } catch (error) {
+      set.findings.push(
+        ...faultsOf(error).map((fault) => ({ ...fault, message: `${key} of ${fault.message}` })),
+      );
+    }
+  }
+  if (unknown.length > 0) {
+    const message = `${name}: ${listed(unknown)} will be known only after apply, and cannot be checked.`;
+    set.findings.push({ severity: 'warning', code: 'value-unknown', message });
+  }
+  if (isProject && items.some(([key, text]) => key === 'user-data' && text)) {
+    const message = `user-data (${name}) is in a project's metadata, where neither cloud-init nor Ignition looks.`;
+    set.findings.push({
+      severity: 'warning',
+      code: 'wrong-key',
+      message,
+      remedy: 'Set it on each VM or template.',
+    });
+  }
+  return set;
 }
 
 /** What a command that failed leaves in a pipe or a file. */
-function checkEmpty({ text, file }: MetadataValue): Finding[] {
-  return text.trim() ? [] : [{ severity: 'warning', code: 'empty-file', message: `${file} is empty.`, file }];
+function checkEmpty({ text, file = '' }: MetadataValue): Finding[] {
+  if (text.trim()) return [];
+  return [{ severity: 'warning', code: 'empty-file', message: `${file} is empty.`, file }, noMetadata(file)];
 }

@@ -2,6 +2,7 @@ import type { Finding } from '../core/findings.ts';
 import { checkKeys, checkSize, checkTotal, totalBytes } from './checks.ts';
 import { type Forms, formsOf } from './forms.ts';
 import { TOTAL_LIMIT } from './limits.ts';
+import { checkReaders } from './readers/check.ts';
 import { byteLength, type Entry, type MetadataValue } from './value.ts';
 
 export interface Fitted {
@@ -18,15 +19,18 @@ export interface Fitting {
 /** Gives each value of one VM or template the plainest form that fits, and reports all that is wrong. */
 export function fitMetadata(set: string, values: MetadataValue[], limit: number): Fitted {
   const fittings = fitValues(set, values, limit);
-  return { entries: fittings.map(({ entry }) => entry), findings: checkFit(set, fittings) };
+  const findings = [...checkReaders(values), ...checkFit(set, fittings)];
+  return { entries: fittings.map(({ entry }) => entry), findings };
 }
 
 export function fitValues(set: string, values: MetadataValue[], limit: number): Fitting[] {
   const fittings = values.map((value) => fitValue(set, value, limit));
-  const entries = fittings.map(({ entry }) => entry);
+  let total = totalBytes(fittings.map(({ entry }) => entry));
   for (const fitting of fittings.toSorted((a, b) => b.entry.bytes - a.entry.bytes)) {
-    if (totalBytes(entries) <= TOTAL_LIMIT) break;
+    if (total <= TOTAL_LIMIT) break;
+    total -= fitting.entry.bytes;
     packIfSmaller(fitting);
+    total += fitting.entry.bytes;
   }
   return fittings;
 }

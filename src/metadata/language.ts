@@ -7,7 +7,7 @@ export type Language = 'shell' | 'script' | 'windows' | 'cloud-config' | 'yaml' 
 type Named = Pick<MetadataValue, 'key' | 'text' | 'file'>;
 
 /** The guest agent runs these, with bash if they name no interpreter. */
-const AGENT_KEYS = new Set(['startup-script', 'shutdown-script']);
+export const AGENT_KEYS = new Set(['startup-script', 'shutdown-script']);
 /** Our own boot script runs these, with `bash -e` if they name no interpreter. */
 const STEP_KEYS = ['kuberoll-before', 'kuberoll-after'];
 /** These are executed if they start with `#!`: by us, by cloud-init, or by kube-up's units. */
@@ -26,8 +26,19 @@ const BY_EXTENSION: [RegExp, Language][] = [
 const OTHER_HEADER =
   /^(#(cloud-|include|part-handler|upstart-job|ps1|requires -)|## template:|content-type:|<#|<powershell>)/i;
 
+/**
+ * The guest agent trims blanks before it executes a script, so a `#!` line after them counts. cloud-init and our
+ * own boot script do not. Without such a line the blanks mean nothing, and stay.
+ */
+export function asExecuted({ key, text }: Named): { script: string; skippedLines: number } {
+  const blanks = (AGENT_KEYS.has(key) && /^[ \n\v\f\t\r]+(?=#!)/.exec(text)?.[0]) || '';
+  return { script: text.slice(blanks.length), skippedLines: blanks.split('\n').length - 1 };
+}
+
 export function languageOf({ key, text, file = '' }: Named): Language {
-  const head = text.slice(0, 512).replace(/^\uFEFF/, '');
+  const head = asExecuted({ key, text })
+    .script.slice(0, 512)
+    .replace(/^\uFEFF/, '');
   if (/^(windows-|sysprep-)/.test(key)) return 'windows';
   if (head.startsWith('#!')) return isShellShebang(head) ? 'shell' : 'script';
   if (/^\s*#cloud-config(?!\S)/.test(head)) return 'cloud-config';
@@ -42,7 +53,8 @@ export function languageOf({ key, text, file = '' }: Named): Language {
 
 /** Only what the VM executes can unpack itself. */
 export function isPackable(value: Named): boolean {
-  if (value.text.startsWith('#!')) return AGENT_KEYS.has(value.key) || SHEBANG_KEYS.has(value.key);
+  if (asExecuted(value).script.startsWith('#!'))
+    return AGENT_KEYS.has(value.key) || SHEBANG_KEYS.has(value.key);
   return AGENT_KEYS.has(value.key) && languageOf(value) === 'shell';
 }
 

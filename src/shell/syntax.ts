@@ -99,6 +99,7 @@ function errorsIn(text: string, tree: ParsedScript, intoWords: boolean): ParseEr
 
 /** A stray word may be part of a secret; keywords and operators are not. */
 function withoutContent(message: string): string {
+  if (message.startsWith('unexpected argument')) return 'unexpected argument to a conditional operator';
   const token = /^unexpected token '(.*)'$/s.exec(message)?.[1];
   const isGrammar = /^(\W{1,3}|newline|then|else|elif|fi|do|done|esac|in)$/.test(token ?? '');
   return token === undefined || isGrammar ? message : 'unexpected word';

@@ -55,6 +55,33 @@ describe('lint', () => {
     });
   });
 
+  const names = [
+    '::error::a',
+    ' ::stop-commands::a',
+    'a\n::error::b',
+    'a\r\u001B[2J\u009B\u202E',
+    'a##[error]b',
+  ];
+  const hostile = names.map((name) => ({ name, metadata: { items: [{ key: name, value: 'x' }] } }));
+  const commandsIn = (output) =>
+    output.split('\n').filter((line) => /^\s*::(?!error file=[^:]*title=)|##\[|[\p{Cc}\u202E]/u.test(line));
+
+  test.each(['text', 'github', 'json', 'sarif'])('names stay text in --format %s', async (format) => {
+    const files = { 'list.json': JSON.stringify(hostile) };
+    const { stdout } = await within(files, ['lint', '--format', format, 'list.json', ...names]);
+    expect(stdout).toContain('stop-commands');
+    expect(commandsIn(stdout)).toEqual([]);
+    if (format === 'json') expect(JSON.parse(stdout).entries.map(({ set }) => set)).toEqual(names);
+  });
+
+  test.each(['lint', 'minify'])(
+    '%s refuses a missing file in one line, whatever its name',
+    async (command) => {
+      const { stderr } = await within({}, [command, 'a\n::error::b']);
+      expect(stderr).toBe('error [unreadable-file] a\\u000a::error::b does not exist.\n');
+    },
+  );
+
   test('a directory is refused in one line', async () => {
     expect(await within({}, ['lint', '.'])).toMatchObject({
       status: 1,

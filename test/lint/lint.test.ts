@@ -56,6 +56,30 @@ describe('named files', () => {
     });
   });
 
+  test.each([
+    ['user-data', SAVED_AS.CRLF(SCRIPT), []],
+    ['user-data', SAVED_AS.BOM('{"ignition":{"version":"3.4.0"}}'), ['warning']],
+    ['windows-startup-script-cmd', SAVED_AS.BOM('echo\n'), ['warning']],
+    ['windows-startup-script-ps1', SAVED_AS.BOM('echo\n'), []],
+  ])('how a file is saved matters only to a reader that minds: %s, case %#', async (key, saved, expected) => {
+    const { findings } = await check({ f: saved }, { inputs: [`${key}=f`] });
+    expect(findings.map(({ severity }) => severity)).toEqual(expected);
+  });
+
+  test.each([
+    ['a.sh', '[[ -n a hunter2 ]]\n'],
+    ['a.sh', '[[ a == b hunter2 ]]\n'],
+    ['a.sh', '[[ -n && hunter2 ) ]]\n'],
+    ['a.sh.liquid', 'PASSWORD={{hunter2\n'],
+    ['a.sh.liquid', 'PASSWORD=a{%hunter2\n'],
+    ['a.sh.liquid', 'PASSWORD=a{{!hunter2}}\n'],
+    ['a.sh.liquid', '{% if true %}\n{% if "hunter2" %}\n'],
+  ])('the error in %s of %j does not quote it', async (name, text) => {
+    const report = await check({ [name]: text });
+    expect(report.ok).toBe(false);
+    expect(JSON.stringify(report)).not.toContain('hunter2');
+  });
+
   test('a file that cannot be read hides no fault in another', async () => {
     const { findings } = await check({ 'a.sh': 'echo\n  fi\n' }, { inputs: ['none.sh', 'a.sh'] });
     expect(findings).toMatchObject([
@@ -82,6 +106,7 @@ describe('named files', () => {
     [`echo '${JSON.stringify({ private_key: pem })}'\n`, ['private-key']],
     [`KEY=${btoa(pem)}\n`, ['private-key']],
     [`CERT=${btoa(pem.replace('RSA PRIVATE KEY', 'CERTIFICATE'))}\n`, []],
+    [`cat >key <<E\n${pem.split('\n')[0]}\nYOUR-KEY-HERE\nE\n`, []],
     [`grep -e '${pem.split('\n')[0]}' file\n`, []],
   ])('private keys: %j', async (text, expected) => {
     const report = await check({ 'a.sh': text }, { inputs: ['a.sh'], strict: true });
@@ -158,7 +183,7 @@ describe('what other tools print', () => {
   test.each([
     ['{"kind": "compute#instance", "metadata": {', ['bad-description']],
     ['{"format_version": "1.2"}', ['no-metadata']],
-    ['', ['empty-file']],
+    ['', ['empty-file', 'no-metadata']],
     ['{"format_version": "1.2", "errored": true}', ['bad-description']],
     [`cat <<E\n${dump(instance)}E\n`, []],
   ])('%j gives %j', async (text, expected) => {

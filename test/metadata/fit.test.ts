@@ -1,3 +1,4 @@
+import { errorsIn } from '../../src/core/findings.ts';
 import { fitMetadata } from '../../src/metadata/fit.ts';
 import { unpack } from '../../src/shell/unpack.ts';
 import { noise, wordyScript } from './samples.ts';
@@ -69,7 +70,9 @@ test.each([
   ['user-data', undefined, 'Content-Type: multipart/mixed\n\n# note\n'],
   ['ssh-keys', undefined, 'me:ssh-ed25519   AAAA # laptop'],
 ])('%s from %s is not treated as shell: %j', (key, file, text) => {
-  expect(fit({ key, file, text })).toMatchObject({ entries: [{ value: text, form: 'as-is' }], findings: [] });
+  const { entries, findings } = fit({ key, file, text });
+  expect(entries).toMatchObject([{ value: text, form: 'as-is' }]);
+  expect(errorsIn(findings)).toEqual([]);
 });
 
 test('a Python script that is too large is packed untouched', () => {

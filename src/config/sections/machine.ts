@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, scalar, source, text } from '../values.ts';
+import { count, scalar, source, text, withoutEmptyKeys } from '../values.ts';
 
 /** What masters and node pools have in common. An upgrade leaves alone whatever is not set. */
 export const machineKeys = {
@@ -18,7 +18,7 @@ export const machineKeys = {
     .optional()
     .describe("The boot disk's type. Default `pd-standard`, or what a newer machine series needs."),
   metadata: z
-    .record(z.string(), source)
+    .preprocess(withoutEmptyKeys, z.record(z.string(), source))
     .default({})
     .describe('Metadata keys to set, each as text or `{ file: PATH }`. A `*.liquid` file is rendered.'),
   kubeEnv: z

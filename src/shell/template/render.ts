@@ -83,5 +83,17 @@ function explain(error: unknown, fileOf: (text?: string) => string, known: strin
   if (missing) return refusal('template-syntax', `there is no file ${missing} to include`);
   if (/call stack/.test(message)) return refusal('template-syntax', 'it is nested too deeply');
   const remedy = 'Braces that are not meant for Liquid go between {% raw %} and {% endraw %}.';
-  return refusal('template-syntax', message, /\{\{|expression|expected/.test(message) ? remedy : undefined);
+  const mayBeOthers = /\{\{|\{%.*" not closed|expression|expected/.test(message);
+  return refusal('template-syntax', withoutSource(message), mayBeOthers ? remedy : undefined);
+}
+
+/** Liquid quotes the text at the fault, which may be a password with braces in it. A tag's name is kept. */
+function withoutSource(message: string): string {
+  return message
+    .replace(/^(output|tag|raw) ".*" not closed$/s, '$1 not closed')
+    .replace(/(\{%-?\s*\w+).*%}/s, '$1 %}')
+    .replace(
+      /^(invalid value expression|unexpected (?:character|token)|empty candidates|expected [^"]*?)[:,]? ".*/s,
+      '$1',
+    );
 }
