@@ -37,8 +37,11 @@ export function operator(box, config, { files = {}, env = {}, target = {} } = {}
     });
   const bind =
     (command, defaults = {}) =>
-    (options = {}, overrides = {}) =>
-      command({ ...defaults, ...options }, runtime(overrides));
+    async (options = {}, overrides = {}) => {
+      // No two commands start at the same instant, which would give their records the same time.
+      await box.clock.sleep(1);
+      return command({ ...defaults, ...options }, runtime(overrides));
+    };
   const write = (content) => writeFileSync(join(cwd, 'cluster.yaml'), dump((config = content)));
   if (config) write({ version: OLD, ...config });
   return {
