@@ -9,7 +9,7 @@ const LONGEST_SILENCE_MS = 150_000;
 
 const seconds = (ms) => `${ms / 1000}s`;
 
-/** `call` is the request that has arrived and is not yet carried out, if the act comes at one. */
+/** `call` is the request whose reply the run is waiting for, if the act comes at one. */
 export const ACTS = {
   fault({ box, dice }, call) {
     if (!call) return undefined;
@@ -87,13 +87,17 @@ export const ACTS = {
   },
 
   /** Terraform takes a surge away again, or a colleague adds a node. */
-  resize({ box, spec, dice, judge }) {
+  resize({ box, spec, dice, judge, later }) {
     if (judge.resized) return undefined;
     const from = box.get('instanceGroupManagers', GROUP).targetSize;
     const to = from > spec.nodes && dice.chance(0.7) ? spec.nodes : from + 1;
     const turns = new Map(box.members(GROUP).map(({ name, turn }) => [name, turn]));
     box.resize(GROUP, to);
-    for (const { name, turn } of box.members(GROUP)) if (turns.get(name) !== turn) judge.touched.add(name);
+    for (const { name, action } of box.members(GROUP).filter((each) => turns.get(each.name) !== each.turn)) {
+      judge.touched.add(name);
+      // As a cloud controller would. Otherwise its dead pods would use up their PodDisruptionBudgets for ever.
+      if (action === 'DELETING') later(15_000, () => box.cluster.remove('nodes', name));
+    }
     judge.resized = { at: box.clock.now(), from, to };
     return `resizes the group from ${from} to ${to}`;
   },
@@ -116,7 +120,7 @@ export const ACTS = {
   /** A group repairs its member. A master is started again a little later, as after a host failure. */
   preempt({ box, spec, dice, judge, later }) {
     const { compute, accidents } = box.world;
-    const name = dice.pick(targets(box, spec).filter((vm) => box.get('instances', vm)?.status === 'RUNNING'));
+    const name = victim({ box, spec, dice }, (vm) => box.get('instances', vm)?.status === 'RUNNING');
     if (!name) return undefined;
     const vm = compute.vms.get(box.get('instances', name).selfLink);
     judge.touched.add(name);
@@ -134,9 +138,7 @@ export const ACTS = {
   },
 
   flap({ box, spec, dice, judge }) {
-    const ready = targets(box, spec).filter((name) => box.cluster.ledger.exposure(name).readySince);
-    const draining = ready.filter((name) => box.nodeOf(name).spec.unschedulable);
-    const name = dice.pick(draining.length > 0 && dice.chance(0.7) ? draining : ready);
+    const name = victim({ box, spec, dice }, (vm) => box.cluster.ledger.exposure(vm).readySince);
     if (!name) return undefined;
     const ms = dice.between(1, 5) * 1000;
     judge.touched.add(name);
@@ -145,7 +147,11 @@ export const ACTS = {
   },
 };
 
-function targets(box, { role }) {
-  const vms = role === 'nodes' ? box.members(GROUP).filter(({ action }) => action === 'NONE') : box.masters();
-  return vms.map(({ name }) => name);
+/** Most often one that is being drained. */
+function victim({ box, spec, dice }, isFit) {
+  const vms =
+    spec.role === 'nodes' ? box.members(GROUP).filter(({ action }) => action === 'NONE') : box.masters();
+  const fit = vms.map(({ name }) => name).filter(isFit);
+  const draining = fit.filter((name) => box.nodeOf(name)?.spec.unschedulable);
+  return dice.pick(draining.length > 0 && dice.chance(0.6) ? draining : fit);
 }

@@ -22,7 +22,8 @@ export const TRIGGERS = {
   eviction: /\/eviction/,
   destroy: /(recreate|delete)Instances|^DELETE \S+\/instances\//,
   create: /\/resize|recreateInstances|^POST \S+\/instances\?/,
-  probe: /readyz|maintenance\/status/,
+  readNode: /^GET \S+\/nodes\//,
+  probe: /readyz|^GET \/version|serialPort|maintenance\/status/,
 };
 
 const LATEST = { any: 150, write: 25, cordon: 8, eviction: 6, destroy: 3, create: 2, probe: 30 };
@@ -58,9 +59,49 @@ function episodeOf(dice, role) {
     trigger,
     nth: dice.between(1, dice.between(1, LATEST[trigger])),
     delayMs: first === 'fault' || dice.chance(0.5) ? 0 : dice.between(1, 3000),
+    moment: first === 'fault' ? 'before' : dice.pick(['before', 'after']),
     acts: [first, ...later],
     gapMs: dice.pick([100, 100, 1000]),
   };
+}
+
+/** Moments that chance alone would seldom find. With `since`, requests count only after one of that kind. */
+function ambushOf(dice, role) {
+  const { between, pick } = dice;
+  const duringRetry = {
+    trigger: 'destroy',
+    acts: ['fault', pick(['breakLock', 'uncordon', 'preempt'])],
+    gapMs: 100,
+  };
+  const asleepInProbe = {
+    since: 'create',
+    trigger: pick(['probe', 'readNode', 'readNode']),
+    nth: between(1, 3),
+    moment: 'after',
+    acts: ['suspend'],
+  };
+  const duringBoot = {
+    trigger: 'create',
+    delayMs: between(1, 1500),
+    acts: [pick(['suspend', 'silenceWatches']), 'deploy'],
+    gapMs: 8000,
+  };
+  const duringDrain = {
+    trigger: 'eviction',
+    nth: between(1, 20),
+    delayMs: between(1, 3000),
+    acts: [pick(['preempt', 'flap', 'uncordon', 'resize'])],
+  };
+  // The next node's repair then ends just after the request to recreate it.
+  const repairBoot = {
+    trigger: 'create',
+    nth: between(1, 2),
+    delayMs: between(200, 700),
+    acts: ['preempt', 'preempt'],
+  };
+  return pick(
+    role === 'nodes' ? [duringRetry, duringBoot, duringDrain, repairBoot] : [duringRetry, asleepInProbe],
+  );
 }
 
 function nodesOf(dice, madeBy) {
@@ -101,6 +142,8 @@ export function caseOf(seed) {
     ...(role === 'nodes' ? nodesOf(dice, madeBy) : { masters, nodes: 1, change: 'version' }),
     /** How the upgrade that comes before a rollback or an abort ends. */
     before: { rollback: dice.pick(['finished', 'killed']), abort: 'killed' }[command],
-    episodes: Array.from({ length: dice.between(1, 4) }, () => episodeOf(dice, role)),
+    episodes: Array.from({ length: dice.between(1, 4) }, () =>
+      (dice.chance(0.3) ? ambushOf : episodeOf)(dice, role),
+    ),
   };
 }

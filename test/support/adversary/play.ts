@@ -13,6 +13,8 @@ const PEACEFUL_RUNS = 2;
 /** Ample for all that the sandbox does, and shorter than any suspension. */
 const TIMEOUTS = { bootTimeout: '40s', drainTimeout: '40s' };
 
+const AT_ONCE = { nth: 1, moment: 'before', delayMs: 0, gapMs: 0 };
+
 async function clusterOf({
   seed,
   role,
@@ -28,7 +30,7 @@ async function clusterOf({
   const timings = { podStartMs: 200, podStopMs: 200, notReadyMs: seed % 2 ? 500 : 5000 };
   const scenario = {
     seed,
-    bootSeconds: role === 'nodes' ? [2, 5] : [1, 2],
+    bootSeconds: role === 'masters' ? [1, 2] : seed % 3 ? [2, 5] : 3,
     kubernetes: { timings, deletesNodes },
   };
   const box = await (madeBy === 'kuberoll'
@@ -69,7 +71,7 @@ class Game {
 
   note = (text) => {
     const time = ((this.box.clock.now() - this.start) / 1000).toFixed(2).padStart(8);
-    this.trace.push(`${time}s ${text.replaceAll('kubernetes-minion-group-', 'node-')}`);
+    this.trace.push(`${time}s ${text.replaceAll('kubernetes-minion-group-', 'node-')}`.trimEnd());
   };
 
   later = (ms, action) => {
@@ -83,7 +85,7 @@ class Game {
     if (spec.command === 'remove')
       judge.removed = dice.pick(spec.role === 'nodes' ? box.vmNames() : judge.masters);
 
-    this.#episodes = spec.episodes.map((episode) => ({ ...episode }));
+    this.#episodes = spec.episodes.map((episode) => ({ ...AT_ONCE, ...episode }));
     let outcome;
     for (let count = 0; count < TROUBLED_RUNS && outcome !== 'done'; count++) {
       if (count > 0) await box.clock.sleep(dice.pick([0, 2000, 20_000]));
@@ -108,7 +110,7 @@ class Game {
     const trigger = this.dice.pick(
       role === 'nodes' ? ['create', 'eviction', 'destroy'] : ['cordon', 'destroy', 'create'],
     );
-    if (before === 'killed') this.#episodes = [{ trigger, nth: 1, delayMs: 0, acts: ['kill'] }];
+    if (before === 'killed') this.#episodes = [{ ...AT_ONCE, trigger, acts: ['kill'] }];
     const outcome = await this.#runOnce('upgrade');
     if (outcome !== (before === 'killed' ? 'killed' : 'done'))
       throw new Error(`The first upgrade ended ${outcome}.`);
@@ -147,10 +149,7 @@ class Game {
   async #beforeRequest(call) {
     const { run } = this;
     if (!run) return;
-    for (const episode of this.#episodes) {
-      if (TRIGGERS[episode.trigger].test(`${call.method} ${call.path}`) && --episode.nth === 0)
-        this.#begin(episode, call);
-    }
+    this.#trigger('before', call);
     await run.hold(call);
     this.judge.beforeRequest(call);
   }
@@ -165,11 +164,20 @@ class Game {
       this.note(`    ${call.method} ${line.split('/').slice(-2).join('/')} ${vms}`);
     }
     this.judge.afterRequest(call, run);
+    this.#trigger('after', call);
     await run.hold(call);
     if (call.socket.destroyed) this.judge.noReplyYet(call);
   }
 
-  #begin({ delayMs, acts, gapMs = 0 }, call) {
+  #trigger(moment, call) {
+    const matches = (trigger) => TRIGGERS[trigger].test(`${call.method} ${call.path}`);
+    for (const episode of this.#episodes.filter((each) => each.moment === moment)) {
+      if (!episode.since && matches(episode.trigger) && --episode.nth === 0) this.#begin(episode, call);
+      if (episode.since && matches(episode.since)) episode.since = undefined;
+    }
+  }
+
+  #begin({ delayMs, acts, gapMs }, call) {
     const act = (name, at) => {
       const text = this.#isPeace ? undefined : ACTS[name](this, at);
       if (text) this.note(`ADVERSARY ${text}`);
