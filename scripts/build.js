@@ -17,10 +17,15 @@ const common = {
   logLevel: 'warning',
 };
 
+const mainAsBuilt = {
+  name: 'main-as-built',
+  setup: (built) => built.onResolve({ filter: /\/main\.ts$/ }, () => ({ path: './cli/main.js', external: true })),
+};
+
 async function buildCommand() {
   await build({
     ...common,
-    entryPoints: ['src/cli/bin/kuberoll.ts'],
+    entryPoints: { 'cli/main': 'src/cli/main.ts' },
     chunkNames: 'cli/[name]-[hash]',
     // These load faster bundled than one file at a time. The lint bundle's build writes their licences.
     external: Object.keys(manifestIn('.').dependencies).filter((name) => !LINT_LIBRARIES.includes(name)),
@@ -29,6 +34,13 @@ async function buildCommand() {
     minifySyntax: true,
     // Some of them are CommonJS, and require Node's own modules.
     banner: { js: 'const require = (name) => process.getBuiltinModule(name);' },
+  });
+  // On its own, or it would load a chunk of the bundler's helpers at every start.
+  await build({
+    ...common,
+    entryPoints: ['src/cli/bin/kuberoll.ts'],
+    splitting: false,
+    plugins: [mainAsBuilt],
   });
   chmodSync('dist/kuberoll.js', 0o755);
 }

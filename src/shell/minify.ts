@@ -2,7 +2,7 @@ import { positionAt } from '../core/position.ts';
 import { type Outline, outline } from './outline.ts';
 import { print } from './print.ts';
 import { findSelfRead } from './self-reading.ts';
-import { parseBetweenWords, parseScript, type Script, ShellSyntaxError, withinDepth } from './syntax.ts';
+import { errorAt, parseScript, parseUnchecked, type Script, ShellSyntaxError, withinDepth } from './syntax.ts';
 import { tokenize } from './tokens.ts';
 
 /** Each completes "The script …". */
@@ -88,8 +88,11 @@ function findLineNumberUse(text: string, { verbatim }: Outline): number | undefi
 /** The shape holds every word, so equal shapes have the words of the input, which has parsed. */
 function parsesAs(text: string, shape: string[]): boolean {
   try {
-    const after = outline(parseBetweenWords(text)).shape;
-    return after.length === shape.length && after.every((item, index) => item === shape[index]);
+    let isValid = true;
+    const { shape: after } = withinDepth(() =>
+      outline(parseUnchecked(text), (node) => (isValid &&= !errorAt(node, text))),
+    );
+    return isValid && after.length === shape.length && after.every((item, index) => item === shape[index]);
   } catch (error) {
     if (error instanceof ShellSyntaxError) return false;
     throw error;

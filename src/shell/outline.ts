@@ -20,7 +20,8 @@ export interface Outline {
   unclosedAt?: number;
 }
 
-export function outline({ text, tree }: Script): Outline {
+/** `onNode` sees each node but those inside words. */
+export function outline({ text, tree }: Script, onNode?: (node: SyntaxNode) => void): Outline {
   const { verbatim, tests, shape }: Outline = { verbatim: [], tests: [], shape: [] };
   let unclosedAt: number | undefined;
   const keep = (pos: number, end: number, kind: Kind = 'word') => {
@@ -30,6 +31,7 @@ export function outline({ text, tree }: Script): Outline {
   };
 
   const visit = (node: SyntaxNode): boolean => {
+    onNode?.(node);
     shape.push(node.type, detailOf(node));
     switch (node.type) {
       case 'Word':

@@ -1,5 +1,7 @@
 import type { Command, ParameterExpansionPart, SyntaxNode, Word, WordPart } from 'unbash';
-import { programOf, walk, wordsOf } from './tree.ts';
+import { memoize, once } from '../core/collections.ts';
+import type { Script } from './syntax.ts';
+import { programOf, valueOf, walk, wordsOf } from './tree.ts';
 
 /** `path`: the script's own path. `name`: something that ends in its file name, and so may be. */
 export type Likeness = 'path' | 'name' | undefined;
@@ -8,6 +10,17 @@ const stronger = (a: Likeness, b: Likeness): Likeness => (a === 'path' || b === 
 const ARGUMENTS = '@';
 const MOST_HOLDERS = 50;
 
+/** The functions that a statement defines, and the nodes through which a value can reach a variable. */
+function partsIn(statement: SyntaxNode): { functions: string[]; flows: SyntaxNode[] } {
+  const parts: ReturnType<typeof partsIn> = { functions: [], flows: [] };
+  walk(statement, (node) => {
+    if (node.type === 'Function') parts.functions.push(valueOf(node.name));
+    if (node.type === 'Assignment' || node.type === 'For' || node.type === 'Command') parts.flows.push(node);
+    return !('text' in node) || /\$\(|`/.test(node.text);
+  });
+  return parts;
+}
+
 /** Follows `$0` through variables, loops and function arguments, with no regard to order or scope. */
 export class OwnPath {
   readonly #holders = new Map<string, Likeness>([
@@ -15,20 +28,26 @@ export class OwnPath {
     ['BASH_SOURCE', 'path'],
     ['BASH_ARGV0', 'path'],
   ]);
-  readonly #functions = new Set<string>();
+  readonly #text: string;
+  readonly #functions: () => Set<string>;
   #mention = this.#mentionPattern();
 
-  constructor(tree: SyntaxNode) {
-    const flows: SyntaxNode[] = [];
-    walk(tree, (node) => {
-      if (node.type === 'Function') this.#functions.add(node.name.value);
-      if (node.type === 'Assignment' || node.type === 'For' || node.type === 'Command') flows.push(node);
-      return !('text' in node) || /\$\(|`/.test(node.text);
-    });
+  constructor({ text, tree }: Script) {
+    const partsOf = memoize(partsIn);
+    this.#text = text;
+    this.#functions = once(() => new Set(tree.commands.flatMap((statement) => partsOf(statement).functions)));
     for (let known; known !== this.#mention;) {
       known = this.#mention;
-      for (const node of flows) this.#follow(node);
+      for (const statement of tree.commands) {
+        if (this.mayBeIn(statement)) for (const node of partsOf(statement).flows) this.#follow(node);
+      }
     }
+  }
+
+  /** Spares most top-level statements a walk. A here-document may lie beyond a statement's end. */
+  mayBeIn({ pos, end }: SyntaxNode): boolean {
+    const source = this.#text.slice(pos, end);
+    return this.isMentionedIn(source) || source.includes('<<');
   }
 
   /** The path went to more variables than are worth following. */
@@ -37,7 +56,7 @@ export class OwnPath {
   }
 
   isFunction(name: string): boolean {
-    return this.#functions.has(name);
+    return this.#functions().has(name);
   }
 
   /** A quick test that spares most words a full parse. */
@@ -95,13 +114,11 @@ export class OwnPath {
     if (node.type === 'Assignment' && this.isMentionedIn(node.text)) {
       this.#hold(node.name, this.ofWords(node.value.type === 'Word' ? [node.value] : node.value.elements));
     } else if (node.type === 'For') {
-      this.#hold(node.name.value, this.ofWords(node.wordlist ?? []));
-    } else if (
-      node.type === 'Command' &&
-      (node.name?.text === 'set' || this.isFunction(node.name?.text ?? ''))
-    ) {
+      this.#hold(valueOf(node.name), this.ofWords(node.wordlist ?? []));
+    } else if (node.type === 'Command' && this.ofWords(wordsOf(node))) {
+      const name = node.name?.text ?? '';
       // All functions share one entry, which is too coarse to blame an unknown program for.
-      this.#hold(ARGUMENTS, this.ofWords(wordsOf(node)) && 'name');
+      if (name === 'set' || this.isFunction(name)) this.#hold(ARGUMENTS, 'name');
     }
   }
 

@@ -18,17 +18,18 @@ const MENTION = /\$\{?0|BASH_SOURCE|BASH_ARGV0|fd\/255/;
 /** The offset of a command that may read the script's own text. When in doubt, it does. */
 export function findSelfRead({ text, tree }: Script): number | undefined {
   if (!MENTION.test(text)) return undefined;
-  const own = new OwnPath(tree);
+  const own = new OwnPath({ text, tree });
   if (own.isLost) return 0;
   let found: number | undefined;
   let statement = 0;
-  walk(tree, (node) => {
+  const visit = (node: SyntaxNode) => {
     if (found !== undefined) return false;
     // Offsets inside backquotes are not the script's, so never go back.
     if (node.type === 'Statement') statement = Math.max(statement, node.pos);
     if (reads(node, own)) found = statement;
     return !('text' in node) || own.isMentionedIn(node.text);
-  });
+  };
+  for (const command of tree.commands) if (own.mayBeIn(command)) walk(command, visit);
   return found;
 }
 

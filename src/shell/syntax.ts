@@ -26,10 +26,17 @@ export interface Script {
 }
 
 /** Parses as bash does before it runs anything: backquotes and here-documents are not looked into. */
-export const parseScript = (text: string): Script => withinDepth(() => parseOrThrow(text, true));
+export const parseScript = (text: string): Script => withinDepth(() => parseOrThrow(text));
 
-/** The same, for a text whose words are known to parse. Looking into them takes a third of the time. */
-export const parseBetweenWords = (text: string): Script => withinDepth(() => parseOrThrow(text, false));
+/** The tree, with whatever errors it has. For a caller that walks it anyway, and asks `errorAt` of each node. */
+export function parseUnchecked(text: string): Script {
+  refuseEndlessOpening(text);
+  return { text, tree: parse(text) };
+}
+
+export function errorAt(node: SyntaxNode, text: string): ParseError | undefined {
+  return node.type === 'Script' ? (node as ParsedScript).errors?.[0] : overlookedError(node, text);
+}
 
 /** Runs work that follows a script's nesting, and refuses the script if that goes too deep. */
 export function withinDepth<T>(work: () => T): T {
@@ -52,11 +59,10 @@ function refuseEndlessOpening(text: string): void {
   }
 }
 
-function parseOrThrow(text: string, intoWords: boolean): Script {
-  refuseEndlessOpening(text);
-  const tree = parse(text);
+function parseOrThrow(text: string): Script {
+  const { tree } = parseUnchecked(text);
   const dataAt = findData(text, tree);
-  const errors = errorsIn(text, tree, intoWords).filter(({ pos }) => dataAt === undefined || pos < dataAt);
+  const errors = errorsIn(text, tree).filter(({ pos }) => dataAt === undefined || pos < dataAt);
   const [first] = errors.sort((a, b) => a.pos - b.pos);
   if (!first) return { text, tree, dataAt };
   const offset = Math.min(first.pos, text.trimEnd().length);
@@ -75,19 +81,16 @@ export function syntaxError(text: string): ShellSyntaxError | undefined {
 
 const SUBSTITUTION = /[$<>]\(|\$\{[\s|]/;
 
-function errorsIn(text: string, tree: ParsedScript, intoWords: boolean): ParseError[] {
+function errorsIn(text: string, tree: ParsedScript): ParseError[] {
   const errors: ParseError[] = [];
   walk(tree, (node) => {
-    const overlooked = overlookedError(node, text);
-    if (overlooked) errors.push(overlooked);
+    const error = errorAt(node, text);
+    if (error) errors.push(error);
     switch (node.type) {
-      case 'Script':
-        errors.push(...((node as ParsedScript).errors?.slice(0, 1) ?? []));
-        return true;
       case 'Word':
       case 'Assignment':
         // Splitting a word into parts is the parser's slow path.
-        return intoWords && SUBSTITUTION.test(node.text);
+        return SUBSTITUTION.test(node.text);
       case 'CommandExpansion':
         return !node.text.startsWith('`');
       default:

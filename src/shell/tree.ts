@@ -19,8 +19,11 @@ export function walk(root: SyntaxNode, visit: (node: SyntaxNode) => boolean | vo
   step(root);
 }
 
+/** A word without its quotes. The parser's own `value` reads the word again, which a plain name does not need. */
+export const valueOf = (word: Word): string => (/^[\w./:-]+$/.test(word.text) ? word.text : word.value);
+
 /** The program that a simple command names, without its folder. */
-export const programOf = (command: Command): string => baseName(command.name?.value ?? '');
+export const programOf = (command: Command): string => (command.name ? baseName(valueOf(command.name)) : '');
 
 export const wordsOf = (command: Command): Word[] => command.args.filter((arg) => arg.type === 'Word');
 

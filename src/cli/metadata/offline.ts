@@ -28,10 +28,11 @@ export function runOffline(
   );
 }
 
-/**
- * Node 20 starts optimising the parser just as a run ends, which wastes a third of its CPU time.
- * This puts that off until an input is large enough to gain. Later versions have no such flag.
- */
 function tuneForShortRun(): void {
-  if (process.versions.node.startsWith('20.')) setFlagsFromString('--interrupt-budget=2000000');
+  // These flags are V8's own, and change between its versions.
+  if (!process.versions.node.startsWith('20.')) return;
+  // It would start to optimise the parser just as a run ends, which wastes a third of the CPU time.
+  setFlagsFromString('--interrupt-budget=2000000');
+  // It would compile each regular expression twice.
+  setFlagsFromString('--no-regexp-tier-up');
 }
