@@ -19,7 +19,8 @@ const common = {
 
 const mainAsBuilt = {
   name: 'main-as-built',
-  setup: (built) => built.onResolve({ filter: /\/main\.ts$/ }, () => ({ path: './cli/main.js', external: true })),
+  setup: (built) =>
+    built.onResolve({ filter: /\/main\.ts$/ }, () => ({ path: './cli/main.js', external: true })),
 };
 
 async function buildCommand() {

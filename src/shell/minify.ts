@@ -2,7 +2,14 @@ import { positionAt } from '../core/position.ts';
 import { type Outline, outline } from './outline.ts';
 import { print } from './print.ts';
 import { findSelfRead } from './self-reading.ts';
-import { errorAt, parseScript, parseUnchecked, type Script, ShellSyntaxError, withinDepth } from './syntax.ts';
+import {
+  errorAt,
+  parseScript,
+  parseUnchecked,
+  type Script,
+  ShellSyntaxError,
+  withinDepth,
+} from './syntax.ts';
 import { tokenize } from './tokens.ts';
 
 /** Each completes "The script …". */

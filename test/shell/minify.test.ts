@@ -94,6 +94,8 @@ test.each([
   'echo "$0" | xargs cat',
   'dd if="$0"',
   'cat <<E\n$(head -3 "$0")\nE',
+  'cat <<E; true\n$(head -3 "$0")\nE',
+  'show() { cat "$me"; }\nme=$it\nit=$0',
   'cat /proc/$$/fd/255',
 ])('a script that runs %j is kept whole, and told why', (line) => {
   const script = `# comment\n${line}\n`;
