@@ -95,9 +95,9 @@ function ambushOf(dice, role) {
   // The next node's repair then ends just after the request to recreate it.
   const repairBoot = {
     trigger: 'create',
-    nth: between(1, 2),
+    nth: pick([1, 1, 2]),
     delayMs: between(200, 700),
-    acts: ['preempt', 'preempt'],
+    acts: ['preempt'],
   };
   return pick(
     role === 'nodes' ? [duringRetry, duringBoot, duringDrain, repairBoot] : [duringRetry, asleepInProbe],

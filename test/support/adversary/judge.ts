@@ -30,7 +30,7 @@ export class Judge {
   #before = new WeakMap();
   /** Nodes that are in service, or would be but for the adversary. */
   #serving;
-  /** Members whose old VM is yet to go. */
+  /** Members whose old VM is yet to go, with the run that asked for it. */
   #doomed = new Map();
   #mayLoseQuorum = new Set();
 
@@ -81,6 +81,7 @@ export class Judge {
       if (availableSince && !this.#doomed.has(name) && !this.masters.includes(name)) this.#serving.add(name);
     this.#before.set(call, {
       exposures,
+      cordoned: box.cordoned(),
       turns: new Map(box.members(GROUP).map(({ name, turn }) => [name, turn])),
       size: box.get('instanceGroupManagers', GROUP).targetSize,
       operations: box.list('operations').length,
@@ -100,6 +101,8 @@ export class Judge {
     if (collection === 'nodes' && before.exposures.has(name)) {
       if (method === 'DELETE' && !box.nodeOf(name)) this.#expectDrained(name, before, 'Its Node was deleted');
       if (box.nodeOf(name)?.spec.unschedulable) this.#takenOut(name, before, run);
+      else if (before.cordoned.includes(name) && box.nodeOf(name) && this.#doomed.get(name) === run)
+        this.report('wrong-boot', `${name} was uncordoned before the recreation that was asked for.`);
     }
     // A repeated request starts no operation, and changes nothing.
     if (call.api !== 'compute' || box.list('operations').length === before.operations) return;
@@ -161,9 +164,13 @@ export class Judge {
     if (isDrained && before.exposures.get(name).availableSince < this.horizon())
       this.report('uncordoned', `${name} was destroyed while it was Ready and schedulable.`);
     this.#takenOut(name, before, run);
-    const { work } = member;
-    this.#doomed.set(name, work);
-    void work.then(() => this.#doomed.get(name) === work && this.#doomed.delete(name));
+    this.#doomed.set(name, run);
+    void this.#whenReplaced(member);
+  }
+
+  async #whenReplaced(member) {
+    for (let work; work !== member.work; await work) work = member.work;
+    this.#doomed.delete(member.name);
   }
 
   #masterDestroyed(name, before, run) {

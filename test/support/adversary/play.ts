@@ -30,7 +30,7 @@ async function clusterOf({
   const timings = { podStartMs: 200, podStopMs: 200, notReadyMs: seed % 2 ? 500 : 5000 };
   const scenario = {
     seed,
-    bootSeconds: role === 'masters' ? [1, 2] : seed % 3 ? [2, 5] : 3,
+    bootSeconds: role === 'masters' ? [1, 2] : seed % 3 ? 3 : [2, 5],
     kubernetes: { timings, deletesNodes },
   };
   const box = await (madeBy === 'kuberoll'
