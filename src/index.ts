@@ -1,27 +1,28 @@
 // The library: the same actions that the commands call. None prints, exits or installs a signal
 // handler. Whatever is exported here is promised to keep working, so little is.
-import type { UpOptions as AllUpOptions, UpResult } from './commands/up.ts';
+import type { ArtifactList, ArtifactsOptions } from './commands/artifacts.ts';
 import type { DownOptions as AllDownOptions, DownResult } from './commands/down.ts';
-import type { KubeconfigOptions, KubeconfigResult } from './commands/kubeconfig.ts';
-import type { RemoveOptions, RemoveResult } from './masters/remove.ts';
-import type { RestoreOptions, RestoreResult } from './masters/restore.ts';
+import type { EtcdMembers, EtcdOptions } from './commands/etcd-reports.ts';
+import type { RestoreOptions, RestoreResult } from './commands/etcd-restore.ts';
 import type { SnapshotOptions, SnapshotResult } from './commands/etcd-snapshot.ts';
+import type { KubeconfigOptions } from './commands/kubeconfig.ts';
+import type { RemoveOptions, RemoveResult } from './commands/remove.ts';
+import type { Plan } from './commands/roll-plan.ts';
 import type { RollResult } from './commands/roll.ts';
-import type { UndoOptions } from './commands/abort.ts';
+import type { UndoOptions } from './commands/rollback.ts';
+import type { Status, StatusOptions } from './commands/status.ts';
 import type { UnlockOptions, UnlockResult } from './commands/unlock.ts';
+import type { UpOptions as AllUpOptions, UpResult } from './commands/up.ts';
+import type { PlanOptions } from './commands/upgrade-options.ts';
 import type { UpgradeOptions } from './commands/upgrade.ts';
+import type { ValidateOptions, Validation } from './commands/validate.ts';
 import { systemClock } from './core/clock.ts';
 import type { Event } from './core/events.ts';
 import type { Environment, Runtime } from './core/runtime.ts';
+import type { KubeconfigResult } from './infrastructure/kubeconfig.ts';
 import type { LintOptions, LintReport } from './lint/lint.ts';
 import type { MinifyOptions, MinifyResult } from './lint/minify.ts';
 import type { Rendered, RenderOptions } from './lint/render.ts';
-import type { ArtifactList, ArtifactsOptions } from './commands/artifacts.ts';
-import type { EtcdMembers, EtcdOptions } from './commands/etcd-reports.ts';
-import type { PlanOptions } from './commands/upgrade-options.ts';
-import type { Plan } from './commands/upgrade-plan.ts';
-import type { Status, StatusOptions } from './commands/status.ts';
-import type { ValidateOptions, Validation } from './commands/validate.ts';
 
 export { KuberollError, Refusal } from './core/errors.ts';
 export type { Finding } from './core/findings.ts';
@@ -91,7 +92,7 @@ export const artifacts: Action<ArtifactsOptions, ArtifactList> = action(
 );
 
 export const plan: Action<Omit<PlanOptions, 'kubeUp'>, Plan> = action(
-  async () => (await import('./commands/upgrade-plan.ts')).plan,
+  async () => (await import('./commands/upgrade.ts')).plan,
 );
 
 export const upgrade: Action<Omit<UpgradeOptions, 'kubeUp'>, RollResult> = action(
@@ -99,7 +100,7 @@ export const upgrade: Action<Omit<UpgradeOptions, 'kubeUp'>, RollResult> = actio
 );
 
 export const rollback: Action<UndoOptions, RollResult> = action(
-  async () => (await import('./commands/abort.ts')).rollback,
+  async () => (await import('./commands/rollback.ts')).rollback,
 );
 
 export const abort: Action<UndoOptions, RollResult> = action(
@@ -131,7 +132,7 @@ export const kubeconfig: Action<KubeconfigOptions, KubeconfigResult> = action(
 );
 
 export const remove: Action<RemoveOptions, RemoveResult> = action(
-  async () => (await import('./masters/remove.ts')).remove,
+  async () => (await import('./commands/remove.ts')).remove,
 );
 
 export const etcdMembers: Action<EtcdOptions, EtcdMembers> = action(
@@ -143,5 +144,5 @@ export const etcdSnapshot: Action<SnapshotOptions, SnapshotResult> = action(
 );
 
 export const etcdRestore: Action<RestoreOptions, RestoreResult> = action(
-  async () => (await import('./masters/restore.ts')).restoreEtcd,
+  async () => (await import('./commands/etcd-restore.ts')).restoreEtcd,
 );

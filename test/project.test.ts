@@ -20,8 +20,13 @@ test.each([
 });
 
 test.each([
-  ['apply/a.ts', '../plan/b.ts', 0],
-  ['plan/a.ts', '../apply/b.ts', 1],
+  ['commands/a.ts', '../run/b.ts', 0],
+  ['machine/a.ts', '../nodes/b.ts', 1],
+  ['masters/a.ts', '../nodes/b.ts', 1],
+  ['boot/a.ts', './kubeadm/b.ts', 0],
+  ['nodes/a.ts', '../boot/kubeadm/b.ts', 1],
+  ['nodes/a.ts', '../boot/kube-env/b.ts', 1],
+  ['nodes/a.ts', '../boot/custom.ts', 1],
   ['core/a.ts', '../gce/b.ts', 1],
   ['sandbox/a.ts', '../gce/b.ts', 1],
   ['cli/roll/a.ts', '../../sandbox/b.ts', 1],
@@ -30,4 +35,19 @@ test.each([
   expect(await run(process.execPath, [join(ROOT, 'scripts/check-imports.js'), src])).toMatchObject({
     status,
   });
+});
+
+test.each([
+  ['run/a.ts', 'Lock.acquire(store)', 0],
+  ['commands/a.ts', 'Lock.acquire(store)', 1],
+  ['machine/destroy.ts', "compute.act(group, 'recreateInstances')", 0],
+  ['nodes/a.ts', "compute.act(group, 'recreateInstances')", 1],
+  ['nodes/a.ts', "compute.act(group, 'deleteInstances')", 1],
+  ['masters/a.ts', "compute.act(vm, 'delete')", 1],
+])('%s with `%s` gives exit %d', async (file, code, status) => {
+  const check = await run(process.execPath, [
+    join(ROOT, 'scripts/check-imports.js'),
+    scratch({ [file]: code }),
+  ]);
+  expect(check.status).toBe(status);
 });

@@ -1,12 +1,12 @@
 import type { PoolConfig } from '../config/schema.ts';
 import type { Spec } from '../config/spec.ts';
-import { memoize } from '../core/collections.ts';
+import { memoize, once } from '../core/collections.ts';
 import { failure, type KuberollError } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
 import { isLeaving, listMembers, type Member, templateOf, zonesOf } from '../gce/groups.ts';
-import { locate, pathOf, regionOf } from '../gce/paths.ts';
+import { pathOf, regionOf, regionOfPath } from '../gce/paths.ts';
 import type { Autoscaler, InstanceGroupManager, InstanceTemplate } from '../gce/types.ts';
-import type { Session } from '../session/session.ts';
+import type { Reader } from '../session/session.ts';
 
 /** A managed instance group of the cluster. */
 export interface Group {
@@ -41,53 +41,66 @@ function poolOf(spec: Spec, name: string): PoolConfig | undefined {
   );
 }
 
-/** The cluster's groups in its region, in the order of their pools. `chosen` names pools or groups. */
-export async function observeGroups(session: Session, chosen?: string[]): Promise<Group[]> {
-  const { compute, spec } = session;
-  const managers = await compute.listEverywhere<InstanceGroupManager>(spec.project, 'instanceGroupManagers');
-  const named = managers.flatMap((manager) => {
-    const pool = poolOf(spec, manager.name);
-    return pool ? { manager, pool, name: manager.name, path: pathOf(manager.selfLink) } : [];
-  });
-  const ours = named.filter(({ path }) => regionOfGroup(path) === regionOf(spec.zone));
-  const isChosen = (...names: string[]) => !chosen?.length || names.some((name) => chosen.includes(name));
+type Listed = Pick<Group, 'name' | 'path' | 'pool' | 'manager'>;
 
-  const missing = spec.nodePools.find(
-    (pool) => isChosen(pool.name) && !ours.some((group) => group.pool === pool),
-  );
-  if (missing) throw noGroup(spec, missing, named.find((group) => group.pool === missing)?.manager);
-  const unknown = chosen?.find(
-    (name) => !ours.some((group) => name === group.name || name === group.pool.name),
-  );
-  if (unknown) {
-    const remedy = `Its pools are ${listed(
-      spec.nodePools.map(({ name }) => name),
-      20,
-    )}.`;
-    throw failure('no-pool', `The cluster has no pool or group named ${unknown}.`, remedy);
+/** The cluster's groups in its region. Each is read once. */
+export class Groups {
+  readonly #named = once(() => this.#list());
+  readonly #template = memoize((path: string) => this.reader.compute.get<InstanceTemplate>(path));
+  readonly #read = memoize(async (group: Listed): Promise<Group> => {
+    const { compute } = this.reader;
+    const attached = group.manager.status?.autoscaler;
+    const [template, members, autoscaler] = await Promise.all([
+      this.#template(templateOf(group.manager)),
+      listMembers(compute, group.path),
+      attached ? compute.find<Autoscaler>(attached) : undefined,
+    ]);
+    return { ...group, template, members: members.filter((member) => !isLeaving(member)), autoscaler };
+  });
+
+  constructor(private readonly reader: Reader) {}
+
+  async chosen(names: string[] = []): Promise<Group[]> {
+    const { spec } = this.reader;
+    const { ours, elsewhere } = await this.#named();
+    const isChosen = (...own: string[]) => names.length === 0 || own.some((name) => names.includes(name));
+    const missing = spec.nodePools.find(
+      (pool) => isChosen(pool.name) && !ours.some((group) => group.pool === pool),
+    );
+    if (missing) throw noGroup(spec, missing, elsewhere.find((group) => group.pool === missing)?.manager);
+    const unknown = names.find(
+      (name) => !ours.some((group) => name === group.name || name === group.pool.name),
+    );
+    if (!unknown)
+      return Promise.all(ours.filter(({ name, pool }) => isChosen(name, pool.name)).map(this.#read));
+    const pools = spec.nodePools.map(({ name }) => name);
+    throw failure(
+      'no-pool',
+      `The cluster has no pool or group named ${unknown}.`,
+      `Its pools are ${listed(pools, 20)}.`,
+    );
   }
 
-  const rank = ({ pool }: { pool: PoolConfig }) => spec.nodePools.indexOf(pool);
-  const wanted = ours
-    .filter(({ name, pool }) => isChosen(name, pool.name))
-    .sort((a, b) => rank(a) - rank(b) || (a.path < b.path ? -1 : 1));
-  const readTemplate = memoize((path: string) => compute.get<InstanceTemplate>(path));
-  return Promise.all(
-    wanted.map(async (group) => {
-      const attached = group.manager.status?.autoscaler;
-      const [template, members, autoscaler] = await Promise.all([
-        readTemplate(templateOf(group.manager)),
-        listMembers(compute, group.path),
-        attached ? compute.find<Autoscaler>(attached) : undefined,
-      ]);
-      return { ...group, template, members: members.filter((member) => !isLeaving(member)), autoscaler };
-    }),
-  );
-}
+  /** Of all the groups that exist. */
+  async members(): Promise<Member[]> {
+    return (await Promise.all((await this.#named()).ours.map(this.#read))).flatMap(({ members }) => members);
+  }
 
-function regionOfGroup(path: string): string {
-  const { region, zone = '' } = locate(path);
-  return region ?? regionOf(zone);
+  async #list(): Promise<Record<'ours' | 'elsewhere', Listed[]>> {
+    const { compute, spec } = this.reader;
+    const managers = await compute.listEverywhere<InstanceGroupManager>(
+      spec.project,
+      'instanceGroupManagers',
+    );
+    const named = managers.flatMap((manager) => {
+      const pool = poolOf(spec, manager.name);
+      return pool ? { manager, pool, name: manager.name, path: pathOf(manager.selfLink) } : [];
+    });
+    const rank = ({ pool }: Listed) => spec.nodePools.indexOf(pool);
+    named.sort((a, b) => rank(a) - rank(b) || (a.path < b.path ? -1 : 1));
+    const isHere = ({ path }: Listed) => regionOfPath(path) === regionOf(spec.zone);
+    return { ours: named.filter(isHere), elsewhere: named.filter((group) => !isHere(group)) };
+  }
 }
 
 function noGroup(spec: Spec, pool: PoolConfig, elsewhere?: InstanceGroupManager): KuberollError {

@@ -1,13 +1,12 @@
-import { readKubeEnv } from '../boot/kube-env/text.ts';
+import { bootOf } from '../boot/boot.ts';
 import { sum } from '../core/collections.ts';
 import { KuberollError, orFailure, unless } from '../core/errors.ts';
 import { pathOf } from '../gce/paths.ts';
-import { type Instance, metadataValue } from '../gce/types.ts';
+import type { Instance } from '../gce/types.ts';
 import { type Condition, isReady, kubeletVersion, type Node } from '../kube/types.ts';
-import { bootRecordOf, findMasters } from './masters.ts';
-import type { Session } from '../session/session.ts';
-import { assertSameCluster, observeCluster } from './kubernetes.ts';
-import { observeGroups } from './groups.ts';
+import type { Reader } from '../session/session.ts';
+import type { Cluster } from './cluster.ts';
+import { isManaged } from './masters.ts';
 
 export interface MachineHealth {
   name: string;
@@ -35,11 +34,10 @@ interface ComponentStatus {
   conditions?: (Condition & { message?: string; error?: string })[];
 }
 
-export async function observeHealth(session: Session): Promise<Health> {
-  const [groups, masters] = await Promise.all([observeGroups(session), findMasters(session)]);
-  const cluster = await observeCluster(session);
-  assertSameCluster(session, groups, cluster);
-  const { nodes } = cluster;
+export async function observeHealth(cluster: Cluster): Promise<Health> {
+  const [groups, vms] = await Promise.all([cluster.groups(), cluster.masterVms()]);
+  const masters = vms.filter(isManaged);
+  const { nodes } = await cluster.kubernetes();
   const members = groups.flatMap((group) => group.members);
   const machines = [
     ...masters.map((vm) => masterHealth(vm, nodes.of(pathOf(vm.selfLink)))),
@@ -58,14 +56,14 @@ export async function observeHealth(session: Session): Promise<Health> {
       nodes.of(vm),
     ),
   );
-  const seats = masters.map((vm) => bootRecordOf(vm)?.controlPlane?.addresses.length ?? 0);
+  const seats = masters.map((vm) => bootOf(vm).record?.controlPlane?.addresses.length ?? 0);
   return {
     expected:
       masters.length + sum(groups, (group) => Math.max(group.manager.targetSize ?? 0, group.members.length)),
     ready: machines.filter(({ ready }) => ready).length,
     mastersLacking: Math.max(0, ...seats.map((count) => count - masters.length)),
     machines,
-    components: await observeComponents(session),
+    components: await observeComponents(cluster),
     strangers: nodes
       .all()
       .filter((node) => !known.has(node))
@@ -81,15 +79,13 @@ function healthOf(name: string, role: MachineHealth['role'], node?: Node, ofTheV
 
 function masterHealth(vm: Instance, node?: Node): MachineHealth {
   const stopped = vm.status === 'RUNNING' ? undefined : `its VM is ${vm.status}`;
-  // The original's REGISTER_MASTER=false leaves this key out. Such a master has no Node to ask.
-  const registers =
-    bootRecordOf(vm) ?? readKubeEnv(metadataValue(vm, 'kube-env') ?? '').get('KUBELET_APISERVER');
+  const registers = bootOf(vm).controlPlane?.registersNode;
   if (node || registers || stopped) return healthOf(vm.name, 'master', node, stopped);
   return { name: vm.name, role: 'master', ready: true, version: null };
 }
 
-async function observeComponents({ kube }: Session): Promise<Health['components']> {
-  const answer = await orFailure(kube.once('GET', '/healthz'));
+async function observeComponents({ kube }: Reader): Promise<Health['components']> {
+  const answer = await orFailure(kube.probe('/healthz'));
   const refusal = answer instanceof KuberollError ? answer.message : undefined;
   // Deprecated, and so perhaps not served, but the only word on the scheduler and the controller manager.
   const statuses = await unless(

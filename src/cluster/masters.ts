@@ -1,12 +1,12 @@
-import { type Boot, recognise } from '../boot/change.ts';
-import { readBootRecord } from '../boot/kubeadm/record.ts';
+import { bootOf } from '../boot/boot.ts';
 import { byName } from '../core/collections.ts';
+import { failure } from '../core/errors.ts';
 import type { Host } from '../etcd/match.ts';
 import { locate, nameOf, pathOf, regionOf } from '../gce/paths.ts';
 import type { Instance, InstanceProperties } from '../gce/types.ts';
-import type { Session } from '../session/session.ts';
-import { liveMetadata } from '../machine/properties.ts';
-import { STAMP_LABEL } from '../machine/body.ts';
+import type { Reader } from '../session/session.ts';
+import type { MasterRecord } from '../state/masters.ts';
+import { isUnfinished } from '../state/progress.ts';
 
 /** A VM, or the body that makes one, at its path. */
 export interface Located {
@@ -14,29 +14,51 @@ export interface Located {
   vm: InstanceProperties;
 }
 
-export const located = (instance: Instance) => ({ path: pathOf(instance.selfLink), vm: instance });
+export interface Master extends Located {
+  name: string;
+  /** Absent between its deletion and its creation. */
+  instance?: Instance;
+}
 
-export const bootOf = (vm: InstanceProperties): Boot => recognise(liveMetadata(vm)).boot;
-export const versionOf = (vm: InstanceProperties) => recognise(liveMetadata(vm)).version;
-export const bootRecordOf = (vm: InstanceProperties) => readBootRecord(Object.fromEntries(liveMetadata(vm)));
+export const located = (instance: Instance): Master => ({
+  name: instance.name,
+  path: pathOf(instance.selfLink),
+  vm: instance,
+  instance,
+});
 
 /** The VMs of the cluster's region whose names match, whole. */
-export async function findVms({ compute, spec }: Session, pattern: string): Promise<Instance[]> {
+export async function findVms({ compute, spec }: Reader, pattern: string): Promise<Instance[]> {
   const found = await compute.listEverywhere<Instance>(spec.project, 'instances', `name eq "${pattern}"`);
   return found.filter(({ zone }) => regionOf(nameOf(zone)) === regionOf(spec.zone)).sort(byName);
 }
 
-export const findNamedMasters = (session: Session) =>
-  findVms(session, `${session.spec.name}-master(-[a-z0-9]{1,3})?`);
+/** A master that boots from someone's own script is not ours to replace. */
+export const isManaged = (vm: Instance) => bootOf(vm).controlPlane !== undefined;
 
-/** The masters that `up` or the original scripts made. One that boots some other way is not ours to replace. */
-export async function findMasters(session: Session): Promise<Instance[]> {
-  return (await findNamedMasters(session)).filter((instance) => bootOf(instance) !== 'custom');
+/** Every master: its VM, or the body that a stopped run saved before deleting it. */
+export function mastersOf(vms: Instance[], { content: { upgrade, restore } }: MasterRecord): Master[] {
+  const saved = [
+    ...(restore && isUnfinished(restore)
+      ? restore.masters.map(({ path, body }) => ({ path, vm: body }))
+      : []),
+    ...(upgrade && isUnfinished(upgrade)
+      ? upgrade.masters.map(({ path, former }) => ({ path, vm: former }))
+      : []),
+  ];
+  const all = [
+    ...vms.filter(isManaged).map(located),
+    ...saved.map((one) => ({ ...one, name: nameOf(one.path) })),
+  ];
+  return all.filter(({ path }, index) => all.findIndex((other) => other.path === path) === index);
 }
 
-export function isMadeFrom(instance: InstanceProperties, body: InstanceProperties): boolean {
-  return (
-    instance.labels?.[STAMP_LABEL] === body.labels?.[STAMP_LABEL] && versionOf(instance) === versionOf(body)
+export function noMaster({ spec }: Reader): never {
+  const where = `region of ${spec.zone} in project ${spec.project}`;
+  throw failure(
+    'no-master',
+    `There is no VM ${spec.name}-master, made by kuberoll or kube-up, in the ${where}.`,
+    'Check `project`, `zone` and `name` in cluster.yaml, or PROJECT, KUBE_GCE_ZONE and KUBE_GCE_INSTANCE_PREFIX.',
   );
 }
 

@@ -1,65 +1,67 @@
-import type { SpecOptions } from '../config/spec.ts';
+import pMap from 'p-map';
+import { type Cluster, observe } from '../cluster/cluster.ts';
+import type { Master } from '../cluster/masters.ts';
+import { unfinishedRuns } from '../cluster/unfinished.ts';
+import { when } from '../core/collections.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { hasApi } from '../masters/api-server.ts';
-import { isUnderWay, MasterRecord } from '../state/masters.ts';
-import { locateMasters } from '../masters/survey.ts';
-import { planNodeAbort } from '../nodes/undo.ts';
-import { openCluster } from '../run/open.ts';
-import type { PlanOptions } from './upgrade-options.ts';
-import { describe } from './upgrade-plan.ts';
-import { prepareRollback } from './rollback.ts';
-import type { Session } from '../session/session.ts';
-import { assertWaivable } from '../preflight/waivers.ts';
-import { expectUnlocked } from '../state/lock.ts';
-import { carryOut } from '../run/runner.ts';
-import { confirmOrStop, withLock } from '../run/lock.ts';
+import { templateOf } from '../gce/groups.ts';
+import { hasApi } from '../kube/nodes.ts';
 import { abortMasters } from '../masters/abort.ts';
 import { nothingRolled, rollNodes } from '../nodes/run.ts';
-import type { RollResult, RunOptions } from './roll.ts';
+import { planNodeAbort } from '../nodes/undo.ts';
+import { combine } from '../preflight/impact.ts';
+import { type Operation, runOperation } from '../run/runner.ts';
+import { closeUpgrade, storeApplied } from '../run/stored-spec.ts';
+import type { LockedRun } from '../session/session.ts';
+import type { MasterRecord } from '../state/masters.ts';
+import { type PlannedRoll, planRoll, type Rolled, rollOperation, type RollResult } from './roll.ts';
+import type { UndoOptions } from './rollback.ts';
 
-export interface UndoOptions
-  extends Omit<SpecOptions, 'version'>, Pick<PlanOptions, 'only' | 'pools'>, RunOptions {}
-
-/** Undoes the last upgrade, finished or not. Run again, it resumes. */
-export async function rollback(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
-  const session = await openCluster(options, runtime);
-  assertWaivable(session.spec.upgrade.waive);
-  return carryOut('rollback', await prepareRollback(session, options), options);
-}
+type PlannedAbort = PlannedRoll & { stopped?: { record: MasterRecord; masters: Master[] } };
 
 /** Leaves a stopped upgrade or removal tidy where it stands. */
-export async function abort(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
-  const session = await openCluster(options, runtime);
-  if (!options.pools?.length && (await MasterRecord.read(session.store)).unfinished())
-    return abortAll(session);
-  const nodes = await planNodeAbort(session, options.pools);
-  return carryOut('abort', describe({ session, aims: [], nodes }, nodes.findings), options);
+export function abort(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
+  const operation: Operation<PlannedAbort, Rolled, RollResult> = {
+    ...rollOperation(options, runtime),
+    command: 'abort',
+    resumes: ['nodes', 'masters-upgrade', 'masters-rollback', 'removal'],
+    plan: (cluster) => planAbort(cluster, options.pools),
+    apply: applyAbort,
+  };
+  return runOperation(operation, options, runtime);
 }
 
-/** The masters come first: until they are back, the nodes cannot even be looked at. */
-async function abortAll(session: Session): Promise<RollResult> {
-  const started = session.clock.now();
-  const { record, places } = await locateMasters(session);
-  record.assertAtRest('upgrade', 'removal');
-  await expectUnlocked(session.store, started);
-  const isRemoval = isUnderWay(record.content.removal);
-  const what = isRemoval ? 'the removal' : `the upgrade of ${session.spec.name}`;
-  await confirmOrStop(session, `Stop ${what} where it stands?`);
-  const outcome = await withLock(session, 'abort', async (locked) => {
-    const masters = await abortMasters(locked, record, places);
-    const nodes =
-      !isRemoval && (await hasApi(locked))
-        ? await rollNodes(locked, await planNodeAbort(locked))
-        : nothingRolled();
-    return { masters, nodes };
-  });
-  const isWell = !record.content.upgrade?.masters.some(({ failed }) => failed);
-  const { plan } = describe({ session, aims: [] }, []);
+async function planAbort(cluster: Cluster, pools?: string[]): Promise<PlannedAbort> {
+  const [stopped] = pools?.length ? [] : await unfinishedRuns(cluster);
+  const question = `stop the ${stopped?.kind === 'removal' ? 'removal' : 'upgrade'} where it stands?`;
+  // The masters come first: until they are back, the nodes cannot even be looked at.
+  if (stopped) {
+    const nodesLater = stopped.kind === 'removal' ? undefined : planNodeAbort;
+    return {
+      impact: combine(),
+      question,
+      nodesLater,
+      stopped: { record: await cluster.masterRecord(), masters: await cluster.masters() },
+    };
+  }
+  const nodes = await planNodeAbort(cluster, pools);
+  const isOpen = nodes.groups.length > 0 || (!pools?.length && nodes.journal.content.upgrade);
+  return { ...(await planRoll(cluster, { nodes })), question: isOpen ? question : undefined };
+}
+
+async function applyAbort(run: LockedRun, { stopped, nodes, nodesLater }: PlannedAbort): Promise<Rolled> {
+  const masters = stopped ? await abortMasters(run, stopped.record, stopped.masters) : { replaced: [] };
+  const plan = nodesLater && (await hasApi(run.kube)) ? await nodesLater(observe(run)) : nodes;
+  const outcome = plan ? await rollNodes(run, plan) : nothingRolled();
+  // A group that stays on the new template makes its VMs with the new settings.
+  const moved = await pMap(plan?.groups ?? [], async ({ group, record }) =>
+    when(templateOf(await run.compute.get(group.path)) === record.target, group.pool.name),
+  );
+  if (moved.flat().length > 0) await storeApplied(run, { masters: false, pools: moved.flat() });
+  await closeUpgrade(run);
   return {
-    status: isWell ? 'done' : 'partial',
-    changed: true,
-    plan,
-    ...outcome,
-    elapsedMs: session.clock.now() - started,
+    masters,
+    nodes: outcome,
+    isPartial: stopped?.record.content.upgrade?.masters.some(({ failed }) => failed),
   };
 }

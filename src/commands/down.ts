@@ -1,23 +1,22 @@
-import { ignoredVariables } from '../config/ignored.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { unique } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
-import { report, warn } from '../core/report.ts';
+import { warn } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { counted, listed } from '../core/words.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
-import { removeEntry } from '../kube/entries.ts';
-import { type Change, changeTo, inWords } from '../infrastructure/change.ts';
-import { checkDeletion } from '../infrastructure/delete/checks.ts';
+import { type Change, changeTo, inWords, isWithin } from '../infrastructure/change.ts';
 import { type DeleteOptions, type DeletePlan, planDeletion } from '../infrastructure/delete/plan.ts';
-import { observeRemains } from '../infrastructure/delete/remains.ts';
-import { openCluster, rememberSpec } from '../run/open.ts';
-import type { Session } from '../session/session.ts';
-import { applyWaivers, assertWaivable } from '../preflight/waivers.ts';
-import { contextName } from './kubeconfig.ts';
-import { confirmOrStop, type Locked, withLock } from '../run/lock.ts';
+import { observeRemains, type Remains } from '../infrastructure/delete/remains.ts';
 import { deleteResources } from '../infrastructure/delete/resources.ts';
 import { deleteEmptyBuckets, deleteRemains } from '../infrastructure/delete/state.ts';
+import { contextName } from '../infrastructure/kubeconfig.ts';
+import { removeEntry } from '../kube/entries.ts';
+import { impactOfDeletion } from '../preflight/impact/infrastructure.ts';
+import { type Operation, type Planned, runOperation } from '../run/runner.ts';
+import { storeDeleting } from '../run/stored-spec.ts';
+import type { LockedRun, Session } from '../session/session.ts';
 
 export interface DownOptions extends DeleteOptions, Pick<SpecOptions, 'config' | 'state' | 'waive'> {
   /** Plan and check, and stop there. */
@@ -34,35 +33,56 @@ export interface DownResult {
 }
 
 /** Deletes what is provably this cluster's, and returns once it is seen to be gone. */
-export async function down(options: DownOptions, runtime: Runtime): Promise<DownResult> {
-  report(runtime, ignoredVariables(runtime.env, 'down'));
-  const session = await openCluster(options, runtime);
-  const { name, project, upgrade } = session.spec;
-  assertWaivable(upgrade.waive);
-  const plan = await planDeletion(session, options);
-  const remains = await observeRemains(session, plan);
-  const changes = [...changesOf(plan), ...remains.changes];
+export function down(options: DownOptions, runtime: Runtime): Promise<DownResult> {
+  const operation: Operation<PlannedDown, void, DownResult> = {
+    command: 'down',
+    resumes: 'any',
+    plan: (cluster) => planDown(cluster, options),
+    show: (_, { deleted, kept }) => options.onPlan?.([...deleted, ...kept]),
+    async refresh(now, plan) {
+      const current = await planDown(now, options);
+      // Taking the lock has made a state to delete, if there was none.
+      return isWithin(
+        current.deleted.filter(({ kind }) => kind !== 'state'),
+        plan.deleted,
+      )
+        ? current
+        : undefined;
+    },
+    async apply(run, { deletion, remains }) {
+      if (deletion.isOurs) await storeDeleting(run);
+      await deleteAndVerify(run, deletion, options);
+      if (!deletion.isWhole) return;
+      // Where only adopted groups were, the cluster lives on, and its credentials are still needed.
+      if (deletion.doomed.length + remains.accounts.length > 0) await forget(run);
+      await deleteRemains(run, remains);
+    },
+    async finish(session, { deleted, kept, remains }) {
+      const buckets =
+        options.dryRun || deleted.length === 0 ? [] : await deleteEmptyBuckets(session, remains);
+      return {
+        status: options.dryRun ? 'planned' : 'done',
+        name: session.spec.name,
+        deleted,
+        kept: [...kept, ...buckets],
+      };
+    },
+  };
+  return runOperation(operation, options, runtime);
+}
+
+type PlannedDown = Planned &
+  Pick<DownResult, 'deleted' | 'kept'> & { deletion: DeletePlan; remains: Remains };
+
+async function planDown(cluster: Cluster, options: DownOptions): Promise<PlannedDown> {
+  const deletion = await planDeletion(cluster, options);
+  const remains = await observeRemains(cluster, deletion);
+  const changes = [...changesOf(deletion), ...remains.changes];
   const [deleted = [], kept = []] = ['delete', 'keep'].map((wanted) =>
     changes.filter(({ action }) => action === wanted),
   );
-  options.onPlan?.([...deleted, ...kept]);
-  report(session, applyWaivers(await checkDeletion(session, plan, remains), upgrade.waive));
-  if (options.dryRun) return { status: 'planned', name, deleted, kept };
-
-  if (deleted.length > 0) {
-    await confirmOrStop(session, `Delete cluster ${name} in project ${project}, with all its data?`);
-    await withLock(session, 'down', async (locked) => {
-      // So that `up` does not take what a stopped run leaves for a cluster to mend.
-      if (plan.isOurs) await rememberSpec(locked, 'deleting');
-      await deleteAndVerify(locked, plan, options);
-      if (!plan.isWhole) return;
-      // Where only adopted groups were, the cluster lives on, and its credentials are still needed.
-      if (plan.doomed.length + remains.accounts.length > 0) await forget(locked);
-      await deleteRemains(locked, remains);
-    });
-  }
-  kept.push(...(await deleteEmptyBuckets(session, remains, deleted.length > 0)));
-  return { status: 'done', name, deleted, kept };
+  const question = deleted.length > 0 ? 'delete it, with all its data?' : undefined;
+  return { deletion, remains, deleted, kept, question, impact: impactOfDeletion(deletion, remains) };
 }
 
 function changesOf({ doomed, kept }: DeletePlan): Change[] {
@@ -74,7 +94,7 @@ function changesOf({ doomed, kept }: DeletePlan): Change[] {
   ];
 }
 
-async function deleteAndVerify(session: Locked, plan: DeletePlan, options: DownOptions): Promise<void> {
+async function deleteAndVerify(session: LockedRun, plan: DeletePlan, options: DownOptions): Promise<void> {
   const failures = await deleteResources(session, plan.doomed);
   const again = await planDeletion(session, options);
   // An unmarked leftover can no longer be proven to be the cluster's, but it was.

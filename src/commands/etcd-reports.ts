@@ -1,14 +1,14 @@
+import { observe } from '../cluster/cluster.ts';
+import { hostOf } from '../cluster/masters.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { byName } from '../core/collections.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Backup } from '../etcd/backups.ts';
 import { membersOn } from '../etcd/match.ts';
 import { hexId, isSound } from '../etcd/view.ts';
-import { openCluster } from '../run/open.ts';
-import { backupsOf } from '../masters/backups.ts';
+import { backupsOf } from '../masters/backup.ts';
 import { openEtcd } from '../masters/etcd-access.ts';
-import { hostOf } from '../cluster/masters.ts';
-import { locateMasters } from '../masters/survey.ts';
+import { openCluster } from '../run/open.ts';
 
 export type EtcdOptions = Pick<SpecOptions, 'config' | 'state' | 'context'>;
 
@@ -34,9 +34,9 @@ export interface EtcdMembers {
 }
 
 export async function etcdMembers(options: EtcdOptions, runtime: Runtime): Promise<EtcdMembers> {
-  const session = await openCluster(options, runtime);
-  const { places } = await locateMasters(session);
-  const view = await (await openEtcd(session, places)).observe();
+  const cluster = observe(await openCluster('etcd members', options, runtime));
+  const places = await cluster.masters();
+  const view = await (await openEtcd(cluster, places)).observe();
   const members = view.members.map((member): EtcdMember => ({
     id: hexId(member.id),
     name: member.name,
@@ -57,7 +57,6 @@ export async function etcdMembers(options: EtcdOptions, runtime: Runtime): Promi
 
 /** Those that can be restored, oldest first. */
 export async function etcdBackups(options: EtcdOptions, runtime: Runtime): Promise<Backup[]> {
-  const session = await openCluster(options, runtime);
-  const { places } = await locateMasters(session);
-  return (await backupsOf(session, places).list()).filter(({ complete }) => complete);
+  const cluster = observe(await openCluster('etcd backups', options, runtime));
+  return (await backupsOf(cluster, await cluster.masters()).list()).filter(({ complete }) => complete);
 }

@@ -1,16 +1,17 @@
 import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { bootOf } from '../boot/boot.ts';
 import type { SpecOptions } from '../config/spec.ts';
+import { when } from '../core/collections.ts';
 import { failure, messageOf } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Backup } from '../etcd/backups.ts';
-import { backupsOf } from '../masters/backups.ts';
+import { backupsOf, type BackupWish, pruneBackups, takeBackup } from '../masters/backup.ts';
 import { openEtcd } from '../masters/etcd-access.ts';
-import { bootOf, versionOf } from '../cluster/masters.ts';
-import { locateMasters } from '../masters/survey.ts';
-import { openCluster } from '../run/open.ts';
-import { withLock } from '../run/lock.ts';
-import { pruneBackups, takeBackup } from '../masters/backup.ts';
+import { combine } from '../preflight/impact.ts';
+import { diskSnapshots } from '../preflight/impact/masters.ts';
+import { type Operation, type Planned, runOperation } from '../run/runner.ts';
+import type { MasterRecord } from '../state/masters.ts';
 
 export interface SnapshotOptions extends Pick<SpecOptions, 'config' | 'state' | 'context'> {
   /** A new file to copy the snapshot to as well. */
@@ -25,33 +26,46 @@ export interface SnapshotResult {
   deleted: string[];
 }
 
-export async function snapshotEtcd(options: SnapshotOptions, runtime: Runtime): Promise<SnapshotResult> {
-  const session = await openCluster(options, runtime);
-  const { places: masters, record } = await locateMasters(session);
-  // The boot scripts of kube-up cannot restore a snapshot, so such a cluster goes back by its disks.
-  const withDisks =
-    session.spec.etcd.endpoints.length === 0 && masters.some(({ vm }) => bootOf(vm) === 'kube-env');
-  const kubernetesVersion = masters[0] && versionOf(masters[0].vm);
-  const wish = {
-    reason: 'snapshot',
-    masters,
-    withDisks,
-    isEtcdOptional: withDisks && !options.out,
-    kubernetesVersion,
+export function snapshotEtcd(options: SnapshotOptions, runtime: Runtime): Promise<SnapshotResult> {
+  const operation: Operation<
+    Planned & { wish: BackupWish; record: MasterRecord },
+    SnapshotResult,
+    SnapshotResult
+  > = {
+    command: 'etcd snapshot',
+    resumes: 'any',
+    async plan(cluster) {
+      const masters = await cluster.masters();
+      // Masters that cannot restore a snapshot as they boot go back by their disks.
+      const withDisks =
+        cluster.spec.etcd.endpoints.length === 0 &&
+        masters.some(({ vm }) => !bootOf(vm).controlPlane?.restore);
+      const kubernetesVersion = masters[0] && bootOf(masters[0].vm).version;
+      const etcd = await openEtcd(cluster, masters);
+      const wish = {
+        reason: 'snapshot',
+        masters,
+        withDisks,
+        etcd,
+        isEtcdOptional: withDisks && !options.out,
+        kubernetesVersion,
+      };
+      const impact = combine({ resources: diskSnapshots(when(withDisks, ...masters), true) });
+      return { impact, writes: true, wish, record: await cluster.masterRecord() };
+    },
+    async apply(run, { wish, record }) {
+      const backups = backupsOf(run, wish.masters);
+      const backup = await takeBackup(run, wish);
+      if (options.out) await saveCopy(resolve(runtime.cwd, options.out), await backups.read(backup), backup);
+      return {
+        backup,
+        location: `${backups.store.location}/etcd`,
+        deleted: await pruneBackups(run, wish.masters, record),
+      };
+    },
+    finish: (_, __, result) => result as SnapshotResult,
   };
-  const etcd = await openEtcd(session, masters);
-
-  return withLock(session, 'etcd snapshot', async (locked) => {
-    await record.assertCurrent(locked.store);
-    const backups = backupsOf(locked, masters);
-    const backup = await takeBackup(locked, { ...wish, etcd });
-    if (options.out) await saveCopy(resolve(runtime.cwd, options.out), await backups.read(backup), backup);
-    return {
-      backup,
-      location: `${backups.store.location}/etcd`,
-      deleted: await pruneBackups(locked, masters, record),
-    };
-  });
+  return runOperation(operation, options, runtime);
 }
 
 /** It holds every Secret, so only its owner may read it. */

@@ -1,19 +1,22 @@
-import { groupBy } from '../core/collections.ts';
-import type { Entry } from '../metadata/value.ts';
+import type { Spec } from '../config/spec.ts';
+import { uniqueBy } from '../core/collections.ts';
+import { errorsIn, type Finding } from '../core/findings.ts';
+import { summariseTemplate, type TemplateSummary } from '../machine/difference.ts';
+import type { MasterPlan } from '../masters/assess.ts';
 import type { Aim, Limits, NodePlan } from '../nodes/types.ts';
-import { type Difference, differences } from '../machine/difference.ts';
 
 // A plan as it is shown and exported: plain data, with no metadata value in it.
 
-export interface TemplateSummary {
-  role: 'master' | 'node';
-  name: string;
-  /** The template that it takes over from. */
-  from: string;
-  exists: boolean;
+/** What a run would do, and everything that would stop it. */
+export interface Plan {
+  ok: boolean;
+  cluster: string;
+  project: string;
   version?: string;
-  differences: Difference[];
-  metadata: Omit<Entry, 'value' | 'set'>[];
+  templates: TemplateSummary[];
+  masters?: MastersSummary;
+  nodes?: NodesSummary;
+  findings: Finding[];
 }
 
 export interface GroupSummary {
@@ -30,20 +33,73 @@ export interface NodesSummary extends Limits {
   groups: GroupSummary[];
 }
 
-export function summariseTemplates(aims: Aim[]): TemplateSummary[] {
-  const firsts = [...groupBy(aims, ({ target }) => target.path).values()].flatMap((same) => same.slice(0, 1));
-  return firsts.map(({ group, target: { body, exists, version, entries } }) => ({
-    role: 'node',
-    name: body.name,
-    from: group.template.name,
-    exists,
-    version,
-    differences: differences(group.template.properties, body.properties),
-    metadata: entries.map(({ value, set, ...measured }) => measured),
-  }));
+export interface MastersSummary {
+  /** The VMs to replace, in order. */
+  replace: { name: string; from?: string; to?: string }[];
+  etcd: { from?: string; to?: string };
+  /** Whether the API is down while a master is replaced. */
+  downtime: boolean;
+  /** What is backed up first. */
+  backup: ('disks' | 'etcd')[];
+  /** Addresses that are reserved first. */
+  reserve: string[];
+  /** What becomes of a replacement that never gets healthy. */
+  onFailure: 'put-back' | 'stop';
 }
 
-export function summariseNodes({ groups, limits }: NodePlan): NodesSummary {
+/** What an upgrade, a rollback or an abort will do, secrets included. */
+export interface RollParts {
+  version?: string;
+  masters?: MasterPlan;
+  nodes?: NodePlan;
+  /** The groups whose templates are shown. Default: those of `nodes`. */
+  aims?: Aim[];
+}
+
+export function describePlan({ name: cluster, project }: Spec, parts: RollParts, findings: Finding[]): Plan {
+  const { version, masters, nodes, aims = nodes?.kind === 'abort' ? [] : (nodes?.aims ?? []) } = parts;
+  const templates = [
+    ...(masters?.templates.map(({ summary }) => summary) ?? []),
+    ...uniqueBy(aims, ({ target }) => target.path).map(({ group, target }) =>
+      summariseTemplate('node', group.template, target),
+    ),
+  ];
+  const summaries = { masters: masters && summariseMasters(masters), nodes: nodes && summariseNodes(nodes) };
+  return {
+    ok: errorsIn(findings).length === 0,
+    cluster,
+    project,
+    version,
+    templates,
+    ...summaries,
+    findings,
+  };
+}
+
+function summariseMasters({
+  kind,
+  due,
+  etcd,
+  etcds,
+  plane,
+  reserve,
+  canPutBack,
+}: MasterPlan): MastersSummary {
+  return {
+    replace: due.map(({ master, entry, version }) => ({
+      name: master.name,
+      from: kind === 'upgrade' ? entry.formerVersion : entry.version,
+      to: version,
+    })),
+    etcd,
+    downtime: plane.masters.length === 1,
+    backup: etcds.length > 0 ? ['disks', 'etcd'] : ['disks'],
+    reserve: reserve.map(({ address }) => address),
+    onFailure: canPutBack ? 'put-back' : 'stop',
+  };
+}
+
+function summariseNodes({ groups, limits }: NodePlan): NodesSummary {
   return {
     ...limits,
     groups: groups.map(({ group, target, outdated, record }) => ({

@@ -1,6 +1,26 @@
-import type { Plan } from './upgrade-plan.ts';
-import type { MastersOutcome } from '../masters/roll.ts';
+import pMap from 'p-map';
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Spec } from '../config/spec.ts';
+import { sum } from '../core/collections.ts';
+import type { Finding } from '../core/findings.ts';
+import type { Runtime } from '../core/runtime.ts';
+import { counted, listed } from '../core/words.ts';
+import { templateOf } from '../gce/groups.ts';
+import type { InstanceGroupManager } from '../gce/types.ts';
+import { type MastersOutcome, rollMasters } from '../masters/roll.ts';
 import type { NodesOutcome } from '../nodes/roll.ts';
+import { nothingRolled, rollNodes } from '../nodes/run.ts';
+import type { NodePlan } from '../nodes/types.ts';
+import { combine } from '../preflight/impact.ts';
+import { impactOfMasters } from '../preflight/impact/masters.ts';
+import { impactOfNodes } from '../preflight/impact/nodes.ts';
+import { compareVersions } from '../release/version.ts';
+import type { Planned } from '../run/runner.ts';
+import { closeUpgrade, type Roles } from '../run/stored-spec.ts';
+import type { LockedRun, Session } from '../session/session.ts';
+import { describePlan, type Plan, type RollParts } from './roll-plan.ts';
+
+// What `upgrade`, `rollback` and `abort` share.
 
 /** What a run was seen to do. A failure is an error instead. */
 export interface RollResult {
@@ -17,4 +37,107 @@ export interface RollResult {
 export interface RunOptions {
   /** Called with the plan, before it is refused or confirmed. */
   onPlan?: (plan: Plan) => void;
+}
+
+export interface PlannedRoll extends Planned, RollParts {
+  /** In place of `nodes`, where those cannot be judged before the masters are back. */
+  nodesLater?: (cluster: Cluster) => Promise<NodePlan>;
+}
+
+export type Rolled = Pick<RollResult, 'masters' | 'nodes'> & { isPartial?: boolean };
+
+/** No kubelet may be newer than the masters, so on the way down the nodes go first. */
+function areNodesFirst({ masters }: RollParts): boolean {
+  const [{ formerVersion: former, version: target } = {}] = masters?.upgrade.masters ?? [];
+  const order = former && target ? compareVersions(target, former) : 0;
+  return masters?.kind === 'rollback' ? order >= 0 : order < 0;
+}
+
+/** The impact and the question of these parts, in the order in which they are rolled. */
+export async function planRoll(
+  cluster: Cluster,
+  parts: Omit<PlannedRoll, keyof Planned>,
+  findings: Finding[] = [],
+): Promise<PlannedRoll> {
+  const { masters, nodes, nodesLater } = parts;
+  const impacts = await Promise.all([impactOfMasters(cluster, masters), impactOfNodes(cluster, nodes)]);
+  const impact = combine({ findings }, ...(areNodesFirst(parts) ? impacts.reverse() : impacts));
+  const groups = nodes?.groups ?? [];
+  const counts = { master: masters?.due.length ?? 0, node: sum(groups, ({ outdated }) => outdated.length) };
+  const machines = Object.entries(counts).flatMap(([role, count]) => (count > 0 ? counted(count, role) : []));
+  const action =
+    machines.length > 0
+      ? `replace ${listed(machines)}`
+      : masters
+        ? `finish the ${masters.kind}`
+        : `change ${counted(groups.length, 'group')}`;
+  const question =
+    masters || groups.length > 0 ? `${action}${nodesLater ? ', then upgrade the nodes' : ''}?` : undefined;
+  return { ...parts, impact, question };
+}
+
+export const rolesOf = ({ masters, nodes }: RollParts): Roles => ({
+  masters: masters !== undefined,
+  pools: nodes?.groups.map(({ group }) => group.pool.name) ?? [],
+});
+
+/** Rolls the masters and the nodes, and has `store` record each part once it is done. */
+export async function rollBoth(
+  run: LockedRun,
+  parts: RollParts,
+  store: (run: LockedRun, roles: Roles) => Promise<void>,
+  later?: () => Promise<NodePlan>,
+): Promise<Rolled> {
+  const rollTheMasters = async () => {
+    const outcome = await rollMasters(run, parts.masters);
+    if (parts.masters) await store(run, rolesOf({ masters: parts.masters }));
+    return outcome;
+  };
+  const first = areNodesFirst(parts) && !later ? undefined : await rollTheMasters();
+  const plan = later ? await later() : parts.nodes;
+  const nodes = plan ? await rollNodes(run, plan) : nothingRolled();
+  // A node that was deferred still needs the masters that it has.
+  if (nodes.deferred.length > 0) return { masters: first ?? { replaced: [] }, nodes };
+  if (plan?.groups.length) await store(run, rolesOf({ nodes: plan }));
+  const masters = first ?? (await rollTheMasters());
+  await closeUpgrade(run);
+  return { masters, nodes };
+}
+
+/** The parts of an Operation that show a roll's plan, test that it holds, and give its result. */
+export function rollOperation({ onPlan }: RunOptions, { clock }: Runtime) {
+  const started = clock.now();
+  const shown: Plan[] = [];
+  return {
+    show(spec: Spec, parts: RollParts, findings: Finding[]): void {
+      shown.push(describePlan(spec, parts, findings));
+      onPlan?.(shown.at(-1) as Plan);
+    },
+    async refresh<Plan extends RollParts>({ compute }: Cluster, plan: Plan): Promise<Plan | undefined> {
+      const essence = (manager: InstanceGroupManager) =>
+        JSON.stringify([templateOf(manager), manager.updatePolicy, manager.status?.autoscaler]);
+      const holds = await pMap(
+        plan.nodes?.groups ?? [],
+        async ({ group }) => essence(await compute.get(group.path)) === essence(group.manager),
+      );
+      return holds.includes(false) ? undefined : plan;
+    },
+    finish(_: Session, parts: RollParts, rolled?: Rolled): RollResult {
+      const { masters = { replaced: [] }, nodes = nothingRolled(parts.nodes), isPartial } = rolled ?? {};
+      const plan = {
+        ...(shown.at(-1) as Plan),
+        masters: shown[0]?.masters,
+        templates: shown.flatMap(({ templates }) => templates),
+      };
+      const status = isPartial || nodes.deferred.length + nodes.down.length > 0 ? 'partial' : 'done';
+      return {
+        status,
+        changed: rolled !== undefined,
+        plan,
+        masters,
+        nodes,
+        elapsedMs: clock.now() - started,
+      };
+    },
+  };
 }

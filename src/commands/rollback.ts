@@ -1,48 +1,75 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { SpecOptions } from '../config/spec.ts';
 import { failure } from '../core/errors.ts';
-import { isUnfinished, Journal } from '../state/journal.ts';
-import { isUnderWay, MasterRecord, type UpgradeRecord } from '../state/masters.ts';
-import { surveyMasters } from '../masters/survey.ts';
+import type { Runtime } from '../core/runtime.ts';
 import { planMasterRollback } from '../masters/undo.ts';
 import { planNodeRollback } from '../nodes/undo.ts';
+import { type Operation, runOperation } from '../run/runner.ts';
+import { storeRolledBack } from '../run/stored-spec.ts';
+import type { UpgradeRecord } from '../state/masters.ts';
+import { isUnfinished } from '../state/progress.ts';
+import {
+  type PlannedRoll,
+  planRoll,
+  rollBoth,
+  type Rolled,
+  rollOperation,
+  type RollResult,
+  type RunOptions,
+} from './roll.ts';
 import type { PlanOptions } from './upgrade-options.ts';
-import { describe, type Prepared } from './upgrade-plan.ts';
-import type { Session } from '../session/session.ts';
 
-type Scope = Pick<PlanOptions, 'only' | 'pools'>;
+export interface UndoOptions
+  extends Omit<SpecOptions, 'version'>, Pick<PlanOptions, 'only' | 'pools'>, RunOptions {}
 
-/** The last upgrade, backwards: its nodes first, since no kubelet may be newer than the masters. */
-export async function prepareRollback(session: Session, scope: Scope): Promise<Prepared> {
-  const { upgrade } = (await MasterRecord.read(session.store)).content;
-  const parts = await partsOfLast(session, upgrade, scope);
-  const nodes = parts.nodes ? await planNodeRollback(session, scope.pools) : undefined;
-  const hasRecord =
-    (parts.masters && upgrade) ||
-    nodes?.groups.length ||
-    Object.keys(nodes?.journal.content.groups ?? {}).length;
-  if (!hasRecord) {
-    throw failure(
-      'no-upgrade',
-      `No upgrade of ${session.spec.name} is on record in ${session.store.location}.`,
-      'If it kept its state elsewhere, pass --state. Or upgrade to the old version, with --waive downgrade.',
-    );
-  }
-  const leaving = nodes?.groups.flatMap(({ group }) => group.members.map(({ path }) => path)) ?? [];
-  const masters = parts.masters
-    ? await planMasterRollback(session, await surveyMasters(session), leaving)
-    : undefined;
-  return describe({ session, aims: nodes?.aims ?? [], masters, nodes }, [
-    ...(nodes?.findings ?? []),
-    ...(masters?.findings ?? []),
-  ]);
+/** Undoes the last upgrade, finished or not. Run again, it resumes. */
+export function rollback(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
+  const operation: Operation<PlannedRoll, Rolled, RollResult> = {
+    ...rollOperation(options, runtime),
+    command: 'rollback',
+    resumes: ['nodes', 'masters-upgrade', 'masters-rollback'],
+    plan: (cluster) => planRollback(cluster, options),
+    apply: (run, parts) => rollBoth(run, parts, storeRolledBack),
+  };
+  return runOperation(operation, options, runtime);
 }
 
-async function partsOfLast({ store }: Session, upgrade: UpgradeRecord | undefined, { only, pools }: Scope) {
+async function planRollback(cluster: Cluster, options: UndoOptions): Promise<PlannedRoll> {
+  const { upgrade } = (await cluster.masterRecord()).content;
+  const parts = await partsOfLast(cluster, upgrade, options);
+  const nodes = parts.nodes ? await planNodeRollback(cluster, options.pools) : undefined;
+  if (
+    !(parts.masters && upgrade) &&
+    !nodes?.groups.length &&
+    Object.keys(nodes?.journal.content.groups ?? {}).length === 0
+  ) {
+    const remedy =
+      'If it kept its state elsewhere, pass --state. Or upgrade to the old version, with --waive downgrade.';
+    throw failure(
+      'no-upgrade',
+      `No upgrade of ${cluster.spec.name} is on record in ${cluster.store.location}.`,
+      remedy,
+    );
+  }
+  const plan = await planRoll(cluster, {
+    nodes,
+    masters: parts.masters ? await planMasterRollback(cluster) : undefined,
+  });
+  // An upgrade that stopped before its first change has left only its target, which must not be carried on.
+  return plan.question || !nodes?.journal.content.upgrade ? plan : { ...plan, writes: true };
+}
+
+async function partsOfLast(
+  cluster: Cluster,
+  upgrade: UpgradeRecord | undefined,
+  { only, pools }: UndoOptions,
+) {
   if (only === 'masters') return { masters: true, nodes: false };
   if (only || pools?.length || !upgrade) return { masters: false, nodes: true };
-  const groups = Object.values((await Journal.read(store)).content.groups);
+  const groups = Object.values((await cluster.journal()).content.groups);
   const wereLast = groups.every(({ startedAt }) => startedAt <= upgrade.startedAt);
   // Nodes move only while the masters are at rest, and those may have taken the API with them.
-  if (isUnderWay(upgrade)) return { masters: true, nodes: false };
+  if (isUnfinished(upgrade)) return { masters: true, nodes: false };
   return {
     masters: wereLast,
     nodes: groups.some((group) => isUnfinished(group) || group.startedAt >= upgrade.startedAt),

@@ -16,7 +16,7 @@ export interface UnlockResult {
 }
 
 export async function unlock({ force, ...options }: UnlockOptions, runtime: Runtime): Promise<UnlockResult> {
-  const { store, clock } = openSession(await loadSpec(options, runtime), runtime);
+  const { store, clock } = openSession('unlock', await loadSpec(options, runtime), runtime);
   await store.inspect();
   try {
     const { content: holder, generation } = await readDocument(store, LOCK);

@@ -1,26 +1,26 @@
-import { ignoredVariables } from '../config/ignored.ts';
-import type { Spec, SpecOptions } from '../config/spec.ts';
-import { failure, refuseOnErrors } from '../core/errors.ts';
-import { report } from '../core/report.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { pinDownloads } from '../boot/new-cluster.ts';
+import { openReleases } from '../boot/releases.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import type { SpecOptions } from '../config/spec.ts';
+import { error, errorsIn, warning } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { homeOf } from '../kube/entries.ts';
-import { assertWritable } from '../kube/kubeconfig-file.ts';
-import type { Change } from '../infrastructure/change.ts';
-import { changesOf } from '../infrastructure/changes.ts';
-import { checkCreation } from '../preflight/up/index.ts';
-import { type CreatePlan, planCreation } from '../infrastructure/plan.ts';
-import { checkShape, checkSizes, subjectsOf } from '../infrastructure/offline.ts';
-import { checkVersion } from '../infrastructure/version.ts';
-import { readPinnedChecksums } from '../boot/kubeadm/mirror.ts';
-import { openCluster, rememberSpec, specToStore } from '../run/open.ts';
-import { userMetadata } from '../machine/user-metadata.ts';
-import type { Session } from '../session/session.ts';
-import { Boots } from '../boot/sources-of-release.ts';
-import { applyWaivers, assertWaivable } from '../preflight/waivers.ts';
-import { contextName } from './kubeconfig.ts';
-import { confirmOrStop, withLock } from '../run/lock.ts';
 import { type Arrival, awaitCluster, type Patience } from '../infrastructure/arrival.ts';
 import { build, type Sources } from '../infrastructure/build.ts';
+import { type Change, isWithin } from '../infrastructure/change.ts';
+import { changesOf } from '../infrastructure/changes.ts';
+import { contextName } from '../infrastructure/kubeconfig.ts';
+import { checkShape, checkSizes } from '../infrastructure/offline.ts';
+import { type CreatePlan, planCreation } from '../infrastructure/plan.ts';
+import { homeOf } from '../kube/entries.ts';
+import { assertWritable } from '../kube/kubeconfig-file.ts';
+import { setName, subjectsOf, userMetadata } from '../machine/user-metadata.ts';
+import { combine } from '../preflight/impact.ts';
+import { impactOfCreation } from '../preflight/impact/infrastructure.ts';
+import { type Operation, type Planned, runOperation } from '../run/runner.ts';
+import { type Roles, specAfterUp } from '../run/stored-spec.ts';
+import type { Session } from '../session/session.ts';
+import type { StoredCluster } from '../state/cluster.ts';
 
 export interface UpOptions
   extends
@@ -41,90 +41,105 @@ export interface UpResult extends Partial<Arrival> {
   changes: Change[];
 }
 
-/** Makes whatever the cluster lacks, and returns once it is seen to work. */
-export async function up(options: UpOptions, runtime: Runtime): Promise<UpResult> {
-  const session = await openCluster(options, runtime, (spec) => checkLocal(spec, options, runtime));
-  const checked = await planAndCheck(session, options);
-  const { plan, changes } = checked;
-  const summary = { name: session.spec.name, version: plan.version, changes };
-  if (options.dryRun) return { status: 'planned', ...summary };
-  const arrival = await carryOut(session, checked, options);
-  return { status: arrival.notReady.length > 0 ? 'partial' : 'done', ...summary, ...arrival };
-}
-
-/** Sizes for every role come before any request, so that nothing is made for nodes whose masters cannot be. */
-async function checkLocal(spec: Spec, options: UpOptions, runtime: Runtime): Promise<void> {
-  assertWaivable(spec.upgrade.waive);
-  const variables = ignoredVariables(runtime.env, 'up');
-  const sizes = await checkSizes(spec, subjectsOf(spec), userMetadata(spec, options, runtime.cwd));
-  refuseOnErrors([...variables, ...checkShape(spec), ...sizes]);
-  // Warnings about sizes come later, for the templates that turn out to be needed.
-  report(runtime, variables);
-}
-
-interface Checked {
-  plan: CreatePlan;
+interface PlannedUp extends Planned {
+  creation: CreatePlan;
   changes: Change[];
   sources: Sources;
 }
 
-async function planAndCheck(session: Session, options: UpOptions): Promise<Checked> {
-  const { spec, cwd } = session;
-  await assertWritable((await homeOf(session, contextName(session))).path);
-  const wanted = await (await Boots.open(session)).wantedVersion();
-  const plan = await planCreation(session, wanted);
-  const changes = changesOf(spec, plan);
-  options.onPlan?.(changes);
+/** Makes whatever the cluster lacks, and returns once it is seen to work. */
+export function up(options: UpOptions, runtime: Runtime): Promise<UpResult> {
+  const bringUp = async (session: Session, { creation, sources }: PlannedUp) =>
+    awaitCluster(session, await build(session, creation, sources), options);
+  const operation: Operation<PlannedUp, Arrival, UpResult> = {
+    command: 'up',
+    resumes: [],
+    // Sizes for every role come before any request, so that nothing is made for nodes whose masters cannot be.
+    read: async (spec) => [
+      ...checkShape(spec),
+      ...errorsIn(await checkSizes(spec, subjectsOf(spec), userMetadata(spec, options, runtime.cwd))),
+    ],
+    plan: (cluster) => planUp(cluster, options),
+    show: (_, { changes }) => options.onPlan?.(changes),
+    async refresh(now, plan) {
+      const creation = await planCreation(now, plan.creation.version);
+      const holds =
+        creation.version === plan.creation.version && isWithin(changesOf(now.spec, creation), plan.changes);
+      return holds ? { ...plan, creation } : undefined;
+    },
+    async apply(run, plan) {
+      const {
+        site: { stored, phase: before },
+        live,
+      } = plan.creation;
+      const store = async (phase: StoredCluster['phase']) => {
+        stored.content = await specAfterUp(run.spec, phase, runningRoles(plan.creation), stored.content);
+        await stored.save(run.store);
+      };
+      await store(before ?? (live ? 'ready' : 'creating'));
+      const arrival = await bringUp(run, plan);
+      await store('ready');
+      return arrival;
+    },
+    async finish(session, plan, applied) {
+      const summary = { name: session.spec.name, version: plan.creation.version, changes: plan.changes };
+      if (options.dryRun) return { status: 'planned', ...summary };
+      // A whole cluster is only looked at, and even a lock would be a write.
+      const arrival = applied ?? (await bringUp(session, plan));
+      return { status: arrival.notReady.length > 0 ? 'partial' : 'done', ...summary, ...arrival };
+    },
+  };
+  return runOperation(operation, options, runtime);
+}
+
+async function planUp(cluster: Cluster, options: UpOptions): Promise<PlannedUp> {
+  const { spec, cwd } = cluster;
+  await assertWritable((await homeOf(cluster, contextName(cluster))).path);
+  const { version: wanted } = await openReleases(cluster);
+  const creation = await planCreation(cluster, wanted);
+  const { version, masters, pools, live, site } = creation;
+  const changes = changesOf(spec, creation);
 
   const read = userMetadata(spec, options, cwd);
-  const drafted = [plan.masters, ...plan.pools]
-    .filter(({ running }) => !running)
-    .map(({ subject }) => subject);
-  const findings = [
-    ...checkVersion(plan, wanted, options.version !== undefined),
-    ...(await checkSizes(spec, drafted, read, plan.version)),
-    ...(await checkCreation(session, plan)),
-  ];
-  report(session, applyWaivers(findings, spec.upgrade.waive));
-  const checksums =
-    drafted.length > 0 ? await readPinnedChecksums(session, plan.artifacts, plan.live?.record) : {};
-  return { plan, changes, sources: { checksums, userMetadata: read } };
-}
-
-async function carryOut(
-  session: Session,
-  { plan, changes, sources }: Checked,
-  patience: Patience,
-): Promise<Arrival> {
-  const { name, project } = session.spec;
-  if (changes.length > 0) {
-    await confirmOrStop(session, `Bring up cluster ${name} in project ${project}?`);
-  } else if (!(await specToStore(session, 'ready')).differs) {
-    // A whole cluster is only looked at, and even a lock would be a write.
-    return awaitCluster(session, await build(session, plan, sources), patience);
-  }
-  return withLock(session, 'up', async (locked) => {
-    const current = await replan(locked, plan, changes);
-    await rememberSpec(locked, plan.site.stored?.phase ?? (plan.live ? 'ready' : 'creating'));
-    const arrival = await awaitCluster(locked, await build(locked, current, sources), patience);
-    await rememberSpec(locked, 'ready');
-    return arrival;
-  });
-}
-
-/** Under the lock, the plan may have shrunk since it was checked, but it must not have grown. */
-async function replan(session: Session, plan: CreatePlan, checked: Change[]): Promise<CreatePlan> {
-  const current = await planCreation(session, plan.version);
-  const known = new Set(checked.map(({ kind, name }) => `${kind} ${name}`));
-  const isNews = ({ kind, name }: Change) => !known.has(`${kind} ${name}`);
-  const holds =
-    current.version === plan.version &&
-    current.site.stored?.phase === plan.site.stored?.phase &&
-    !changesOf(session.spec, current).some(isNews);
-  if (holds) return current;
-  throw failure(
-    'plan-stale',
-    'The cluster changed after this plan was made.',
-    'Nothing was changed. Run the same command again.',
+  const drafted = [masters, ...pools].filter(({ running }) => !running);
+  const { checksums, findings } = await pinDownloads(
+    cluster,
+    drafted.flatMap(({ artifacts }) => artifacts),
+    live?.record,
   );
+  findings.push(
+    ...(await checkSizes(
+      spec,
+      drafted.map(({ subject }) => subject),
+      read,
+      version,
+    )),
+  );
+  if (wanted !== undefined && wanted !== version) {
+    // A file may lag behind `kuberoll upgrade VERSION`, which is no reason to refuse. An argument is meant.
+    const message = `The cluster exists and runs ${version}, not ${wanted}. \`up\` never changes that.`;
+    findings.push(
+      (options.version ? error : warning)(
+        'version',
+        message,
+        `Leave the version out, or run \`kuberoll upgrade ${wanted}\`.`,
+      ),
+    );
+  }
+  const stored = site.stored.content;
+  return {
+    creation,
+    changes,
+    sources: { checksums, userMetadata: read },
+    impact: combine({ findings }, impactOfCreation(cluster, creation)),
+    question: changes.length > 0 ? 'bring it up?' : undefined,
+    writes:
+      changes.length > 0 ||
+      !isDeepStrictEqual(stored, await specAfterUp(spec, 'ready', runningRoles(creation), stored)),
+  };
 }
+
+const runningRoles = ({ masters, pools }: CreatePlan): Roles => ({
+  masters: masters.running !== undefined,
+  pools: pools.flatMap(({ running, subject }) => (running ? setName(subject) : [])),
+});

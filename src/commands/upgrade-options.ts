@@ -1,27 +1,73 @@
-import type { SpecOptions } from '../config/spec.ts';
+import type { KubeUpOptions } from '../boot/releases.ts';
+import type { Spec, SpecOptions } from '../config/spec.ts';
+import { VARIABLES } from '../config/variables.ts';
+import { when } from '../core/collections.ts';
+import { failure } from '../core/errors.ts';
+import type { Environment } from '../core/runtime.ts';
+import { ROLLED_SETTINGS } from '../machine/settings.ts';
+import type { MasterOptions } from '../masters/plan.ts';
+import type { NodeScope } from '../nodes/plan.ts';
+import { shellQuote } from '../shell/quote.ts';
 
-export interface PlanOptions extends SpecOptions {
+export interface PlanOptions extends SpecOptions, NodeScope, MasterOptions {
   /** Default: masters, then nodes. `templates` only makes the nodes' templates. */
   only?: 'masters' | 'nodes' | 'templates';
-  /** The names of pools or groups. Default: all. */
-  pools?: string[];
   /** `KEY=FILE,…`, as gcloud takes it. */
   metadataFromFile?: string[];
   /** Move to the newest image of the running image's family. */
   refreshImage?: boolean;
-  /** Roll onto the template that each group already names, and make or delete none. */
-  toGroupTemplate?: boolean;
-  /** Let etcd change its minor version, which cannot be undone. */
-  allowEtcdUpgrade?: boolean;
-  /** Replace the masters even if nothing else differs: each boot issues new certificates. */
-  renewCertificates?: boolean;
-  /** What `upgrade.sh` adds, for clusters that kube-up made. */
-  kubeUp?: {
-    /** Keys to set in the masters' kube-env. */
-    masterEnv?: Record<string, string>;
-    /** The nodes' new OS, such as `gci`. */
-    nodeOs?: string;
-    /** A Kubernetes checkout, whose own build the masters are to run. */
-    localBuild?: string;
-  };
+  /** `variables` are those that `upgrade.sh` has read itself. */
+  kubeUp?: KubeUpOptions & { variables?: string[] };
+}
+
+export const includesMasters = ({ only, pools, toGroupTemplate }: PlanOptions) =>
+  only ? only === 'masters' : !pools?.length && !toGroupTemplate;
+
+export function assertCompatible(options: PlanOptions): void {
+  const { toGroupTemplate, refreshImage, metadataFromFile, only, pools } = options;
+  const clashes = [
+    toGroupTemplate &&
+      (refreshImage || metadataFromFile?.length || only === 'templates') &&
+      '--to-group-template makes no template, so it cannot go with -P, --refresh-image or --metadata-from-file.',
+    !includesMasters(options) &&
+      (options.renewCertificates || options.allowEtcdUpgrade) &&
+      '--renew-certificates and --allow-etcd-upgrade are for the masters, which this run leaves alone.',
+    only === 'masters' &&
+      (toGroupTemplate || pools?.length) &&
+      '--pool and --to-group-template are for nodes, so they cannot go with -M.',
+  ];
+  const clash = clashes.find(Boolean);
+  if (clash) throw failure('bad-flags', clash);
+}
+
+/** Whether the command line or a variable says what the templates are to be. */
+export function isDeliberate(
+  { version, refreshImage, metadataFromFile, kubeUp }: PlanOptions,
+  env: Environment,
+): boolean {
+  const isOfTemplates = (key: string) =>
+    [...ROLLED_SETTINGS, 'metadata', 'nodeLabels', 'registry', 'downloads'].includes(key.replace(/.*\./, ''));
+  return Boolean(
+    version ||
+    refreshImage ||
+    metadataFromFile?.length ||
+    kubeUp ||
+    VARIABLES.some(({ name, key }) => env[name] && isOfTemplates(key)),
+  );
+}
+
+/** The command with which anyone can carry this run on. Without a cluster file, its target is on record. */
+export function resumeCommand(
+  { only, pools = [], toGroupTemplate }: PlanOptions,
+  { file }: Spec,
+  version?: string,
+): string {
+  const word = (text: string) => (/^[\w./+-]+$/.test(text) ? text : shellQuote(text));
+  return [
+    'kuberoll upgrade',
+    ...when(only, only === 'masters' ? '-M' : '-N'),
+    ...pools.map((pool) => `--pool ${word(pool)}`),
+    ...when(toGroupTemplate, '--to-group-template'),
+    ...(file ? [`--config ${word(file)}`, ...when(version, version ?? '')] : []),
+  ].join(' ');
 }

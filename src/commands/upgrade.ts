@@ -1,36 +1,193 @@
-import { unique } from '../core/collections.ts';
+import { openReleases } from '../boot/releases.ts';
+import { type Cluster, observe } from '../cluster/cluster.ts';
+import type { Code } from '../core/codes.ts';
+import { unique, when } from '../core/collections.ts';
+import type { Finding } from '../core/findings.ts';
 import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
-import type { PlanOptions } from './upgrade-options.ts';
-import { type Prepared, prepareUpgrade } from './upgrade-plan.ts';
-import { carryOut } from '../run/runner.ts';
-import { nothingRolled } from '../nodes/run.ts';
-import { ensureTemplate } from '../nodes/templates.ts';
-import type { RollResult, RunOptions } from './roll.ts';
+import type { Drafting } from '../machine/draft.ts';
+import { digestOf } from '../machine/properties.ts';
+import { ensureTemplate, TemplateNamer } from '../machine/template.ts';
+import { checkUserMetadata, type Subject, userMetadata } from '../machine/user-metadata.ts';
+import { observeControlPlane } from '../masters/observe.ts';
+import { planMasterUpgrade } from '../masters/plan.ts';
+import { planNodeUpgrade } from '../nodes/plan.ts';
+import { draftTarget, targetEach } from '../nodes/targets.ts';
+import type { NodePlan } from '../nodes/types.ts';
+import { combine } from '../preflight/impact.ts';
+import { impactOfNodes, impactOfTemplates } from '../preflight/impact/nodes.ts';
+import { preflight } from '../preflight/registry.ts';
+import { type Operation, planOperation, runOperation } from '../run/runner.ts';
+import { storeApplied, storePending } from '../run/stored-spec.ts';
+import type { LockedRun } from '../session/session.ts';
+import { hooksOf } from '../state/journal.ts';
+import type { UpgradeRecord } from '../state/masters.ts';
+import { describePlan, type Plan } from './roll-plan.ts';
+import {
+  type PlannedRoll,
+  planRoll,
+  rolesOf,
+  rollBoth,
+  type Rolled,
+  rollOperation,
+  type RollResult,
+  type RunOptions,
+} from './roll.ts';
+import {
+  assertCompatible,
+  includesMasters,
+  isDeliberate,
+  type PlanOptions,
+  resumeCommand,
+} from './upgrade-options.ts';
 
 export type UpgradeOptions = PlanOptions & RunOptions;
 
-export async function upgrade(options: UpgradeOptions, runtime: Runtime): Promise<RollResult> {
-  const prepared = await prepareUpgrade(options, runtime);
-  return options.only === 'templates'
-    ? makeTemplates(prepared, options)
-    : carryOut('upgrade', prepared, options);
+const notice = (code: Code, message: string): Finding => ({ severity: 'notice', code, message });
+const NO_MASTERS = notice(
+  'no-master',
+  'The cluster has no master that kuberoll or kube-up made, so only its nodes are upgraded.',
+);
+const NODES_LATER = notice(
+  'nodes-later',
+  'The nodes are planned, checked and upgraded once the masters are well.',
+);
+
+/** What an upgrade would do, and everything that would stop it. */
+export async function plan(options: PlanOptions, runtime: Runtime): Promise<Plan> {
+  const {
+    session,
+    plan: parts,
+    findings,
+  } = await planOperation(upgradeOperation(options, runtime), options, runtime);
+  return describePlan(session.spec, parts, findings);
 }
 
-/** Nothing uses a new template yet, so this needs neither a question nor the lock. */
-async function makeTemplates({ session, plan, aims }: Prepared, { onPlan }: RunOptions): Promise<RollResult> {
-  const started = session.clock.now();
-  onPlan?.(plan);
-  report(session, plan.findings);
-  const targets = unique(aims.map(({ target }) => target));
-  for (const target of targets) await ensureTemplate(session, target);
-  const changed = targets.some(({ exists }) => !exists);
+/** Replaces the masters, then the nodes. Run again, it resumes. */
+export async function upgrade(options: UpgradeOptions, runtime: Runtime): Promise<RollResult> {
+  return runOperation(upgradeOperation(options, runtime), options, runtime);
+}
+
+function upgradeOperation(
+  options: UpgradeOptions,
+  runtime: Runtime,
+): Operation<PlannedRoll, Rolled, RollResult> {
+  assertCompatible(options);
+  const { only, toGroupTemplate } = options;
+  const shared = rollOperation(options, runtime);
   return {
-    status: 'done',
-    changed,
-    plan,
-    masters: { replaced: [] },
-    nodes: nothingRolled(),
-    elapsedMs: session.clock.now() - started,
+    ...shared,
+    command: 'upgrade',
+    resumes:
+      only === 'templates' ? 'any' : ['nodes', ...when(includesMasters(options), 'masters-upgrade' as const)],
+    variables: options.kubeUp?.variables,
+    read(spec) {
+      const pools = only === 'masters' ? [] : spec.nodePools.map((pool): Subject => ({ role: 'node', pool }));
+      const subjects = [...pools, ...when<Subject>(includesMasters(options), { role: 'master' })];
+      return checkUserMetadata(
+        spec,
+        toGroupTemplate ? [] : subjects,
+        userMetadata(spec, options, runtime.cwd),
+      );
+    },
+    plan: (cluster) => planUpgrade(cluster, options),
+    async apply(run, parts) {
+      const { nodesLater, version } = parts;
+      await recordIntent(run, parts, options);
+      const later =
+        nodesLater &&
+        (async () => {
+          const cluster = observe(run);
+          const nodes = await nodesLater(cluster);
+          const findings = await preflight(combine(await impactOfNodes(cluster, nodes)), cluster);
+          shared.show(run.spec, { version, nodes }, findings);
+          report(run, findings);
+          return nodes;
+        });
+      return rollBoth(run, parts, storeApplied, later);
+    },
+    async finish(session, parts, rolled) {
+      // Nothing uses a new template yet, so making one needs neither a question nor the lock.
+      const targets = unique(parts.aims?.map(({ target }) => target) ?? []);
+      for (const target of targets) await ensureTemplate(session, target);
+      return {
+        ...shared.finish(session, parts, rolled),
+        ...(targets.some(({ exists }) => !exists) && { changed: true }),
+      };
+    },
   };
+}
+
+async function planUpgrade(cluster: Cluster, options: PlanOptions): Promise<PlannedRoll> {
+  const { spec, env, cwd } = cluster;
+  const { only, refreshImage } = options;
+  const releases = await openReleases(cluster, options.kubeUp);
+  const { version } = releases;
+  const deliberate = isDeliberate(options, env);
+  const drafting: Drafting = {
+    cluster,
+    releases,
+    namer: new TemplateNamer(cluster),
+    userMetadata: userMetadata(spec, options, cwd),
+    version,
+    refreshImage,
+    isBare: !spec.file && !deliberate,
+  };
+  if (only === 'templates') {
+    const aims = await targetEach(await cluster.groups(options.pools), (group) =>
+      draftTarget(drafting, group),
+    );
+    return { version, aims, impact: combine(impactOfTemplates(aims)) };
+  }
+
+  const plane = includesMasters(options) ? await observeControlPlane(cluster) : undefined;
+  const planNodes = (now: Cluster) => planNodeUpgrade({ ...drafting, cluster: now }, options, deliberate);
+  if (!plane || (plane.masters.length === 0 && !only)) {
+    return planRoll(cluster, { version, nodes: await planNodes(cluster) }, when(plane, NO_MASTERS));
+  }
+  const masters = await planMasterUpgrade(drafting, plane, { ...options, withNodes: !only });
+  if (only) return planRoll(cluster, { version, masters });
+  const together = async (now: Cluster) =>
+    asOneUpgrade(masters?.upgrade ?? plane.record.content.upgrade, await planNodes(now));
+  return masters && (plane.open || !plane.kubernetes)
+    ? planRoll(cluster, { version, masters, nodesLater: together }, [NODES_LATER])
+    : planRoll(cluster, { version, masters, nodes: await together(cluster) });
+}
+
+/** Masters and nodes that go up together come back together, even if the run was killed between the two. */
+function asOneUpgrade(masters: UpgradeRecord | undefined, nodes: NodePlan): NodePlan {
+  const { startedAt = '', withNodes, state } = masters ?? {};
+  const haveFollowed = Object.values(nodes.journal.content.groups).some(
+    (group) => group.startedAt >= startedAt,
+  );
+  if (!withNodes || haveFollowed || (state !== 'rolling' && state !== 'done')) return nodes;
+  for (const group of nodes.groups) group.record.startedAt = startedAt;
+  return nodes;
+}
+
+/** Before the first change, so that a colleague with no cluster file goes on to the same target. */
+async function recordIntent(run: LockedRun, parts: PlannedRoll, options: PlanOptions): Promise<void> {
+  const { spec } = run;
+  const { nodes, nodesLater } = parts;
+  const journal = nodes?.journal ?? (await observe(run).journal());
+  const earlier = journal.content.upgrade;
+  const version = parts.version ?? earlier?.version;
+  const groups = nodesLater ? await observe(run).groups() : [];
+  const targets = {
+    ...Object.fromEntries(groups.map(({ path }) => [path, ''])),
+    ...earlier?.targets,
+    ...Object.fromEntries(
+      nodes?.groups.map(({ group, target }) => [group.path, digestOf(target.body.properties)]) ?? [],
+    ),
+  };
+  const inherited = spec.file ? undefined : earlier;
+  // A run for the masters alone leaves what an earlier one asked for the nodes.
+  if (options.only !== 'masters' || !earlier) {
+    const hooks = options.only === 'masters' ? [] : (inherited?.hooks ?? hooksOf(spec.upgrade));
+    const command = inherited?.hooks.length ? inherited.command : resumeCommand(options, spec, version);
+    journal.content.upgrade = { command, version, hooks, targets };
+  }
+  await journal.save(run.store);
+  const roles = rolesOf(parts);
+  await storePending(run, { ...roles, pools: [...roles.pools, ...groups.map(({ pool }) => pool.name)] });
 }

@@ -1,3 +1,5 @@
+import { observe } from '../cluster/cluster.ts';
+import { type Health, observeHealth } from '../cluster/health.ts';
 import { ignoredVariables } from '../config/ignored.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { parseDuration, SECOND } from '../core/duration.ts';
@@ -5,7 +7,6 @@ import { failure, hasCode, KuberollError, unless } from '../core/errors.ts';
 import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
-import { type Health, observeHealth } from '../cluster/health.ts';
 import { openCluster } from '../run/open.ts';
 
 export interface ValidateOptions extends Pick<SpecOptions, 'config' | 'state' | 'context'> {
@@ -28,7 +29,7 @@ export async function validate(options: ValidateOptions, runtime: Runtime): Prom
   if (timeoutMs === undefined)
     throw failure('bad-flags', '--wait must be a duration with a unit, such as 90s or 15m.');
   report(runtime, ignoredVariables(runtime.env, 'validate'));
-  const session = await openCluster(options, runtime);
+  const session = await openCluster('validate', options, runtime);
 
   let latest: Validation | KuberollError | undefined;
   let degradedSince: number | undefined;
@@ -36,7 +37,10 @@ export async function validate(options: ValidateOptions, runtime: Runtime): Prom
     session,
     { what: 'a healthy cluster', timeoutMs, intervalMs: 15 * SECOND, eager: true },
     async () => {
-      latest = await observeHealth(session).then((health) => judge(health, allowedNotReady), ifWorthWaiting);
+      latest = await observeHealth(observe(session)).then(
+        (health) => judge(health, allowedNotReady),
+        ifWorthWaiting,
+      );
       if (latest instanceof KuberollError) return new Pending('its API does not answer');
       const { status, expected, ready } = latest;
       runtime.emit({ kind: 'progress', done: ready, total: expected, active: [] });

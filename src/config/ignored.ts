@@ -2,7 +2,8 @@ import type { Finding } from '../core/findings.ts';
 import type { Environment } from '../core/runtime.ts';
 import { VARIABLES } from './variables.ts';
 
-type Command = 'up' | 'upgrade' | 'down' | 'validate';
+/** The commands that stand in for a script of the originals, which would act on another provider. */
+const STAND_INS = ['up', 'down', 'validate', 'upgrade.sh'];
 
 /** Read by a command itself, or by the boot scripts' release, rather than through a key of cluster.yaml. */
 const READ_ELSEWHERE = new Set([
@@ -63,27 +64,34 @@ const CREATION_ONLY =
   /^network\.|\.(count|dataDiskSizeGb|preemptible|maxPerGroup|localSsds|scopes|serviceAccount)$/;
 
 /** A warning for each kube-up variable that is set and will have no effect. Values are never shown. */
-export function ignoredVariables(env: Environment, command: Command): Finding[] {
+export function ignoredVariables(env: Environment, command: string): Finding[] {
   const set = Object.keys(env).filter((name) => env[name] && env[name] !== AS_WE_DO[name]);
   const warnings = set.toSorted().flatMap((name): Finding[] => {
     const remedy = whyIgnored(name, command);
     const message = `${name} is set, but has no effect on \`${command}\`.`;
     return remedy ? [{ severity: 'warning', code: 'ignored-variable', message, remedy }] : [];
   });
-  return [...otherProvider(env), ...warnings];
+  return [...otherProvider(env, command), ...warnings];
 }
 
-function whyIgnored(name: string, command: Command): string | undefined {
+function whyIgnored(name: string, command: string): string | undefined {
   const variable = VARIABLES.find((known) => known.name === name);
-  if (command === 'upgrade' && CREATION_ONLY.test(variable?.key ?? '')) {
-    return 'An upgrade keeps this as the live cluster has it.';
+  if (!['up', 'down', 'validate'].includes(command) && CREATION_ONLY.test(variable?.key ?? '')) {
+    return 'Only `up` applies it. This command keeps it as the live cluster has it.';
   }
   if (variable || READ_ELSEWHERE.has(name)) return undefined;
   return UNSUPPORTED.find(([names]) => names.test(name))?.[1];
 }
 
-function otherProvider({ KUBERNETES_PROVIDER: provider }: Environment): Finding[] {
+function otherProvider({ KUBERNETES_PROVIDER: provider }: Environment, command: string): Finding[] {
   if (!provider || provider === 'gce') return [];
   const message = `KUBERNETES_PROVIDER is ${provider}, and kuberoll works only on Compute Engine.`;
-  return [{ severity: 'error', code: 'provider', message, remedy: 'Set it to gce, or unset it.' }];
+  return [
+    {
+      severity: STAND_INS.includes(command) ? 'error' : 'warning',
+      code: 'provider',
+      message,
+      remedy: 'Set it to gce, or unset it.',
+    },
+  ];
 }

@@ -191,6 +191,7 @@ export const CODES = {
   unauthenticated: 'Google did not accept the credentials.',
   unavailable: 'Google kept failing.',
   'unclosed-here-document': 'A here-document takes in the rest of the script.',
+  uncordoned: 'Something else uncordoned a Node in the middle of its drain.',
   unfinished: 'Another run stopped half-way, and has to be finished or undone first.',
   unreachable: 'A server does not answer.',
   'unreadable-file': 'A file cannot be read.',

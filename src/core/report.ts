@@ -1,5 +1,5 @@
 import type { Code } from './codes.ts';
-import { messageOf, refuseOnErrors } from './errors.ts';
+import { KuberollError, messageOf, orFailure, refuseOnErrors } from './errors.ts';
 import { type Finding, warning } from './findings.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -19,4 +19,15 @@ export function warn(reporter: Reporter, code: Code, cause: unknown, remedy: str
 /** Tells of a step. `subject` is a resource's name, path or URL. */
 export function say({ emit }: Reporter, subject: string, message: string): void {
   emit({ kind: 'step', subject: subject.replace(/^(https:.*\/)?projects\/.*\//, ''), message });
+}
+
+/** For work that may fail without stopping the run. */
+export async function orWarn(
+  reporter: Reporter,
+  code: Code,
+  remedy: string,
+  work: () => Promise<unknown>,
+): Promise<void> {
+  const outcome = await orFailure(work());
+  if (outcome instanceof KuberollError) warn(reporter, code, outcome, remedy);
 }

@@ -7,6 +7,8 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 export interface Runtime {
   env: Environment;
   cwd: string;
+  /** The name of the drop-in script that was started, such as `upgrade.sh`. */
+  script?: string;
   clock: Clock;
   signal: AbortSignal;
   emit: (event: Event) => void;

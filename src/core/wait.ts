@@ -20,11 +20,13 @@ export interface Wait {
   remedy?: string;
 }
 
+export type Probe<T> = () => T | Pending | Promise<T | Pending>;
+
 /** Polls until `probe` answers with something other than `Pending`. */
 export async function waitFor<T>(
   { clock, signal }: Pick<Runtime, 'clock' | 'signal'>,
   { what, timeoutMs, intervalMs = SECOND, eager, code = 'timeout', remedy }: Wait,
-  probe: () => T | Pending | Promise<T | Pending>,
+  probe: Probe<T>,
 ): Promise<T> {
   const deadline = clock.now() + timeoutMs;
   for (;;) {

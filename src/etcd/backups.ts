@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { by, groupBy } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { type DocumentKind, readDocument, writeDocument } from '../state/document.ts';
-import type { Store } from '../state/store.ts';
+import type { Store, StoreReader } from '../state/store.ts';
 import { isWhole, sha256Of } from './snapshot.ts';
 
 const FOLDER = 'etcd/';
@@ -46,8 +46,8 @@ export function expired(backups: Backup[], keep: number, inUse: (string | undefi
   return backups.filter((backup) => !kept.includes(backup) && !inUse.includes(backup.name));
 }
 
-export class Backups {
-  constructor(readonly store: Store) {}
+export class Backups<Where extends StoreReader = Store> {
+  constructor(readonly store: Where) {}
 
   /** Oldest first. */
   async list(): Promise<Backup[]> {
@@ -62,12 +62,12 @@ export class Backups {
     return (await readDocument(this.store, manifestOf(name))).content;
   }
 
-  async describe(backup: Backup): Promise<void> {
+  async describe(this: Backups, backup: Backup): Promise<void> {
     await writeDocument(this.store, manifestOf(backup.name), backup);
   }
 
   /** Stores a snapshot, and reads it back. */
-  async put(name: string, data: Buffer, version?: string): Promise<Backup['etcd']> {
+  async put(this: Backups, name: string, data: Buffer, version?: string): Promise<Backup['etcd']> {
     const etcd = { version, bytes: data.length, sha256: sha256Of(data) };
     await this.store.write(snapshotFileOf(name), data);
     await this.read({ name, etcd });
@@ -85,7 +85,7 @@ export class Backups {
     );
   }
 
-  async forget(name: string): Promise<void> {
+  async forget(this: Backups, name: string): Promise<void> {
     await this.store.delete(snapshotFileOf(name));
     await this.store.delete(manifestOf(name).name);
   }

@@ -84,7 +84,7 @@ export function isUnknownAccount(error: unknown): boolean {
 }
 
 /** Google allows a new account seven minutes to become known. */
-export function onceAccountsAreKnown(runtime: Runtime, work: () => Promise<void>): Promise<void> {
+export function onceAccountsAreKnown<T>(runtime: Runtime, work: () => Promise<T>): Promise<T> {
   const wait = {
     what: 'a new service account to become usable',
     timeoutMs: 7 * MINUTE,

@@ -6,7 +6,7 @@ import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { FailedOperation, operationError } from './errors.ts';
 import { type Call, type Google, rootUrlOf } from './google.ts';
-import { locate, pathOf } from './paths.ts';
+import { holdsVms, locate, pathOf } from './paths.ts';
 import { type SdkRequest, sendThroughSdk } from './sdk.ts';
 import type { Metadata, Operation } from './types.ts';
 
@@ -27,6 +27,8 @@ interface Listing {
 }
 
 type Page = Record<string, unknown> & { nextPageToken?: string };
+
+export type ComputeReader = Pick<Compute, 'get' | 'find' | 'read' | 'list' | 'listEverywhere'>;
 
 /** Compute Engine, by resource path. A change returns once its operation is seen to have succeeded. */
 export class Compute {
@@ -77,14 +79,20 @@ export class Compute {
     return this.#change(`change ${pathOf(path)}`, path, 'patch', { body });
   }
 
-  /** Succeeds if the resource is already gone. */
+  /** Succeeds if the resource is already gone. VMs go through machine/destroy.ts alone. */
   async delete(path: string): Promise<void> {
-    await unless(['not-found'], this.#change(`delete ${pathOf(path)}`, path, 'delete', {}));
+    if (holdsVms(path)) throw new TypeError(`${path} must be deleted by \`destroy\`.`);
+    await unless(['not-found'], this.act(path, 'delete'));
   }
 
   /** Any other change, such as `resize` or `setMetadata`. */
   act(path: string, method: string, change: Change = {}): Promise<void> {
-    return this.#change(`${method} on ${pathOf(path)}`, path, method, change);
+    return this.#change(
+      `${method === 'delete' ? method : `${method} on`} ${pathOf(path)}`,
+      path,
+      method,
+      change,
+    );
   }
 
   async #change(what: string, path: string, method: string, change: Change): Promise<void> {

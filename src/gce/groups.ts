@@ -1,5 +1,5 @@
 import type { KuberollError } from '../core/errors.ts';
-import type { Compute } from './compute.ts';
+import type { Compute, ComputeReader } from './compute.ts';
 import { operationError } from './errors.ts';
 import { locate, nameOf, pathOf } from './paths.ts';
 import type { InstanceGroupManager, ManagedInstance } from './types.ts';
@@ -19,7 +19,7 @@ export interface Member {
 
 export const isLeaving = ({ action }: Member) => action === 'DELETING' || action === 'ABANDONING';
 
-export async function listMembers(compute: Compute, group: string): Promise<Member[]> {
+export async function listMembers(compute: ComputeReader, group: string): Promise<Member[]> {
   const listing = { method: 'listManagedInstances', field: 'managedInstances' };
   return (await compute.list<ManagedInstance>(group, listing)).map((managed) => {
     const name = managed.name ?? nameOf(managed.instance ?? '');

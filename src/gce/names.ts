@@ -1,4 +1,7 @@
 import { createHash } from 'node:crypto';
+import type { Role } from '../release/artifacts/types.ts';
+import { accountEmail } from './accounts.ts';
+import type { Owner } from './ownership.ts';
 
 // Every name that `up` gives. Where the original kube-up made the same thing, the name is the same.
 
@@ -24,4 +27,5 @@ export const groupName = (prefix: string, index: number, groups: number) =>
 export const masterTag = (cluster: string) => named(cluster, 'master');
 export const nodeTag = (cluster: string) => named(cluster, 'minion');
 
-export const accountId = (cluster: string, role: 'master' | 'node') => named(cluster, role, 30);
+export const ownAccount = ({ project, name }: Owner, role: Role) =>
+  accountEmail(project, named(name, role, 30));

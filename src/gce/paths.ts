@@ -42,3 +42,12 @@ export function parentOf(url: string): string {
   const path = pathOf(url);
   return path.slice(0, path.lastIndexOf('/'));
 }
+
+/** Whether it is a VM, or a managed group, whose VMs go with it. */
+export const holdsVms = (path: string) => /^instance(s|GroupManagers)$/.test(locate(path).collection);
+
+/** `undefined` for a global resource. */
+export function regionOfPath(url: string): string | undefined {
+  const { region, zone } = locate(url);
+  return region ?? (zone && regionOf(zone));
+}

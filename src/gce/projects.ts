@@ -21,6 +21,17 @@ export class Projects {
     return String(project.projectNumber);
   }
 
+  async bindings(resource: string) {
+    const request = { resource, requestBody: { options: { requestedPolicyVersion: 3 } } };
+    const policy = await this.google.call(
+      this.runtime,
+      { what: `read the roles in project ${resource}` },
+      (options) => this.api.getIamPolicy(request, options),
+    );
+    return policy.bindings as
+      { role: string; members: string[]; condition?: { title: string; expression: string } }[] | undefined;
+  }
+
   /** Those of `permissions` that the caller does not have on the project. */
   async lacking(resource: string, permissions: string[]): Promise<string[]> {
     const held = await this.google.call(

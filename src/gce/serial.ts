@@ -1,5 +1,5 @@
 import { unless } from '../core/errors.ts';
-import type { Compute } from './compute.ts';
+import type { ComputeReader } from './compute.ts';
 
 const MOST_KEPT = 1024 * 1024;
 const OVERLAP = 80;
@@ -12,7 +12,7 @@ export class SerialConsole {
   #overlap = '';
 
   constructor(
-    private readonly compute: Compute,
+    private readonly compute: ComputeReader,
     private readonly vm: string,
   ) {}
 

@@ -20,7 +20,12 @@ export interface AttachedDisk {
   mode?: string;
   type?: string;
   source?: string;
-  initializeParams?: { sourceImage?: string; diskSizeGb?: string; diskType?: string };
+  initializeParams?: {
+    sourceImage?: string;
+    diskSizeGb?: string;
+    diskType?: string;
+    labels?: Record<string, string>;
+  };
 }
 
 export interface NetworkInterface {
@@ -34,6 +39,7 @@ export interface NetworkInterface {
 /** What a template and a VM have in common. */
 export interface InstanceProperties {
   machineType: string;
+  description?: string;
   canIpForward?: boolean;
   disks?: AttachedDisk[];
   metadata?: Metadata;
@@ -116,6 +122,27 @@ export interface Quota {
   usage?: number;
 }
 
-export function metadataValue(holder: { metadata?: Metadata }, key: string): string | undefined {
-  return holder.metadata?.items?.find((item) => item.key === key)?.value;
+/** All that `instances.insert` takes, fields unknown to us included. */
+export interface VmBody extends InstanceProperties {
+  name: string;
+  description?: string;
+  deletionProtection?: boolean;
 }
+
+export interface Disk {
+  name: string;
+  description?: string;
+  type: string;
+  sizeGb: string;
+  sourceImage?: string;
+  labels?: Record<string, string>;
+  diskEncryptionKey?: { kmsKeyName?: string };
+}
+
+export function bootDiskOf({ disks }: InstanceProperties) {
+  return disks?.find((disk) => disk.boot)?.initializeParams;
+}
+
+/** A VM that is being stopped may still be running its pods. */
+export const isDown = (vm?: Instance) =>
+  !vm || !['RUNNING', 'STOPPING', 'PENDING_STOP', 'SUSPENDING'].includes(vm.status);

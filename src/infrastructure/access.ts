@@ -1,11 +1,12 @@
-import { BUCKET_GRANTS } from '../boot/kubeadm/layout.ts';
+import { BUCKET_GRANTS } from '../boot/layout.ts';
 import { unique } from '../core/collections.ts';
 import type { Account } from '../gce/accounts.ts';
+import { ownAccount } from '../gce/names.ts';
 import { markOf } from '../gce/ownership.ts';
+import type { Reader } from '../session/session.ts';
 import type { BucketPlace } from '../state/bucket.ts';
 import { type Binding, type Grant, sameBindings, withGrants, withoutProjectWide } from '../state/sharing.ts';
-import type { Session } from '../session/session.ts';
-import { ownAccount, type Site } from './observe.ts';
+import type { Site } from './observe.ts';
 import type { RolePlan } from './roles.ts';
 
 /** The VMs' identities, and what each may read. */
@@ -20,11 +21,11 @@ export interface AccessPlan {
 }
 
 export async function planAccess(
-  session: Session,
+  reader: Reader,
   { bucket, sharing, accounts }: Site,
   roles: RolePlan[],
 ): Promise<AccessPlan> {
-  const { spec, projects } = session;
+  const { spec, projects } = reader;
   const resolved = async (email: string) =>
     email === 'default'
       ? `${await projects.numberOf(spec.project)}-compute@developer.gserviceaccount.com`

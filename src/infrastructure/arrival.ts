@@ -1,19 +1,20 @@
-import { APPLIED_CONFIG_MAP } from '../boot/kubeadm/layout.ts';
+import { bootOf } from '../boot/boot.ts';
+import { APPLIED_CONFIG_MAP } from '../boot/layout.ts';
+import type { BootRecord } from '../boot/new-cluster.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
 import { failure, hasCode, KuberollError } from '../core/errors.ts';
 import { say } from '../core/report.ts';
-import { Pending, type Wait, waitFor } from '../core/wait.ts';
+import { Pending } from '../core/wait.ts';
 import { counted, listed } from '../core/words.ts';
 import { nameOf } from '../gce/paths.ts';
 import { Connection } from '../kube/connection.ts';
 import { accessFrom, loadKubeconfig } from '../kube/kubeconfig.ts';
-import { NodeIndex } from '../kube/node-index.ts';
-import { NODES, slimNode } from '../kube/nodes.ts';
+import { listNodes } from '../kube/nodes.ts';
+import { awaitBoot, type BootWait } from '../machine/await-boot.ts';
 import { revise, type Session } from '../session/session.ts';
-import { ensureKubeconfig, type KubeconfigResult } from '../commands/kubeconfig.ts';
-import { ensureJoinToken } from '../nodes/templates.ts';
 import type { Built } from './build.ts';
 import { Fleet } from './fleet.ts';
+import { ensureKubeconfig, type KubeconfigResult } from './kubeconfig.ts';
 
 /** What was seen of a cluster that works. */
 export interface Arrival {
@@ -30,8 +31,6 @@ export interface Patience {
   apiTimeoutMs?: number;
 }
 
-const APPLIED = `/api/v1/namespaces/${APPLIED_CONFIG_MAP.namespace}/configmaps/${APPLIED_CONFIG_MAP.name}`;
-
 // A new balancer takes a minute or two. After that, the way to the API is closed, not slow.
 const API_GRACE = 5 * MINUTE;
 const STRAGGLER_GRACE = 30 * SECOND;
@@ -42,27 +41,40 @@ const REACH_REMEDY =
 /** Returns once the API answers through the user's own kubeconfig, and every machine has booted and is Ready. */
 export async function awaitCluster(base: Session, built: Built, patience: Patience): Promise<Arrival> {
   const { allowedNotReady = 0, apiTimeoutMs = base.spec.upgrade.bootTimeout } = patience;
-  const kubeconfig = await ensureKubeconfig(base, built.record);
+  const kubeconfig = await ensureKubeconfig(base, bootOf(built.master.properties).record as BootRecord);
   const load = async () => accessFrom(await loadKubeconfig(base, kubeconfig.context));
   const session = revise(base, { connection: new Connection(base.env, load) });
   const fleet = new Fleet(session, built, allowedNotReady);
 
   await awaitApi(session, fleet, kubeconfig.server, apiTimeoutMs);
-  await Promise.all(built.nodeTemplates.map((template) => ensureJoinToken(session, template)));
+  await Promise.all(
+    built.nodes.map(async ({ name, properties }) => bootOf(properties).admit?.(session, name)),
+  );
   await awaitMachines(session, fleet);
   const { masters, nodes, late } = fleet;
   return { kubeconfig, masters: masters.map(nameOf), nodes: nodes.map(nameOf), notReady: late.map(nameOf) };
 }
 
+/** At the deadline, the console of a late machine is the best clue. */
+const watching = (fleet: Fleet) => ({
+  intervalMs: 5 * SECOND,
+  eager: true,
+  suspect: () => fleet.late[0],
+  remedy: 'Run the same command again to wait longer.',
+});
+
 async function awaitApi(session: Session, fleet: Fleet, server: string, timeoutMs: number): Promise<void> {
   const { kube, clock } = session;
+  const deadline = clock.now() + timeoutMs;
   let bootedAt: number | undefined;
-  await watch(session, fleet, { code: 'api-timeout', what: `the API at ${server}`, timeoutMs }, async () => {
-    const silence = await kube.once('GET', '/readyz', undefined, 5 * SECOND).then(() => undefined, asSilence);
+  const wait: BootWait = { ...watching(fleet), code: 'api-timeout', what: `the API at ${server}`, timeoutMs };
+  await awaitBoot(session, wait, async () => {
+    const silence = await kube.probe('/readyz').then(() => undefined, asSilence);
     if (!silence) return;
     await fleet.survey();
     if (!fleet.isMasterLate()) bootedAt ??= clock.now();
-    if (clock.now() - (bootedAt ?? Infinity) < API_GRACE) return new Pending(`it did not answer. ${silence}`);
+    const isDue = bootedAt !== undefined && clock.now() >= Math.min(bootedAt + API_GRACE, deadline);
+    if (!isDue) return new Pending(`it did not answer. ${silence}`);
     const message = `The masters have booted, but ${server} does not answer. ${silence}.`;
     throw failure('api-timeout', message, REACH_REMEDY);
   });
@@ -76,15 +88,11 @@ function asSilence(error: unknown): string {
 }
 
 function awaitMachines(session: Session, fleet: Fleet): Promise<void> {
-  const { kube, clock, spec, emit } = session;
-  const wait: Wait = {
-    code: 'boot-timeout',
-    what: 'every machine to be Ready',
-    timeoutMs: spec.upgrade.bootTimeout,
-  };
+  const { kube, clock, emit } = session;
+  const wait: BootWait = { ...watching(fleet), code: 'boot-timeout', what: 'every machine to be Ready' };
   let enoughSince: number | undefined;
-  return watch(session, fleet, wait, async () => {
-    await fleet.survey(new NodeIndex((await kube.scan(NODES, slimNode)).items));
+  return awaitBoot(session, wait, async () => {
+    await fleet.survey(await listNodes(kube));
     const { done, total } = fleet.count();
     const active = fleet.late.map(nameOf);
     emit({ kind: 'progress', done, total, active });
@@ -93,27 +101,8 @@ function awaitMachines(session: Session, fleet: Fleet): Promise<void> {
       const others = active.length > 0 ? `not ${listed(active)}` : 'the groups have not made the others';
       return new Pending(`${done} of ${counted(total, 'machine')} got there, and ${others}`);
     }
-    return (await kube.find(APPLIED))
+    return (await kube.find(APPLIED_CONFIG_MAP))
       ? undefined
       : new Pending('the masters have not yet applied the add-ons');
   });
-}
-
-/** At the deadline, the console of a late machine is the best clue. */
-async function watch(
-  session: Session,
-  fleet: Fleet,
-  wait: Wait,
-  probe: () => Promise<Pending | undefined>,
-): Promise<void> {
-  try {
-    await waitFor(session, { ...wait, intervalMs: 5 * SECOND, eager: true }, probe);
-  } catch (error) {
-    if (!(error instanceof KuberollError) || error.code !== wait.code || error.remedy) throw error;
-    if (error.code === 'api-timeout' && !fleet.isMasterLate()) {
-      throw failure(error.code, error.message, REACH_REMEDY);
-    }
-    const remedy = 'Run the same command again to wait longer.';
-    throw failure(error.code, error.message + (await fleet.clue()), remedy);
-  }
 }

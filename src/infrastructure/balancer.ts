@@ -1,10 +1,10 @@
-import { API_PORT } from '../boot/kubeadm/layout.ts';
+import { API_PORT } from '../boot/layout.ts';
 import type { Spec } from '../config/spec.ts';
 import { unique } from '../core/collections.ts';
+import { named } from '../gce/names.ts';
 import { inRegion, inZone, regionOf } from '../gce/paths.ts';
 import type { Layout } from './layout.ts';
 import { addressPath, publicAddress, type Seat, wantInternalAddress } from './masters.ts';
-import { named } from '../gce/names.ts';
 import { want, type Wanted } from './wanted.ts';
 
 // Passthrough balancers, which leave TLS to the API servers: one for the nodes, and one for the outside.

@@ -1,30 +1,31 @@
-import { type BootRecord, caHashOf, type ClusterFacts, storageUrlOf } from '../boot/kubeadm/record.ts';
+import { bootOf } from '../boot/boot.ts';
+import { caHashOf, type ClusterFacts, storageUrlOf } from '../boot/new-cluster.ts';
 import { unique } from '../core/collections.ts';
-import { pathOf } from '../gce/paths.ts';
+import { together } from '../core/together.ts';
+import { onceAccountsAreKnown } from '../gce/accounts.ts';
+import { onceFree } from '../gce/busy.ts';
+import { inGlobal, pathOf } from '../gce/paths.ts';
 import type { Address } from '../gce/resources.ts';
-import { SerialConsole } from '../gce/serial.ts';
-import type { InstanceTemplate, TemplateBody } from '../gce/types.ts';
-import { vmBucket } from '../session/bucket.ts';
+import type { TemplateBody } from '../gce/types.ts';
+import { BootLog } from '../machine/await-boot.ts';
+import { createVm, joinGroups } from '../machine/vm.ts';
+import type { Session } from '../session/session.ts';
 import { backendGroup, balancerAddress } from './balancer.ts';
 import { wantGroup } from './groups.ts';
+import { makeAll, repair } from './make.ts';
 import { masterBody, publicAddress, type Seat } from './masters.ts';
-import { bootRecordOf } from '../cluster/masters.ts';
 import type { CreatePlan } from './plan.ts';
 import type { RolePlan } from './roles.ts';
-import { type Rendering, templateFor } from './templates.ts';
-import type { Session } from '../session/session.ts';
-import type { NamedTemplate } from '../machine/template.ts';
-import { together } from '../core/together.ts';
-import { make, makeAll, repair } from './make.ts';
 import { provideSecrets } from './secrets.ts';
+import { provideTemplate, type Rendering } from './templates.ts';
 
 /** A cluster whose resources are all there, and whose VMs may still be booting. */
 export interface Built {
   plan: CreatePlan;
-  record: BootRecord;
-  nodeTemplates: TemplateBody[];
+  master: TemplateBody;
+  nodes: TemplateBody[];
   /** Those of restarted VMs, past the boot that failed. */
-  consoles: Map<string, SerialConsole>;
+  logs: BootLog[];
 }
 
 export type Sources = Pick<Rendering, 'checksums' | 'userMetadata'>;
@@ -37,24 +38,27 @@ export async function build(session: Session, plan: CreatePlan, sources: Sources
   const ipOf = await readAddresses(session, plan);
   const facts = plan.live?.record ?? (await factsOf(session, plan, ipOf));
   const rendering = { ...sources, version: plan.version, facts };
-  const draft = (role: RolePlan) => templateFor(session.spec, role, plan.site.inventory, rendering);
-  const drafts = await Promise.all([plan.masters, ...plan.pools].map(draft));
-  const [master, ...nodes] = (await together(drafts.map((one) => makeTemplate(session, one)))) as [
-    NamedTemplate,
-    ...NamedTemplate[],
+  const provide = (role: RolePlan) => provideTemplate(session, role, rendering);
+  const [master, ...nodes] = (await together([plan.masters, ...plan.pools].map(provide))) as [
+    TemplateBody,
+    ...TemplateBody[],
   ];
 
   // Masters first: once one exists, the cluster's version is settled for any rerun.
-  await together(plan.seats.map((seat) => makeMaster(session, plan, seat, master.body, ipOf)));
+  await together(plan.seats.map((seat) => makeMaster(session, plan, seat, master, ipOf)));
+  const pathOfTemplate = (index: number) =>
+    inGlobal(session.spec.project, 'instanceTemplates', nodes[index]?.name ?? '');
   const groups = plan.pools.flatMap((pool, index) =>
     pool.groups
       .filter(({ live }) => !live)
-      .map((group) => wantGroup(session.spec, group, nodes[index]?.path ?? '')),
+      .map((group) => wantGroup(session.spec, group, pathOfTemplate(index))),
   );
-  const consoles = await skipFailedBoots(session, plan);
+  const logs = plan.repairs
+    .filter(({ method }) => method === 'reset')
+    .map(({ path }) => new BootLog(session, path, bootOf(master.properties)));
+  await Promise.all(logs.map((log) => log.skip()));
   await together([makeAll(session, groups), ...plan.repairs.map((one) => repair(session, one))]);
-  const record = bootRecordOf(master.body.properties) as BootRecord;
-  return { plan, record, nodeTemplates: nodes.map(({ body }) => body), consoles };
+  return { plan, master, nodes, logs };
 }
 
 async function readAddresses({ compute }: Session, { foundation, site }: CreatePlan): Promise<IpOf> {
@@ -66,7 +70,7 @@ async function readAddresses({ compute }: Session, { foundation, site }: CreateP
 
 async function factsOf(session: Session, { layout, seats }: CreatePlan, ipOf: IpOf): Promise<ClusterFacts> {
   const { spec, env } = session;
-  const bucket = vmBucket(session);
+  const bucket = session.bucket();
   const addresses = seats.map(({ internal }) => ipOf(internal));
   const endpoint = seats.length === 1 ? (addresses[0] ?? '') : ipOf(balancerAddress(spec));
   const externals = layout.isPrivate
@@ -85,14 +89,6 @@ async function factsOf(session: Session, { layout, seats }: CreatePlan, ipOf: Ip
   };
 }
 
-async function makeTemplate(session: Session, template: NamedTemplate): Promise<NamedTemplate> {
-  if (template.exists) return template;
-  await make(session, template.path, template.body);
-  // If an earlier run's request won, its join token is the one.
-  const { name, properties } = await session.compute.get<InstanceTemplate>(template.path);
-  return { ...template, body: { name, properties } };
-}
-
 async function makeMaster(
   session: Session,
   { missing }: CreatePlan,
@@ -100,20 +96,10 @@ async function makeMaster(
   template: TemplateBody,
   ipOf: IpOf,
 ): Promise<void> {
-  const { spec, compute } = session;
-  if (missing.masters.includes(seat)) await make(session, seat.vm, masterBody(spec, seat, template, ipOf));
-  if (!missing.backends.includes(seat)) return;
-  await compute.act(backendGroup(spec, seat.zone), 'addInstances', {
-    body: { instances: [{ instance: seat.vm }] },
-  });
-}
-
-async function skipFailedBoots(
-  { compute }: Session,
-  { repairs }: CreatePlan,
-): Promise<Map<string, SerialConsole>> {
-  const restarted = repairs.filter(({ method }) => method === 'reset');
-  const consoles = new Map(restarted.map(({ path }) => [path, new SerialConsole(compute, path)]));
-  await Promise.all([...consoles.values()].map((serial) => serial.skip()));
-  return consoles;
+  const { spec } = session;
+  const create = () =>
+    createVm(session, seat.vm, masterBody(spec, seat, template, ipOf), { namesTemplate: false });
+  if (missing.masters.includes(seat)) await onceAccountsAreKnown(session, () => onceFree(session, create));
+  if (missing.backends.includes(seat))
+    await joinGroups(session, { path: seat.vm, groups: [backendGroup(spec, seat.zone)] });
 }

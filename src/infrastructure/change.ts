@@ -19,3 +19,10 @@ export function changeTo(action: Change['action'], path: string, ...details: (st
   const detail = [locate(path).zone, ...details].filter(Boolean).join(', ') || undefined;
   return { action, kind: kindInWords(path), name: nameOf(path), detail };
 }
+
+/** Under the lock, a plan may have shrunk since it was checked, but it must not have grown. */
+export function isWithin(changes: Change[], checked: Change[]): boolean {
+  const keyOf = ({ kind, name, action }: Change) => `${action === 'keep'} ${kind} ${name}`;
+  const known = new Set(checked.map(keyOf));
+  return changes.every((change) => change.action === 'keep' || known.has(keyOf(change)));
+}

@@ -3,7 +3,7 @@ import { counted } from '../core/words.ts';
 import { type Change, changeTo } from './change.ts';
 import { KIND_NAMES } from './inventory.ts';
 import type { CreatePlan } from './plan.ts';
-import { stemOf } from './templates.ts';
+import { templateStem } from './templates.ts';
 
 export function changesOf(spec: Spec, plan: CreatePlan): Change[] {
   const { site, layout, access, masters, pools, missing, version } = plan;
@@ -32,7 +32,7 @@ export function changesOf(spec: Spec, plan: CreatePlan): Change[] {
     ),
     ...[masters, ...pools]
       .filter(({ running }) => !running)
-      .map(({ subject }) => create(KIND_NAMES.instanceTemplates, stemOf(spec, subject), version)),
+      .map(({ subject }) => create(KIND_NAMES.instanceTemplates, templateStem(spec, subject), version)),
     ...missing.masters.map(({ vm }) => changeTo('create', vm, masters.properties.machineType)),
     ...missing.backends
       .filter((seat) => !missing.masters.includes(seat))

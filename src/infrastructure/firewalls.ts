@@ -1,11 +1,11 @@
-import { API_PORT } from '../boot/kubeadm/layout.ts';
+import { API_PORT } from '../boot/layout.ts';
 import type { Spec } from '../config/spec.ts';
+import { masterTag, named, nodeTag } from '../gce/names.ts';
 import { isOwnedBy } from '../gce/ownership.ts';
 import { inGlobal } from '../gce/paths.ts';
 import type { Firewall } from '../gce/resources.ts';
 import { type Inventory, networkProjectOf } from './inventory.ts';
 import type { Layout } from './layout.ts';
-import { masterTag, named, nodeTag } from '../gce/names.ts';
 import { type Repair, want, type Wanted } from './wanted.ts';
 
 const PRIVATE_RANGES = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16'];

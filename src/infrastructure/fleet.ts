@@ -1,13 +1,22 @@
+import pMap from 'p-map';
+import { newVmBoot } from '../boot/new-cluster.ts';
+import type { BootReport } from '../boot/types.ts';
 import { sum } from '../core/collections.ts';
+import { failure } from '../core/errors.ts';
 import { isUnknownAccount } from '../gce/accounts.ts';
 import { quoteConsole } from '../gce/console.ts';
 import { isLeaving, listMembers } from '../gce/groups.ts';
+import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import type { NodeIndex } from '../kube/node-index.ts';
-import { isReady } from '../kube/types.ts';
+import { BootLog, nodePending } from '../machine/await-boot.ts';
 import type { Session } from '../session/session.ts';
-import { BootWatch } from './boots.ts';
 import type { Built } from './build.ts';
+
+// Enough to catch a template that cannot boot, without a request for each of a thousand VMs.
+const CONSOLES_A_ROUND = 24;
+const REMEDY =
+  'Fix the cause and run the same command again; a VM that may be running pods is not restarted for you, so if the same boot is reported, run `gcloud compute instances reset` on it. If it lies in the scripts or their settings, run `kuberoll upgrade` instead, or `kuberoll down` first if the API never came up.';
 
 /** The VMs of a cluster that is coming up, by their paths, as of the last survey. */
 export class Fleet {
@@ -17,7 +26,8 @@ export class Fleet {
   late: string[] = [];
 
   #size = 0;
-  readonly #boots: BootWatch;
+  /** In the order in which they were last read. */
+  readonly #logs: Map<string, BootLog>;
   readonly #groups: string[];
   /** VMs that this run started. A Node of their name may be their predecessor's. */
   readonly #fresh: string[];
@@ -25,16 +35,16 @@ export class Fleet {
 
   constructor(
     private readonly session: Session,
-    { plan, consoles }: Built,
+    { plan, logs }: Built,
     private readonly allowedNotReady: number,
   ) {
     const { seats, missing, pools, site } = plan;
 
     this.masters = seats.map(({ vm }) => vm);
-    this.#boots = new BootWatch(session, consoles);
+    this.#logs = new Map(logs.map((log) => [log.vm, log]));
     this.#groups = pools.flatMap(({ groups }) => groups.map(({ path }) => path));
-    this.#fresh = [...missing.masters.map(({ vm }) => vm), ...consoles.keys()];
-    this.#isInService = site.stored?.phase === 'ready';
+    this.#fresh = [...missing.masters.map(({ vm }) => vm), ...this.#logs.keys()];
+    this.#isInService = site.phase === 'ready';
   }
 
   /** Without `index`, as before the API answers, only the consoles tell. Fails as soon as waiting is of no use. */
@@ -42,13 +52,18 @@ export class Fleet {
     await this.#readGroups();
     const vms = [...this.masters, ...this.nodes];
     const isLate = (vm: string) =>
-      index ? !isReady(index.of(vm)) || !this.#hasBooted(vm) : this.#boots.of(vm) !== 'ready';
+      index ? nodePending(index.of(vm)) || !this.#hasBooted(vm) : this.#state(vm) !== 'ready';
     // A console that was silent may only have been read too early.
-    await this.#boots.look(vms.filter((vm) => isLate(vm) || this.#boots.of(vm) === 'silent'));
+    await this.#readConsoles(vms.filter((vm) => isLate(vm) || this.#state(vm) === 'silent'));
     this.late = vms.filter(isLate);
-    const isStillLate = (vm: string) => this.late.includes(vm);
-    await this.#boots.assertBooting(this.masters.filter(isStillLate), 0);
-    await this.#boots.assertBooting(this.nodes.filter(isStillLate), this.allowedNotReady);
+    const failedOf = (some: string[]) => some.filter((vm) => this.#state(vm) === 'failed');
+    const failed = failedOf(this.masters)[0] ?? failedOf(this.nodes)[this.allowedNotReady];
+    if (failed)
+      throw failure(
+        'boot-failed',
+        `${nameOf(failed)} failed to boot.${await quoteConsole(this.session.compute, failed)}`,
+        REMEDY,
+      );
   }
 
   count(): { done: number; total: number } {
@@ -68,14 +83,30 @@ export class Fleet {
     return !this.isMasterLate() && total - done <= this.allowedNotReady;
   }
 
-  async clue(): Promise<string> {
-    const [vm] = this.late;
-    return vm ? quoteConsole(this.session.compute, vm) : '';
+  #state(vm: string): BootReport['state'] | undefined {
+    return this.#logs.get(vm)?.report?.state;
+  }
+
+  /** Reads those that have waited longest. */
+  async #readConsoles(vms: string[]): Promise<void> {
+    const turns = new Map([...this.#logs.keys()].map((vm, index) => [vm, index + 1]));
+    const due = vms
+      .filter((vm) => this.#state(vm) !== 'ready')
+      .sort((a, b) => (turns.get(a) ?? 0) - (turns.get(b) ?? 0));
+    const read = (vm: string) => {
+      const log = this.#logs.get(vm) ?? new BootLog(this.session, vm, newVmBoot('node'));
+      this.#logs.delete(vm);
+      this.#logs.set(vm, log);
+      return log.read();
+    };
+    await pMap(due.slice(0, Math.max(CONSOLES_A_ROUND, due.length / 10)), read, {
+      concurrency: CONSOLES_A_ROUND,
+    });
   }
 
   /** A Node is Ready before its script has run the user's last step. */
   #hasBooted(vm: string): boolean {
-    const boot = this.#boots.of(vm);
+    const boot = this.#state(vm);
     const mayBeStale = this.#isInService && this.#fresh.includes(vm);
     return boot === 'ready' || (boot === 'silent' && !mayBeStale);
   }
@@ -91,8 +122,8 @@ export class Fleet {
     this.#size = sum(managers, ({ targetSize = 0 }) => targetSize);
     this.nodes = members.map(({ path }) => path);
     // A group that cannot make a VM tries for ever, and no operation says so.
-    const failures = members.flatMap(({ failure }) => failure ?? []);
-    const fatal = failures.filter((failure) => !failure.transient && !isUnknownAccount(failure));
+    const failures = members.flatMap((member) => member.failure ?? []);
+    const fatal = failures.filter((error) => !error.transient && !isUnknownAccount(error));
     if (fatal.length > this.allowedNotReady) throw fatal[0];
   }
 }

@@ -1,15 +1,15 @@
+import { prefixOf } from '../cluster/groups.ts';
 import type { PoolConfig } from '../config/schema.ts';
 import type { Spec } from '../config/spec.ts';
 import { sum } from '../core/collections.ts';
+import { groupName, named } from '../gce/names.ts';
 import { isOwnedBy } from '../gce/ownership.ts';
 import { inZone, nameOf, pathOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
-import type { Inventory } from './inventory.ts';
-import { prefixOf } from '../cluster/groups.ts';
-import { groupName, named } from '../gce/names.ts';
+import { DEFAULT_NODES } from '../machine/settings.ts';
+import type { Site } from './observe.ts';
 import { want, type Wanted } from './wanted.ts';
 
-export const DEFAULT_NODES = 3;
 const MOST_PER_GROUP = 1000;
 // The group adds a hyphen and four characters.
 const LONGEST_BASE_NAME = 58;
@@ -35,12 +35,7 @@ export function groupSizes({ maxPerGroup }: PoolConfig, nodes: number): number[]
 }
 
 /** A pool is never shrunk, since that would take nodes away undrained, and never grown unless `count` says so. */
-export function planGroups(
-  spec: Spec,
-  pool: PoolConfig,
-  inventory: Inventory,
-  isFinished: boolean,
-): GroupPlan[] {
+export function planGroups(spec: Spec, pool: PoolConfig, { inventory, journal, phase }: Site): GroupPlan[] {
   const prefix = prefixOf(spec, pool);
   const existing = inventory
     .all('instanceGroupManagers')
@@ -48,14 +43,16 @@ export function planGroups(
     .map((live) => ({ path: pathOf(live.selfLink), size: live.targetSize ?? 0, live }));
   const isScaled = existing.some(({ live }) => live.status?.autoscaler);
   const count = pool.count ?? DEFAULT_NODES;
-  let lacking = count - sum(existing, ({ size }) => size);
-  if (existing.length > 0 && (isScaled || lacking <= 0 || (isFinished && pool.count === undefined)))
+  // The surge VMs of a stopped roll are no part of the pool.
+  const surgeOf = (path: string) => journal.content.groups[path]?.surge?.spares ?? 0;
+  let lacking = count - sum(existing, ({ path, size }) => size - surgeOf(path));
+  if (existing.length > 0 && (isScaled || lacking <= 0 || (phase === 'ready' && pool.count === undefined)))
     return existing;
 
   const plans = new Map<string, GroupPlan>(existing.map((group) => [group.path, group]));
   for (const { path, size: share } of idealGroups(spec, pool, count)) {
     const group = plans.get(path) ?? { path, size: 0 };
-    const more = Math.min(lacking, Math.max(share - group.size, 0));
+    const more = Math.min(lacking, Math.max(share - group.size + surgeOf(path), 0));
     lacking -= more;
     plans.set(path, { ...group, size: group.size + more });
   }

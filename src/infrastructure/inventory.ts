@@ -1,10 +1,10 @@
+import { prefixOf } from '../cluster/groups.ts';
 import type { Spec } from '../config/spec.ts';
 import { unique } from '../core/collections.ts';
 import { inGlobal, locate, pathOf } from '../gce/paths.ts';
 import type { Address, DiskRecord, Firewall, Network, Route, Router, Subnetwork } from '../gce/resources.ts';
 import type { Instance, InstanceGroupManager, InstanceTemplate, Resource } from '../gce/types.ts';
-import { prefixOf } from '../cluster/groups.ts';
-import type { Session } from '../session/session.ts';
+import type { Reader } from '../session/session.ts';
 
 interface Kinds {
   addresses: Address;
@@ -68,7 +68,7 @@ export class Inventory {
     this.#byPath = new Map([...byKind.values()].flat().map((item) => [pathOf(item.selfLink), item]));
   }
 
-  static async take({ compute, spec }: Session, kinds: Kind[]): Promise<Inventory> {
+  static async take({ compute, spec }: Reader, kinds: Kind[]): Promise<Inventory> {
     const starts = unique([spec.name, ...spec.nodePools.map((pool) => prefixOf(spec, pool))]);
     // Long names are cut, though never this short.
     const byName = `name eq "(${starts.map((start) => start.slice(0, 26)).join('|')}).*"`;

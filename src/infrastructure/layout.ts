@@ -2,13 +2,13 @@ import type { Spec } from '../config/spec.ts';
 import { sum } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
+import { named } from '../gce/names.ts';
 import { inGlobal, inRegion, pathOf, regionOf } from '../gce/paths.ts';
 import type { Subnetwork } from '../gce/resources.ts';
+import { DEFAULT_NODES } from '../machine/settings.ts';
 import { firstFree } from '../net/ranges.ts';
 import { type Inventory, networkProjectOf } from './inventory.ts';
-import { DEFAULT_NODES } from './groups.ts';
 import type { Live } from './live.ts';
-import { named } from '../gce/names.ts';
 
 /** The shape of a cluster: what exists, else what the spec says, else a default that fits its network. */
 export interface Layout {

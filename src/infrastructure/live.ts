@@ -1,4 +1,5 @@
-import type { BootRecord } from '../boot/kubeadm/record.ts';
+import { bootOf } from '../boot/boot.ts';
+import type { BootRecord } from '../boot/new-cluster.ts';
 import type { Spec } from '../config/spec.ts';
 import { unique } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
@@ -7,7 +8,6 @@ import { isOwnedBy } from '../gce/ownership.ts';
 import { inGlobal } from '../gce/paths.ts';
 import type { InstanceTemplate } from '../gce/types.ts';
 import { TEMPLATE_LABEL } from '../machine/body.ts';
-import { bootRecordOf } from '../cluster/masters.ts';
 import type { Site } from './observe.ts';
 
 /** A cluster whose masters have been made. From then on its version and its shape are fixed. */
@@ -17,19 +17,10 @@ export interface Live {
   record: BootRecord;
 }
 
-/** Fails for a cluster that another command has left half-way, which `up` must not try to mend. */
 export function liveCluster(spec: Spec, site: Site): Live | undefined {
-  site.masterRecord.assertAtRest();
-  if (site.stored?.phase === 'deleting') {
-    throw failure(
-      'unfinished',
-      `Cluster ${spec.name} is half deleted.`,
-      'Finish with `kuberoll down` first.',
-    );
-  }
   if (!isFounded(spec, site)) return undefined;
   const template = masterTemplate(spec, site);
-  const record = template && bootRecordOf(template.properties);
+  const record = template && bootOf(template.properties).record;
   if (template && record) return { template, record };
   throw failure(
     'no-template',
@@ -63,13 +54,15 @@ function masterTemplate(
       'Bring them onto one with `kuberoll upgrade -M` or `kuberoll rollback`.',
     );
   }
-  const path = running[0] ? inGlobal(spec.project, 'instanceTemplates', running[0]) : masterRecord.template();
-  if (path) return inventory.find<InstanceTemplate>(path);
+  // With no VM left, the last upgrade or rollback tells where it left them.
+  const { state, masters: [last] = [] } = masterRecord.content.upgrade ?? {};
+  const name = running[0] ?? last?.[state === 'done' ? 'target' : 'former'].labels?.[TEMPLATE_LABEL];
+  if (name) return inventory.find<InstanceTemplate>(inGlobal(spec.project, 'instanceTemplates', name));
 
   // No master is left to ask, and none was ever upgraded, unless the state that would say so is lost.
   const candidates = inventory
     .all('instanceTemplates')
-    .filter((template) => isOwnedBy(spec, template) && bootRecordOf(template.properties)?.role === 'master');
+    .filter((template) => isOwnedBy(spec, template) && bootOf(template.properties).record?.role === 'master');
   if (candidates.length <= 1) return candidates[0];
   const names = listed(candidates.map(({ name }) => name));
   throw failure(

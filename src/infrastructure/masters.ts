@@ -1,13 +1,13 @@
-import { DATA_DISK_DEVICE } from '../boot/kubeadm/layout.ts';
+import { DATA_DISK_DEVICE } from '../boot/layout.ts';
 import type { Spec } from '../config/spec.ts';
+import { masterName, named } from '../gce/names.ts';
 import { CLUSTER_LABEL, isOwnedBy, markOf } from '../gce/ownership.ts';
 import { inRegion, inZone, locate, nameOf, regionOf } from '../gce/paths.ts';
-import type { TemplateBody } from '../gce/types.ts';
+import type { TemplateBody, VmBody } from '../gce/types.ts';
+import { bodyFrom, TEMPLATE_LABEL } from '../machine/body.ts';
+import { diskTypeFor } from '../machine/settings.ts';
 import type { Inventory } from './inventory.ts';
-import { TEMPLATE_LABEL, type VmBody } from '../machine/body.ts';
 import type { Layout } from './layout.ts';
-import { diskTypeFor } from './machines.ts';
-import { masterName, named } from '../gce/names.ts';
 import { want, type Wanted } from './wanted.ts';
 
 /** The place of one master: what outlives its VM. All but `zone` are paths. */
@@ -71,13 +71,7 @@ export function masterBody(
   template: TemplateBody,
   ipOf: (path: string) => string,
 ): VmBody {
-  const { machineType, labels, metadata, disks = [], networkInterfaces = [] } = template.properties;
-  const zonal = (collection: string, name: string) =>
-    inZone(spec.project, seat.zone, collection, nameOf(name));
-  const bootDisks = disks.map(({ initializeParams: params, ...disk }) => ({
-    ...disk,
-    initializeParams: { ...params, diskType: zonal('diskTypes', params?.diskType ?? 'pd-standard') },
-  }));
+  const { properties } = template;
   const dataDisk = {
     source: seat.disk,
     deviceName: DATA_DISK_DEVICE,
@@ -85,15 +79,12 @@ export function masterBody(
     autoDelete: false,
     mode: 'READ_WRITE',
   };
-  return {
-    ...template.properties,
+  const own = {
+    ...properties,
     name: nameOf(seat.vm),
-    description: markOf(spec),
-    machineType: zonal('machineTypes', machineType),
-    labels: { ...labels, [TEMPLATE_LABEL]: template.name },
-    metadata: { items: metadata?.items },
-    disks: [...bootDisks, dataDisk],
-    networkInterfaces: networkInterfaces.map((nic) => ({
+    machineType: inZone(spec.project, seat.zone, 'machineTypes', properties.machineType),
+    disks: [dataDisk],
+    networkInterfaces: properties.networkInterfaces?.map((nic) => ({
       ...nic,
       networkIP: ipOf(seat.internal),
       accessConfigs: nic.accessConfigs?.map((config) => ({
@@ -102,4 +93,9 @@ export function masterBody(
       })),
     })),
   };
+  return bodyFrom(
+    { ...properties, description: markOf(spec), metadata: { items: properties.metadata?.items } },
+    own,
+    { [TEMPLATE_LABEL]: template.name },
+  );
 }

@@ -1,18 +1,18 @@
+import { bootOf } from '../boot/boot.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import { unique } from '../core/collections.ts';
-import { type Account, accountEmail, Accounts } from '../gce/accounts.ts';
+import { type Account, accountEmail } from '../gce/accounts.ts';
+import { ownAccount } from '../gce/names.ts';
 import { isOwnedBy } from '../gce/ownership.ts';
 import type { Instance } from '../gce/types.ts';
-import type { BucketStore } from '../state/bucket.ts';
-import { CLUSTER, type StoredCluster } from '../state/cluster.ts';
-import { readDocument } from '../state/document.ts';
-import { type BucketView, Sharing } from '../state/sharing.ts';
-import { vmBucket } from '../session/bucket.ts';
+import { machineOf, subjectsOf } from '../machine/user-metadata.ts';
+import type { Reader } from '../session/session.ts';
+import type { StoredCluster } from '../state/cluster.ts';
+import type { Journal } from '../state/journal.ts';
+import type { MasterRecord } from '../state/masters.ts';
+import type { Progress } from '../state/progress.ts';
+import type { BucketView } from '../state/sharing.ts';
 import { Inventory, type Kind } from './inventory.ts';
-import { bootRecordOf } from '../cluster/masters.ts';
-import { MasterRecord } from '../state/masters.ts';
-import type { Session } from '../session/session.ts';
-import { accountId } from '../gce/names.ts';
-import { machineOf, subjectsOf } from './offline.ts';
 
 /** All that is there of a cluster, which may be nothing, a part, or the whole. */
 export interface Site {
@@ -20,8 +20,10 @@ export interface Site {
   /** Those that carry our mark. */
   masters: Instance[];
   masterRecord: MasterRecord;
-  stored?: StoredCluster;
-  bucket: BucketStore;
+  journal: Journal;
+  stored: Progress<StoredCluster | undefined>;
+  phase?: StoredCluster['phase'];
+  bucket: ReturnType<Reader['bucket']>;
   /** Absent if the bucket is. */
   sharing?: BucketView;
   /** The names of the cluster's objects in the bucket. */
@@ -46,30 +48,36 @@ const KINDS: Kind[] = [
   'subnetworks',
 ];
 
-export const ownAccount = ({ project, name }: Session['spec'], role: 'master' | 'node') =>
-  accountEmail(project, accountId(name, role));
-
-export async function observeSite(session: Session): Promise<Site> {
-  const { spec, store, google } = session;
-  const inventory = await Inventory.take(session, KINDS);
-  const bucket = vmBucket(session);
+export async function observeSite(cluster: Cluster): Promise<Site> {
+  const inventory = await Inventory.take(cluster, KINDS);
+  const bucket = cluster.bucket();
   await bucket.inspect();
-  const [masterRecord, { content: stored }, sharing, objects, accounts] = await Promise.all([
-    MasterRecord.read(store),
-    readDocument(store, CLUSTER),
-    new Sharing(bucket, google, session).read(),
+  const [masterRecord, journal, stored, sharing, objects, accounts] = await Promise.all([
+    cluster.masterRecord(),
+    cluster.journal(),
+    cluster.stored(),
+    cluster.sharing().read(),
     bucket.list(''),
-    observeAccounts(session),
+    observeAccounts(cluster),
   ]);
-  const masters = inventory
-    .all('instances')
-    .filter((vm) => isOwnedBy(spec, vm) && bootRecordOf(vm)?.role === 'master');
-  return { inventory, masters, masterRecord, stored, bucket, sharing, objects, accounts };
+  const masters = (await cluster.masterVms()).filter(
+    (vm) => isOwnedBy(cluster.spec, vm) && bootOf(vm).record,
+  );
+  return {
+    inventory,
+    masters,
+    masterRecord,
+    journal,
+    stored,
+    phase: stored.content?.phase,
+    bucket,
+    sharing,
+    objects,
+    accounts,
+  };
 }
 
-async function observeAccounts(session: Session): Promise<Account[]> {
-  const { spec, google } = session;
-  const accounts = new Accounts(spec.project, google, session);
+async function observeAccounts({ spec, accounts }: Reader): Promise<Account[]> {
   const emails = subjectsOf(spec).map(
     (subject) => machineOf(spec, subject).serviceAccount ?? ownAccount(spec, subject.role),
   );

@@ -1,26 +1,18 @@
-import { offlineMetadata } from '../boot/kubeadm/metadata.ts';
+import { offlineMetadata } from '../boot/new-cluster.ts';
 import { offlineVersion } from '../boot/stand-ins.ts';
+import { prefixOf } from '../cluster/groups.ts';
 import type { Spec } from '../config/spec.ts';
 import { unique } from '../core/collections.ts';
 import { Refusal } from '../core/errors.ts';
 import { error, type Finding, warning } from '../core/findings.ts';
+import { groupName, LONGEST_NAME, masterName } from '../gce/names.ts';
 import { regionOf } from '../gce/paths.ts';
+import { machineOf, setName, type Subject, subjectsOf, type UserMetadata } from '../machine/user-metadata.ts';
 import { fitMetadata, type Fitted } from '../metadata/fit.ts';
 import type { MetadataValue } from '../metadata/value.ts';
-import { prefixOf } from '../cluster/groups.ts';
-import { setName, type Subject, type UserMetadata } from '../machine/user-metadata.ts';
 import { groupSizes } from './groups.ts';
-import { groupName, LONGEST_NAME, masterName } from '../gce/names.ts';
 
 // All that can be judged before any request.
-
-/** The masters, and each pool that is not adopted from elsewhere. */
-export function subjectsOf(spec: Spec): Subject[] {
-  const pools = spec.nodePools.filter((pool) => !pool.group);
-  return [{ role: 'master' }, ...pools.map((pool): Subject => ({ role: 'node', pool }))];
-}
-
-export const machineOf = (spec: Spec, { pool }: Subject) => pool ?? spec.masters;
 
 /** Our keys and the user's, minified and measured. The user's win. */
 export function fitRole(

@@ -1,11 +1,10 @@
-import { PKI_FILES } from '../boot/kubeadm/layout.ts';
-import { artifactsOf, withLiveMirrors } from '../boot/kubeadm/record.ts';
+import { PKI_FILES } from '../boot/layout.ts';
+import { staleMirrorObjects } from '../boot/new-cluster.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import { sum } from '../core/collections.ts';
-import { architectureOf, type Artifact, resolveArtifacts } from '../release/artifacts/resolve.ts';
+import { subjectsOf } from '../machine/user-metadata.ts';
+import type { Artifact } from '../release/artifacts/types.ts';
 import { NEWEST_VERSION } from '../release/pins.ts';
-import { bootRecordOf } from '../cluster/masters.ts';
-import { staleMirrorObjects } from '../boot/kubeadm/mirror.ts';
-import type { Session } from '../session/session.ts';
 import { type AccessPlan, planAccess } from './access.ts';
 import { wantBalancer } from './balancer.ts';
 import { repairFirewalls, wantFirewalls } from './firewalls.ts';
@@ -14,7 +13,6 @@ import { type Live, liveCluster } from './live.ts';
 import { type Seat, seatsOf, wantSeat } from './masters.ts';
 import { hasNat, wantNat, wantNetwork } from './network.ts';
 import { observeSite, type Site } from './observe.ts';
-import { subjectsOf } from './offline.ts';
 import { growGroups, outsideBalancer, restartFailed } from './repairs.ts';
 import { planRole, type RolePlan } from './roles.ts';
 import type { Repair, Wanted } from './wanted.ts';
@@ -39,28 +37,28 @@ export interface CreatePlan {
 }
 
 /** `wanted` is the version of a new cluster. One that exists keeps its own. */
-export async function planCreation(session: Session, wanted?: string): Promise<CreatePlan> {
-  const { spec } = session;
-  const site = await observeSite(session);
+export async function planCreation(cluster: Cluster, wanted?: string): Promise<CreatePlan> {
+  const { spec } = cluster;
+  const site = await observeSite(cluster);
   const { inventory } = site;
   const live = liveCluster(spec, site);
   const version = live?.record.version ?? wanted ?? NEWEST_VERSION;
   const layout = layOut(spec, inventory, live);
   const seats = seatsOf(spec, layout, inventory);
   const [masters, pools] = await Promise.all([
-    planRole(session, site, layout, { role: 'master' }, live),
+    planRole(cluster, site, layout, { role: 'master' }, version, live),
     Promise.all(
       subjectsOf(spec)
         .slice(1)
-        .map((subject) => planRole(session, site, layout, subject)),
+        .map((subject) => planRole(cluster, site, layout, subject, version, live)),
     ),
   ]);
   const groups = pools.flatMap((pool) => pool.groups);
   const [access, mirror, backends, restarts] = await Promise.all([
-    planAccess(session, site, [masters, ...pools]),
-    staleMirrorObjects(session),
-    outsideBalancer(session, seats),
-    restartFailed(session, site, groups),
+    planAccess(cluster, site, [masters, ...pools]),
+    staleMirrorObjects(cluster),
+    outsideBalancer(cluster, seats),
+    restartFailed(cluster, site, groups),
   ]);
 
   const vacant = seats.filter(({ vm }) => !inventory.find(vm));
@@ -68,7 +66,7 @@ export async function planCreation(session: Session, wanted?: string): Promise<C
     ...(vacant.length > 0 ? [masters] : []),
     ...pools.filter((pool) => newNodes(pool) > 0 || !pool.running),
   ];
-  const artifacts = growing.flatMap((role) => artifactsFor(session, role, version, live));
+  const artifacts = growing.flatMap((role) => role.artifacts);
   const needsNat =
     layout.isPrivate && (spec.network.nat ?? artifacts.some(isPublic)) && !hasNat(layout, inventory);
   const foundation = [
@@ -105,11 +103,4 @@ export const isPublic = ({ source, destination }: Artifact) => source === destin
 
 function newNodes({ groups }: RolePlan): number {
   return sum(groups, ({ size, live }) => size - (live?.targetSize ?? 0));
-}
-
-function artifactsFor({ spec }: Session, role: RolePlan, version: string, live?: Live): Artifact[] {
-  const record = role.running && bootRecordOf(role.running.properties);
-  if (record) return artifactsOf(spec, record);
-  const roles = [{ role: role.subject.role, architecture: architectureOf(role.properties.machineType) }];
-  return resolveArtifacts(withLiveMirrors(spec, live?.record ?? {}), version, { roles });
 }

@@ -1,11 +1,11 @@
 import pMap from 'p-map';
-import { bootOutcome } from '../boot/kubeadm/console.ts';
+import { newVmBoot } from '../boot/new-cluster.ts';
 import { unless } from '../core/errors.ts';
 import { listMembers } from '../gce/groups.ts';
 import { pathOf } from '../gce/paths.ts';
-import { SerialConsole } from '../gce/serial.ts';
 import { instancesIn } from '../gce/unmanaged.ts';
-import type { Session } from '../session/session.ts';
+import { BootLog } from '../machine/await-boot.ts';
+import type { Reader } from '../session/session.ts';
 import { backendGroup } from './balancer.ts';
 import type { GroupPlan } from './groups.ts';
 import type { Seat } from './masters.ts';
@@ -23,26 +23,19 @@ export function growGroups(groups: GroupPlan[]): Repair[] {
     }));
 }
 
-/** These end a boot before its kubelet starts, so the VM runs nothing that a restart could hurt. */
-const BEFORE_ANY_POD = ['bucket', 'checksum', 'download', 'image'];
-
 /** A boot that failed is over until the next one. In a cluster that is in service, nodes try again by themselves. */
-export async function restartFailed(
-  { compute }: Session,
-  site: Site,
-  groups: GroupPlan[],
-): Promise<Repair[]> {
-  const isNew = site.stored?.phase === 'creating';
+export async function restartFailed(reader: Reader, site: Site, groups: GroupPlan[]): Promise<Repair[]> {
+  const isNew = site.phase === 'creating';
   const members = await Promise.all(
-    groups.filter(({ live }) => live && isNew).map(({ path }) => listMembers(compute, path)),
+    groups.filter(({ live }) => live && isNew).map(({ path }) => listMembers(reader.compute, path)),
   );
   const vms = [
     ...site.masters.map(({ selfLink }) => pathOf(selfLink)),
     ...members.flat().map(({ path }) => path),
   ];
   const judge = async (path: string): Promise<Repair[]> => {
-    const outcome = bootOutcome(await new SerialConsole(compute, path).read());
-    return outcome?.ok === false && (isNew || BEFORE_ANY_POD.includes(outcome.code))
+    const outcome = await new BootLog(reader, path, newVmBoot('node')).read();
+    return outcome.state === 'failed' && (isNew || outcome.isBeforeKubelet)
       ? [{ path, what: `restart it: its boot failed (${outcome.code})`, method: 'reset' }]
       : [];
   };
@@ -50,7 +43,7 @@ export async function restartFailed(
 }
 
 /** The masters that the balancer does not know. A VM that is deleted drops out of its group. */
-export async function outsideBalancer({ compute, spec }: Session, seats: Seat[]): Promise<Seat[]> {
+export async function outsideBalancer({ compute, spec }: Reader, seats: Seat[]): Promise<Seat[]> {
   if (seats.length === 1) return [];
   const isInside = async ({ zone, vm }: Seat) =>
     (await unless(['not-found'], instancesIn(compute, backendGroup(spec, zone))))?.includes(vm);

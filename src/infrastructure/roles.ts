@@ -1,15 +1,19 @@
-import { KuberollError } from '../core/errors.ts';
-import { error, type Finding } from '../core/findings.ts';
+import { bootOf } from '../boot/boot.ts';
+import { artifactsFor, artifactsOf } from '../boot/new-cluster.ts';
 import { templateOf } from '../gce/groups.ts';
+import { masterTag, nodeTag } from '../gce/names.ts';
+import { CLUSTER_LABEL, markOf } from '../gce/ownership.ts';
 import { pathOf } from '../gce/paths.ts';
-import type { Image, InstanceProperties, InstanceTemplate } from '../gce/types.ts';
-import { setName, type Subject } from '../machine/user-metadata.ts';
-import type { Session } from '../session/session.ts';
-import { findImage, mismatch } from '../machine/image.ts';
+import type { InstanceProperties, InstanceTemplate } from '../gce/types.ts';
+import { imagePath, resolveFamily } from '../machine/image.ts';
+import { withDefaults, withSettings } from '../machine/settings.ts';
+import { machineOf, type Subject } from '../machine/user-metadata.ts';
+import { architectureOf } from '../release/artifacts/resolve.ts';
+import type { Artifact } from '../release/artifacts/types.ts';
+import type { Reader } from '../session/session.ts';
 import { type GroupPlan, planGroups } from './groups.ts';
 import type { Layout } from './layout.ts';
 import type { Live } from './live.ts';
-import { machineProperties, wantedImage } from './machines.ts';
 import type { Site } from './observe.ts';
 
 /** The masters, or one pool. */
@@ -20,41 +24,52 @@ export interface RolePlan {
   /** Of that template, or of the one to make, which gets its metadata once the addresses are known. */
   properties: InstanceProperties;
   groups: GroupPlan[];
-  findings: Finding[];
+  /** What its VMs fetch. */
+  artifacts: Artifact[];
 }
 
 export async function planRole(
-  session: Session,
+  reader: Reader,
   site: Site,
   layout: Layout,
   subject: Subject,
+  version: string,
   live?: Live,
 ): Promise<RolePlan> {
-  const { spec, compute } = session;
-  const { inventory, stored } = site;
-  const groups = subject.pool ? planGroups(spec, subject.pool, inventory, stored?.phase === 'ready') : [];
+  const { spec } = reader;
+  const { role, pool } = subject;
+  const groups = pool ? planGroups(spec, pool, site) : [];
   const group = groups.find((one) => one.live)?.live;
-  const running = subject.pool
-    ? group && inventory.find<InstanceTemplate>(templateOf(group))
-    : live?.template;
-  if (running) return { subject, running, properties: running.properties, groups, findings: [] };
-
-  const wanted = wantedImage(spec, subject);
-  const image = await findImage(compute, wanted).catch((thrown: unknown) => {
-    if (thrown instanceof KuberollError && thrown.code === 'image') return thrown;
-    throw thrown;
-  });
-  // The image itself, not its family, so that a VM repaired months later is like the others.
-  const source = image instanceof KuberollError ? wanted : pathOf(image.selfLink);
-  const properties = machineProperties(spec, layout, subject, source);
-  const problem = image instanceof KuberollError ? image.message : unfit(image, properties);
-  const remedy = `Set the \`image\` of ${setName(subject)} to Ubuntu 22.04 or Debian 12 or later, for its machine type.`;
-  return { subject, properties, groups, findings: problem ? [error('image', problem, remedy)] : [] };
+  const running = pool ? group && site.inventory.find<InstanceTemplate>(templateOf(group)) : live?.template;
+  const properties = running?.properties ?? (await newProperties(reader, layout, subject));
+  const { record } = bootOf(properties);
+  const consumer = { role, architecture: architectureOf(properties.machineType) };
+  const artifacts = record
+    ? artifactsOf(spec, record)
+    : artifactsFor(spec, version, [consumer], live?.record);
+  return { subject, running, properties, groups, artifacts };
 }
 
-function unfit(image: Image, { machineType }: InstanceProperties): string | undefined {
-  const isSealed = /^(cos|gci|container-vm|coreos)-/.test(image.name);
-  return isSealed
-    ? `The boot scripts cannot install a kubelet on ${image.name}.`
-    : mismatch(image, machineType);
+/** A template's properties, all but its metadata. */
+async function newProperties(reader: Reader, layout: Layout, subject: Subject): Promise<InstanceProperties> {
+  const { spec } = reader;
+  const labels = { [CLUSTER_LABEL]: spec.name };
+  const nic = {
+    network: layout.network,
+    subnetwork: layout.subnet,
+    aliasIpRanges: [{ ipCidrRange: '/24', subnetworkRangeName: layout.podRangeName }],
+    ...(!layout.isPrivate && { accessConfigs: [{ name: 'external-nat', type: 'ONE_TO_ONE_NAT' }] }),
+  };
+  const bare = {
+    description: markOf(spec),
+    machineType: '',
+    labels,
+    tags: { items: [subject.pool ? nodeTag(spec.name) : masterTag(spec.name)] },
+    disks: [{ boot: true, autoDelete: true, type: 'PERSISTENT', initializeParams: { labels } }],
+    networkInterfaces: [nic],
+  };
+  const settings = withDefaults(spec, subject.role, machineOf(spec, subject));
+  // The image itself, not its family, so that a VM repaired months later is like the others.
+  const image = pathOf(await resolveFamily(reader, imagePath(settings.image ?? '', spec.project)));
+  return withSettings(bare, { ...settings, image });
 }

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { untilAborted } from '../core/deadline.ts';
-import { MINUTE } from '../core/duration.ts';
+import { MINUTE, SECOND } from '../core/duration.ts';
 import { hasCode, KuberollError, unless } from '../core/errors.ts';
 import { pages } from '../core/pages.ts';
 import { withRetries } from '../core/retry.ts';
@@ -24,6 +24,11 @@ export interface WatchEvent<T> {
 
 const PAGE_SIZE = '500';
 const WATCH_MS = 2 * MINUTE;
+
+export type KubeReader = Pick<
+  Kube,
+  'connection' | 'access' | 'get' | 'find' | 'scan' | 'list' | 'probe' | 'review'
+>;
 
 /**
  * The Kubernetes API, by path, as plain JSON. The client library supplies credentials; its typed
@@ -80,6 +85,16 @@ export class Kube {
       ['not-found', 'conflict'],
       withRetries(this.runtime, () => this.once('DELETE', path, options)),
     );
+  }
+
+  /** Posts a question, such as a SelfSubjectAccessReview, which changes nothing. */
+  review<T>(path: string, body: object): Promise<T> {
+    return this.create(path, body);
+  }
+
+  /** One short attempt to read, for a server that may be down. */
+  probe<T>(path: string): Promise<T> {
+    return this.once('GET', path, undefined, 10 * SECOND);
   }
 
   /** One attempt, for callers that poll or judge the answer themselves. */

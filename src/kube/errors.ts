@@ -17,6 +17,12 @@ const CODES: Record<number, Code> = {
   429: 'too-many-requests',
 };
 
+/** An answer of the API server that is not a success. */
+export class StatusError extends KuberollError {
+  /** The server's own explanation. */
+  reason = '';
+}
+
 export function statusError(what: string, context: string, status: number, body: string): KuberollError {
   const { message = 'no explanation', details } = (tryJson(body) ?? {}) as Status;
   const causes = details?.causes?.map((cause) => cause.message) ?? [];
@@ -25,7 +31,7 @@ export function statusError(what: string, context: string, status: number, body:
     401: `Renew the credentials of kubeconfig context "${context}", then run the same command again.`,
     403: `Give the user of kubeconfig context "${context}" this permission, or choose another with --context.`,
   };
-  return new KuberollError(
+  const error = new StatusError(
     CODES[status] ?? 'kube-rejected',
     `Kubernetes refused ${what}: ${text} (${status}).`,
     {
@@ -34,4 +40,5 @@ export function statusError(what: string, context: string, status: number, body:
       transient: isTransientStatus(status) && !/more than one PodDisruptionBudget/.test(message),
     },
   );
+  return Object.assign(error, { reason: `${text} (${status})` });
 }

@@ -1,5 +1,7 @@
-import { hasCode, unless } from '../core/errors.ts';
-import type { Kube } from './client.ts';
+import { hasCode, KuberollError, orFailure, unless } from '../core/errors.ts';
+import { Pending } from '../core/wait.ts';
+import type { Kube, KubeReader } from './client.ts';
+import { NodeIndex } from './node-index.ts';
 import type { Node } from './types.ts';
 
 export const NODES = '/api/v1/nodes';
@@ -40,4 +42,19 @@ export async function editNode(kube: Kube, name: string, edit: (node: Node) => N
 
 export function deleteNode(kube: Kube, { metadata }: Node): Promise<void> {
   return kube.delete(`${NODES}/${metadata.name}`, metadata.uid);
+}
+
+export async function listNodes(kube: KubeReader): Promise<NodeIndex> {
+  return new NodeIndex((await kube.scan(NODES, slimNode)).items);
+}
+
+/** One try: a lone master takes the API with it, so its absence is no reason to wait. */
+export async function hasApi(kube: KubeReader): Promise<boolean> {
+  return Boolean(await unless(['unreachable', 'untrusted', 'kube-rejected'], kube.probe(`${NODES}?limit=1`)));
+}
+
+/** One try, for a poll: a load balancer may still be sending requests to a master that is away. */
+export async function peek<T>(kube: KubeReader, path: string): Promise<T | Pending> {
+  const answer = await orFailure(kube.probe<T>(path));
+  return answer instanceof KuberollError ? new Pending(answer.message.replace(/\.$/, '')) : answer;
 }

@@ -1,5 +1,6 @@
 import { sum } from '../core/collections.ts';
 import { tryJson } from '../core/json.ts';
+import type { KubeReader } from './client.ts';
 import { thousandths } from './quantity.ts';
 import { isReady, type Labels, type NodeSelector, type Pod, type Toleration } from './types.ts';
 
@@ -93,4 +94,8 @@ function requestsOf({ spec }: Pod): Resources {
     requests[name] ??= Math.max(sum(running, amount), ...inits.map(amount));
   }
   return requests;
+}
+
+export async function podsOn(kube: KubeReader, node: string): Promise<PodSummary[]> {
+  return (await kube.scan(PODS, summarisePod, { fieldSelector: `spec.nodeName=${node}` })).items;
 }

@@ -1,5 +1,5 @@
 import { KuberollError } from '../core/errors.ts';
-import type { Kube } from './client.ts';
+import type { Kube, KubeReader } from './client.ts';
 import type { Connection } from './connection.ts';
 
 /** The API versions in which this server offers evictions and PodDisruptionBudgets. */
@@ -16,7 +16,7 @@ export async function evictionVersion(kube: Kube): Promise<string> {
 }
 
 /** Always asks, since the API server may have been upgraded since the last plan. */
-export async function discoverPolicyApi(kube: Kube): Promise<PolicyApi> {
+export async function discoverPolicyApi(kube: KubeReader): Promise<PolicyApi> {
   const [core, apis] = await Promise.all([
     kube.get<{ resources?: { name: string; group?: string; version?: string }[] }>('/api/v1'),
     kube.get<{ groups?: { name: string; preferredVersion?: { groupVersion: string } }[] }>('/apis'),

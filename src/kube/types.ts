@@ -44,6 +44,7 @@ export interface Condition {
   type: string;
   status: string;
   reason?: string;
+  lastTransitionTime?: string;
 }
 
 export interface Node {
@@ -59,6 +60,7 @@ export interface Node {
 
 export interface Container {
   image?: string;
+  env?: { name: string; value?: string }[];
   restartPolicy?: string;
   resources?: { requests?: Record<string, string> };
 }

@@ -1,46 +1,72 @@
-import { bootOutcome } from '../boot/kubeadm/console.ts';
-import { failure, type KuberollError } from '../core/errors.ts';
-import { Pending } from '../core/wait.ts';
+import type { Boot, BootReport } from '../boot/types.ts';
+import type { Code } from '../core/codes.ts';
+import { failure, KuberollError } from '../core/errors.ts';
+import { Pending, type Probe, type Wait, waitFor } from '../core/wait.ts';
 import { quoteConsole } from '../gce/console.ts';
 import { nameOf } from '../gce/paths.ts';
 import { SerialConsole } from '../gce/serial.ts';
-import type { Instance } from '../gce/types.ts';
-import type { Session } from '../session/session.ts';
+import { bootId, isReady, type Node } from '../kube/types.ts';
+import type { Reader } from '../session/session.ts';
 
-/** The code of every error that says a new VM will not become a working master. */
-export const UNHEALTHY = 'master-unhealthy';
-
-/** What a new master's VM says of itself, through Compute Engine alone. */
+/** What a VM's boot script says on its serial console, read through Compute Engine alone. */
 export class BootLog {
-  readonly #console: SerialConsole;
+  /** As last read. */
+  report?: BootReport;
+  #console?: SerialConsole;
 
   constructor(
-    private readonly session: Session,
-    private readonly path: string,
-  ) {
-    this.#console = new SerialConsole(session.compute, path);
+    private readonly reader: Reader,
+    readonly vm: string,
+    private readonly boot: Pick<Boot, 'readConsole'>,
+  ) {}
+
+  async read(): Promise<BootReport> {
+    this.#console ??= new SerialConsole(this.reader.compute, this.vm);
+    this.report = this.boot.readConsole?.(await this.#console.read()) ?? { state: 'silent' };
+    // Each holds up to a megabyte.
+    if (this.report.state === 'ready') this.#console = undefined;
+    return this.report;
   }
 
-  async running(): Promise<Pending | undefined> {
-    const instance = await this.session.compute.find<Instance>(this.path);
-    if (instance?.status === 'RUNNING') return undefined;
-    return new Pending(instance ? `its VM is ${instance.status}` : 'its VM is gone');
+  /** For a VM that is about to be restarted: its last boot does not count. */
+  skip(): Promise<void> {
+    return (this.#console ??= new SerialConsole(this.reader.compute, this.vm)).skip();
   }
 
-  /** How our boot script came by etcd. Nothing if the console holds none of its lines: not yet, or no longer. */
-  async outcome(): Promise<Pending | string | undefined> {
-    const text = await this.#console.read();
-    const outcome = bootOutcome(text);
-    if (outcome?.ok) return outcome.how;
-    if (outcome)
-      throw failure(UNHEALTHY, `${nameOf(this.path)} failed to boot (${outcome.code}): ${outcome.message}`);
-    return text.includes('kuberoll-boot: started')
-      ? new Pending('its boot script has not finished')
-      : undefined;
+  /** Fails with `code` if the script has given up, which spares the wait for the deadline. */
+  async pending(code: Code): Promise<Pending | undefined> {
+    const report = this.report?.state === 'ready' ? this.report : await this.read();
+    if (report.state === 'failed')
+      throw failure(code, `${nameOf(this.vm)} failed to boot (${report.code}): ${report.message}`);
+    return report.state === 'booting' ? new Pending('its boot script has not finished') : undefined;
   }
+}
 
-  /** The same failure, with the end of the console. */
-  async explain(error: KuberollError): Promise<KuberollError> {
-    return failure(error.code, error.message + (await quoteConsole(this.session.compute, this.path)));
+/** A VM's name comes back, so its old Node can still look Ready: only another boot than `oldBoot` proves anything. */
+export function nodePending(node: Node | undefined, oldBoot?: string): Pending | undefined {
+  if (!node) return new Pending('it has no Node');
+  if (oldBoot && bootId(node) === oldBoot) return new Pending('its Node shows no new boot');
+  return isReady(node) ? undefined : new Pending('its Node is not Ready');
+}
+
+export interface BootWait extends Omit<Wait, 'timeoutMs'> {
+  code: Code;
+  /** Default: the boot timeout. */
+  timeoutMs?: number;
+  /** The path of the VM whose serial console best explains a failure. */
+  suspect: () => string | undefined;
+}
+
+/** The one wait for machines to come up. A failure with its `code` quotes the serial console. */
+export async function awaitBoot<T>(reader: Reader, wait: BootWait, probe: Probe<T>): Promise<T> {
+  const { code, remedy, timeoutMs = reader.spec.upgrade.bootTimeout } = wait;
+  try {
+    return await waitFor(reader, { ...wait, timeoutMs }, probe);
+  } catch (error) {
+    if (!(error instanceof KuberollError) || error.code !== code) throw error;
+    const vm = wait.suspect();
+    const quoted =
+      vm && ((await quoteConsole(reader.compute, vm)) || ' Its serial console has nothing to show.');
+    throw failure(code, error.message + (quoted ?? ''), error.remedy ?? remedy);
   }
 }

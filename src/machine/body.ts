@@ -1,30 +1,22 @@
-import { DATA_DISK_DEVICE } from '../boot/kubeadm/layout.ts';
-import { RESTORE_KEY } from '../boot/kubeadm/restore.ts';
+import { bootOf } from '../boot/boot.ts';
+import { DATA_DISK_DEVICE } from '../boot/layout.ts';
 import { omit, pick } from '../core/collections.ts';
+import { liveMetadata, withMetadata } from '../gce/metadata.ts';
 import { locate, nameOf, parentOf } from '../gce/paths.ts';
-import type { AttachedDisk, Instance, InstanceProperties, NetworkInterface } from '../gce/types.ts';
+import type {
+  AttachedDisk,
+  Disk,
+  Instance,
+  InstanceProperties,
+  NetworkInterface,
+  VmBody,
+} from '../gce/types.ts';
 import { prefixLength } from '../net/ranges.ts';
-import { liveMetadata, withMetadata } from './properties.ts';
+import type { Reader } from '../session/session.ts';
+import { SHARED_FIELDS } from './settings.ts';
 
 // A VM that is read back cannot be sent again as it is: it has fields that are output only, and it
 // names a boot disk that dies with it.
-
-/** All that `instances.insert` takes, fields unknown to us included. */
-export interface VmBody extends InstanceProperties {
-  name: string;
-  description?: string;
-  deletionProtection?: boolean;
-}
-
-export interface Disk {
-  name: string;
-  description?: string;
-  type: string;
-  sizeGb: string;
-  sourceImage?: string;
-  labels?: Record<string, string>;
-  diskEncryptionKey?: { kmsKeyName?: string };
-}
 
 /** New for each replacement, so that a rerun can tell a VM that it made from one with the same settings. */
 export const STAMP_LABEL = 'kuberoll-stamp';
@@ -36,17 +28,14 @@ const OUTPUT_ONLY = `kind id selfLink zone creationTimestamp status statusMessag
   labelFingerprint lastStartTimestamp lastStopTimestamp lastSuspendedTimestamp startRestricted resourceStatus
   satisfiesPzs satisfiesPzi sourceMachineImage`.split(/\s+/);
 
-/** What a template takes in the form that a VM has it. All else is one master's own. */
-const SHARED = `description canIpForward scheduling serviceAccounts tags minCpuPlatform reservationAffinity
-  shieldedInstanceConfig confidentialInstanceConfig advancedMachineFeatures keyRevocationActionType
-  networkPerformanceConfig privateIpv6GoogleAccess`.split(/\s+/);
-
 export const dataDiskOf = ({ disks }: InstanceProperties) =>
   disks?.find(({ deviceName, boot }) => deviceName === DATA_DISK_DEVICE && !boot);
 
 /** The request that would make this VM again. */
-export function bodyOf(instance: Instance, bootDisk: Disk): VmBody {
-  const metadata = [...liveMetadata(instance)].filter(([key]) => key !== RESTORE_KEY);
+function bodyOf(instance: Instance, bootDisk: Disk): VmBody {
+  const metadata = [...liveMetadata(instance)].filter(
+    ([key]) => key !== bootOf(instance).controlPlane?.restore?.key,
+  );
   return {
     ...withMetadata(omit(instance, ...OUTPUT_ONLY), metadata),
     name: instance.name,
@@ -79,7 +68,7 @@ export function keyToGive(key: Disk['diskEncryptionKey']): Disk['diskEncryptionK
 /** What a master has in common with its peers, as a template states it. */
 export function propertiesOf(body: VmBody): InstanceProperties {
   return {
-    ...pick(body, (key) => SHARED.includes(key)),
+    ...pick(body, (key) => SHARED_FIELDS.includes(key)),
     machineType: nameOf(body.machineType),
     labels: omit(body.labels ?? {}, STAMP_LABEL, TEMPLATE_LABEL),
     metadata: body.metadata,
@@ -115,7 +104,9 @@ export function bodyFrom(
     `projects/${project}/zones/${zone}/${collection}/${name}`;
   const bootDisks = properties.disks?.map((disk) => withDiskType(disk, inZone('diskTypes'))) ?? [];
   return {
-    ...own,
+    ...omit(own, ...SHARED_FIELDS),
+    ...pick(properties, (key) => SHARED_FIELDS.includes(key)),
+    name: own.name,
     machineType: inZone('machineTypes')(properties.machineType),
     metadata: properties.metadata,
     labels: { ...properties.labels, ...labels },
@@ -123,6 +114,23 @@ export function bodyFrom(
   };
 }
 
-/** What a master booted before, with the addresses and disks that it has now. */
-export const revert = (current: VmBody, former: VmBody) =>
-  bodyFrom(propertiesOf(former), current, former.labels ?? {});
+/** What a master booted before, with the addresses, the disks and the edits by hand that it has now. */
+export function revert(current: VmBody, former: VmBody): VmBody {
+  const { machineType, metadata, disks } = propertiesOf(former);
+  return bodyFrom(
+    { ...propertiesOf(current), machineType, metadata, disks, labels: {} },
+    current,
+    former.labels ?? {},
+  );
+}
+
+export async function readBody({ compute }: Reader, instance: Instance): Promise<VmBody> {
+  return bodyOf(instance, await compute.get<Disk>(instance.disks?.find(({ boot }) => boot)?.source ?? ''));
+}
+
+export function isMadeFrom(instance: InstanceProperties, body: InstanceProperties): boolean {
+  return (
+    instance.labels?.[STAMP_LABEL] === body.labels?.[STAMP_LABEL] &&
+    bootOf(instance).version === bootOf(body).version
+  );
+}

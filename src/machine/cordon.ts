@@ -68,7 +68,7 @@ export async function cordon(
   purpose: Pick<CordonMark, 'vm' | 'template'>,
   changes?: Partial<CordonMark>,
 ) {
-  const cordoned = await editNode(kube, name, (node) => {
+  return editNode(kube, name, (node) => {
     const earlier = cordonMark(node);
     const resumed = earlier?.template === purpose.template ? earlier : undefined;
     if (resumed && !changes && node.spec?.unschedulable) return undefined;
@@ -83,7 +83,6 @@ export async function cordon(
       spec: { unschedulable: true },
     };
   });
-  return cordonMark(cordoned);
 }
 
 /** Takes these marks off a Node, with what each stands for. A cordon that was there before ours stays. */

@@ -1,10 +1,13 @@
-import { readKubeEnv } from '../boot/kube-env/text.ts';
+import { variablesOf } from '../boot/boot.ts';
 import { unique } from '../core/collections.ts';
 import { publicPart } from '../core/secrets.ts';
 import { counted } from '../core/words.ts';
-import { nameOf, pathOf } from '../gce/paths.ts';
-import type { InstanceProperties } from '../gce/types.ts';
-import { bootDiskOf, liveMetadata } from './properties.ts';
+import { liveMetadata } from '../gce/metadata.ts';
+import type { InstanceProperties, TemplateBody } from '../gce/types.ts';
+import type { Entry } from '../metadata/value.ts';
+import type { Role } from '../release/artifacts/types.ts';
+import type { Target } from './draft.ts';
+import { settingsOf } from './settings.ts';
 
 /** One thing that differs. A side is absent where there is no such thing. */
 export interface Difference {
@@ -16,31 +19,47 @@ export interface Difference {
 // Any other value may be a secret, whatever its name.
 const SHOWN_KEYS = /_TAR_(URL|HASH)$|^KUBE_IMAGE_TAG$|_REGISTRY$|^ETCD_(IMAGE|VERSION)$/;
 
+export interface TemplateSummary {
+  role: 'master' | 'node';
+  name: string;
+  /** The template that it takes over from. */
+  from: string;
+  exists: boolean;
+  version?: string;
+  differences: Difference[];
+  metadata: Omit<Entry, 'value' | 'set'>[];
+}
+
+export function summariseTemplate(
+  role: Role,
+  from: TemplateBody,
+  { body, exists, version, entries }: Target,
+): TemplateSummary {
+  const metadata = entries.map(({ value, set, ...measured }) => measured);
+  return {
+    role,
+    name: body.name,
+    from: from.name,
+    exists,
+    version,
+    differences: differences(from.properties, body.properties),
+    metadata,
+  };
+}
+
 /** Safe to print: metadata is given by its size, and kube-env by its keys. */
-export function differences(from: InstanceProperties, to: InstanceProperties): Difference[] {
-  const [before, after] = [liveMetadata(from), liveMetadata(to)];
-  const kubeEnv = compare(
-    readKubeEnv(before.get('kube-env') ?? ''),
-    readKubeEnv(after.get('kube-env') ?? ''),
-    (value, key) => (SHOWN_KEYS.test(key) ? publicPart(value) : '(hidden)'),
+function differences(from: InstanceProperties, to: InstanceProperties): Difference[] {
+  const kubeEnv = compare(variablesOf(from), variablesOf(to), (value, key) =>
+    SHOWN_KEYS.test(key) ? publicPart(value) : '(hidden)',
   );
-  const metadata = compare(before, after, (value) => counted(Buffer.byteLength(value), 'byte'));
+  const metadata = compare(liveMetadata(from), liveMetadata(to), (value) =>
+    counted(Buffer.byteLength(value), 'byte'),
+  );
   return [
     ...compare(settingsOf(from), settingsOf(to), (value) => value),
     ...kubeEnv.map((change) => ({ ...change, what: `kube-env ${change.what}` })),
     ...metadata.filter(({ what }) => what !== 'kube-env' || kubeEnv.length === 0),
   ];
-}
-
-function settingsOf(properties: InstanceProperties): Map<string, string> {
-  const { sourceImage = '', diskSizeGb = '', diskType = '' } = bootDiskOf(properties) ?? {};
-  const settings = {
-    'machine type': nameOf(properties.machineType),
-    image: pathOf(sourceImage),
-    'disk size (GB)': diskSizeGb,
-    'disk type': nameOf(diskType),
-  };
-  return new Map(Object.entries(settings).filter(([, value]) => value));
 }
 
 function compare(

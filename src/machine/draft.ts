@@ -1,34 +1,52 @@
-import { type Boot, type BootChange, type LiveMetadata, recognise } from '../boot/change.ts';
+import { bootOf } from '../boot/boot.ts';
+import type { Releases } from '../boot/releases.ts';
+import type { BootChange } from '../boot/types.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import type { MachineConfig } from '../config/schema.ts';
-import { failure } from '../core/errors.ts';
+import { pick } from '../core/collections.ts';
 import type { Finding } from '../core/findings.ts';
-import { nameOf, pathOf } from '../gce/paths.ts';
+import { liveMetadata, type LiveMetadata, withMetadata } from '../gce/metadata.ts';
+import { nameOf } from '../gce/paths.ts';
 import type { InstanceProperties } from '../gce/types.ts';
 import { fitMetadata } from '../metadata/fit.ts';
 import type { Entry, MetadataValue } from '../metadata/value.ts';
+import { changedImage, withPinnedImage } from './image.ts';
+import { digestOf } from './properties.ts';
+import { ROLLED_SETTINGS, withSettings } from './settings.ts';
+import type { NamedTemplate, TemplateNamer } from './template.ts';
 import { setName, type Subject, type UserMetadata } from './user-metadata.ts';
-import type { Session } from '../session/session.ts';
-import type { Boots } from '../boot/sources-of-release.ts';
-import { chooseImage, findImage, imagePath, mismatch } from './image.ts';
-import { bootDiskOf, digestOf, liveMetadata, withMetadata } from './properties.ts';
 
 /** What all the drafts of one plan share. */
 export interface Drafting {
-  session: Session;
-  boots: Boots;
+  cluster: Cluster;
+  releases: Releases;
+  namer: TemplateNamer;
   userMetadata: UserMetadata;
   /** Absent when versions are to stay. */
   version?: string;
   refreshImage?: boolean;
+  /** The run names no file, version or setting of its own, and so means to carry a stopped one on. */
+  isBare: boolean;
 }
 
 export interface Draft {
   properties: InstanceProperties;
-  boot: Boot;
   /** What its VMs must report, where that is known. */
   version?: string;
+  /** Its metadata as measured. None for a template that is taken as it is. */
   entries: Entry[];
   findings: Finding[];
+}
+
+/** The template that a group or a master is to run. */
+export type Target = NamedTemplate & Omit<Draft, 'properties'>;
+
+/** The spec's settings, with what `upgrade.sh` takes from its flags and variables. */
+export function wantedMachine({ cluster, releases }: Drafting, { pool }: Subject): MachineConfig {
+  const { masters } = cluster.spec;
+  return pool
+    ? { ...pool, image: pool.image ?? releases.nodeImage() }
+    : { ...masters, kubeEnv: { ...masters.kubeEnv, ...releases.masterEnv } };
 }
 
 /** A clone of `live` that differs only in the version and in what the user set. `running` is what its VMs report. */
@@ -38,28 +56,43 @@ export async function draftTemplate(
   live: InstanceProperties,
   running?: string,
 ): Promise<Draft> {
-  const { session, boots, userMetadata } = drafting;
-  const metadata = liveMetadata(live);
-  const { boot, version: liveVersion } = recognise(metadata);
-  const version = drafting.version ?? liveVersion;
-  const properties = await withMachine(drafting, subject.pool ?? session.spec.masters, live);
+  const { cluster: reader, releases, userMetadata } = drafting;
+  const boot = bootOf(live);
+  const version = drafting.version ?? boot.version;
+  const machine = wantedMachine(drafting, subject);
+  const image = await changedImage(reader, live, machine.image, drafting.refreshImage);
+  const properties = withSettings(live, { ...pick(machine, (key) => ROLLED_SETTINGS.includes(key)), image });
   const given = await userMetadata(subject, version ?? running);
-  const wish = {
-    subject,
-    live: metadata,
+  const machineType = nameOf(properties.machineType);
+  const change = await boot.change({
+    reader,
+    releases,
+    role: subject.role,
+    machine,
+    machineType,
     given,
-    machineType: nameOf(properties.machineType),
     version: drafting.version,
+  });
+  const { entries, findings } = fitMetadata(
+    setName(subject),
+    overlay(liveMetadata(live), change),
+    reader.spec.limit,
+  );
+  const drafted = withEntries(properties, entries);
+  const isChanged = digestOf(drafted) !== digestOf(live);
+  return {
+    properties: isChanged ? await withPinnedImage(reader, drafted) : drafted,
+    version,
+    entries,
+    findings: [...findings, ...(change.findings ?? [])],
   };
-  const change = await boots.change(boot, wish);
-  const { entries, findings } = fitMetadata(setName(subject), overlay(metadata, change), session.spec.limit);
-  const drafted = withMetadata(
+}
+
+export const withEntries = (properties: InstanceProperties, entries: Entry[]) =>
+  withMetadata(
     properties,
     entries.map(({ key, value }) => [key, value]),
   );
-  if (digestOf(drafted) !== digestOf(live)) await pinImage(session, drafted);
-  return { properties: drafted, boot, version, entries, findings: [...findings, ...(change.findings ?? [])] };
-}
 
 /** In the live order, so that a clone reads like its original. */
 function overlay(live: LiveMetadata, { values, dropped = [] }: BootChange): MetadataValue[] {
@@ -69,41 +102,4 @@ function overlay(live: LiveMetadata, { values, dropped = [] }: BootChange): Meta
     return value && value.text !== text ? value : { key, text, carried: true };
   });
   return [...replaced, ...values.filter(({ key }) => !live.has(key))];
-}
-
-async function withMachine(
-  { session, refreshImage }: Drafting,
-  machine: MachineConfig,
-  live: InstanceProperties,
-) {
-  const properties = structuredClone({ ...live, machineType: machine.machineType ?? live.machineType });
-  const disk = bootDiskOf(properties);
-  if (disk && machine.diskSizeGb) disk.diskSizeGb = String(machine.diskSizeGb);
-  if (disk && machine.diskType) disk.diskType = machine.diskType;
-  if (!machine.image && !refreshImage) return properties;
-  if (!disk?.sourceImage)
-    throw failure(
-      'image',
-      'The running template does not boot from an image, so its image cannot be changed.',
-    );
-  const { compute, spec } = session;
-  const image = await chooseImage(compute, spec.project, {
-    live: disk.sourceImage,
-    wanted: machine.image,
-    refresh: refreshImage,
-  });
-  if (image !== imagePath(disk.sourceImage, spec.project)) disk.sourceImage = image;
-  return properties;
-}
-
-/** Proves that the image can boot this machine, and pins a family, which could move in mid-roll. */
-async function pinImage({ compute, spec }: Session, properties: InstanceProperties): Promise<void> {
-  const disk = bootDiskOf(properties);
-  if (!disk?.sourceImage) return;
-  const path = imagePath(disk.sourceImage, spec.project);
-  const image = await findImage(compute, path);
-  if (pathOf(image.selfLink) !== path) disk.sourceImage = image.selfLink;
-  const problem = mismatch(image, properties.machineType);
-  const remedy = 'Set an `image` and a `machineType` of the same architecture.';
-  if (problem) throw failure('image', problem, remedy);
 }

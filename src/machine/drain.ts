@@ -1,127 +1,197 @@
+import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
-import { failure, hasCode, KuberollError } from '../core/errors.ts';
-import { say } from '../core/report.ts';
+import { MINUTE } from '../core/duration.ts';
+import { failure, type KuberollError } from '../core/errors.ts';
+import { say, warn } from '../core/report.ts';
 import { Pending, type Wait, waitFor } from '../core/wait.ts';
 import { counted, listed } from '../core/words.ts';
-import type { Kube } from '../kube/client.ts';
-import { NODES } from '../kube/nodes.ts';
-import { isBare, losesData, PODS, type PodSummary, summarisePod } from '../kube/pods.ts';
-import { evictionVersion } from '../kube/policy.ts';
+import { type Instance, isDown } from '../gce/types.ts';
+import { CORDON } from '../kube/marks.ts';
+import { listNodes, NODES } from '../kube/nodes.ts';
+import { isBare, losesData, podsOn, type PodSummary } from '../kube/pods.ts';
 import { tolerates } from '../kube/selectors.ts';
-import { isReady, type Node, type PersistentVolume } from '../kube/types.ts';
-import type { Session } from '../session/session.ts';
+import { bootId, isReady, type Node } from '../kube/types.ts';
+import { cleanUp, howToWaive, isScript, type LockedRun, type Session } from '../session/session.ts';
+import { cordon, unmark } from './cordon.ts';
+import { evict, volumeHandles } from './evict.ts';
+import { runHook } from './hooks.ts';
 
-/** The code of every error after which the node is unharmed and could be left for later. */
-export const BLOCKED = 'blocked';
-
-const REMEDY =
-  'The VM was kept. Mend the cause and run again, raise --drain-timeout, or go past it with --on-blocked defer.';
 const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const EVICTIONS_AT_ONCE = 16;
+const MOST_UNCORDONS = 2;
+const DEAD_AFTER = MINUTE;
+
+const LOSSES = [
+  { check: 'bare-pods', loses: isBare, why: 'has no controller to make it again' },
+  { check: 'empty-dir', loses: losesData, why: 'has data in an emptyDir volume' },
+];
 
 interface DrainOptions {
-  /** For a rollback. Pods that the upgrade broke use up their budget, which then protects even them. */
+  /** The template that the VM is going to, or empty if it is only leaving. */
+  template: string;
+  /** The name of its Node, if that is known. */
+  node?: string;
+  /** The name of a node's group. Masters have none, and run no hooks. */
+  group?: string;
+  /** What an earlier run's annotation says of the boot and the request no longer holds. */
+  startsOver?: boolean;
+  /** For a rollback. Pods that the upgrade broke use up their PodDisruptionBudget, which then protects even them. */
   deletesUnready?: boolean;
+  onCordon?: (node: Node) => Promise<void>;
 }
 
-/** Empties a cordoned Node as `kubectl drain` does, then waits for its volumes to detach. */
-export async function drain(session: Session, node: string, options: DrainOptions = {}): Promise<void> {
-  const { kube, spec } = session;
-  const evict = evictor(kube, node, options);
-  const first = await podsOn(kube, node);
-  // A scheduler that has not yet seen the cordon can still bind a pod. One that tolerates it would come back for ever.
-  const isLeaving = (pod: PodSummary) =>
-    !pod.stays &&
-    (!tolerates(pod.placement.tolerations ?? [], CORDON_TAINT) || first.some(({ uid }) => uid === pod.uid));
-  let left = first.filter(isLeaving);
-  if (left.length > 0) say(session, node, `evicting ${counted(left.length, 'pod')}`);
+/** Cordons and empties one VM's Node, as `kubectl drain` does. After a `blocked` error the node is unharmed. */
+export class Drain {
+  /** As last read. Absent if the VM has none. */
+  node?: Node;
+  #name?: string;
+  /** The uid of the Node that this run has cordoned. */
+  #cordoned?: string;
+  #uncordons = 0;
+  /** The pods that were there at the cordon, and the disks of those that stay. */
+  #before = { pods: new Set<string | undefined>(), volumes: [] as string[] };
+  #leaving: PodSummary[] = [];
+  #notReady?: { transition?: string; since: number };
 
-  const keptVolumes = await volumeHandles(
-    kube,
-    first.filter((pod) => pod.stays),
-  );
-  const wait: Wait = {
-    what: `${node} to drain`,
-    timeoutMs: spec.upgrade.drainTimeout,
-    eager: true,
-    code: BLOCKED,
-    remedy: REMEDY,
-  };
-  await waitFor(session, wait, async () => {
-    const running = left.filter((pod) => !pod.terminating);
-    refuseUnwaivedLoss(running, node, spec.upgrade.waive);
-    const refusals = await pMap(running, evict, { concurrency: EVICTIONS_AT_ONCE });
-    left = (await podsOn(kube, node)).filter(isLeaving);
-    const refusal = refusals.find(Boolean);
-    if (refusal) return new Pending(refusal);
-
-    const current = await kube.find<Node>(`${NODES}/${node}`);
-    // A dead kubelet stops no pod and unmounts nothing. Deleting its VM does both.
-    if (!isReady(current) && left.every((pod) => pod.terminating)) return;
-    if (left.length > 0) return new Pending(`${listed(left.map((pod) => pod.id))} did not stop`);
-    const attached =
-      current?.status?.volumesAttached?.filter(
-        ({ name }) => !keptVolumes.some((handle) => name.endsWith(handle)),
-      ) ?? [];
-    return attached.length > 0
-      ? new Pending(`${listed(attached.map(({ name }) => name))} did not detach`)
-      : undefined;
-  });
-}
-
-async function podsOn(kube: Kube, node: string): Promise<PodSummary[]> {
-  return (await kube.scan(PODS, summarisePod, { fieldSelector: `spec.nodeName=${node}` })).items;
-}
-
-/** The plan checked for these, but they may have come since. */
-function refuseUnwaivedLoss(pods: PodSummary[], node: string, waived: string[]): void {
-  const losses = [
-    { check: 'bare-pods', loses: isBare, why: 'has no controller to make it again' },
-    { check: 'empty-dir', loses: losesData, why: 'has data in an emptyDir volume' },
-  ];
-  for (const { check, loses, why } of losses) {
-    const pod = waived.includes(check) ? undefined : pods.find(loses);
-    const remedy = `The VM was kept. Let the pod finish and run again, or pass --waive ${check}.`;
-    if (pod) throw failure(BLOCKED, `Cannot drain ${node}: pod ${pod.id} ${why}.`, remedy);
+  constructor(
+    private readonly run: LockedRun,
+    private readonly vm: string,
+    private readonly options: DrainOptions,
+  ) {
+    this.#name = options.node;
   }
-}
 
-/** One try at evicting a pod. The answer is why it must be tried again, if it must. */
-function evictor(kube: Kube, node: string, { deletesUnready }: DrainOptions) {
-  return async ({ id, name, namespace, uid, ready }: PodSummary): Promise<string | undefined> => {
-    const eviction = {
-      apiVersion: await evictionVersion(kube),
-      kind: 'Eviction',
-      metadata: { name, namespace },
-    };
-    const path = `/api/v1/namespaces/${namespace}/pods/${name}`;
-    try {
-      await kube.once('POST', `${path}/eviction`, eviction);
-    } catch (error) {
-      if (hasCode(error, 'not-found')) return undefined;
-      if (deletesUnready && !ready && hasCode(error, 'too-many-requests'))
-        return kube.delete(path, uid).then(() => undefined);
-      if (!(error instanceof KuberollError) || hasCode(error, 'kube-unauthenticated')) throw error;
-      const cause = error.message.replace(/^Kubernetes refused \S+ \S+ /, '').replace(/\.$/, '');
-      const refusal = `pod ${id} could not be evicted: ${cause}`;
-      if (error.transient || hasCode(error, 'conflict') || /being terminated/.test(cause)) return refusal;
-      throw hasCode(error, 'kube-forbidden')
-        ? error
-        : failure(BLOCKED, `Cannot drain ${node}: ${refusal}.`, REMEDY);
+  /** Returns once the Node is cordoned and empty, or is seen not to exist. */
+  async start(run = this.run): Promise<void> {
+    const { group } = this.options;
+    do {
+      const node = await this.#cordon(run);
+      if (!node) return;
+      if (group) await runHook(run, 'preDrain', { node, vm: this.vm, group });
+      await this.#evictAll(run, node);
+    } while (!this.node?.spec?.unschedulable);
+  }
+
+  /** Reads afresh what still keeps the VM from being destroyed. With nothing to say, `node` tells if it has a Node. */
+  async objection(run = this.run): Promise<string | undefined> {
+    // A scheduler that has not yet seen the cordon can still bind a pod. One that tolerates it would come back for ever.
+    const isLeaving = (pod: PodSummary) =>
+      !pod.stays &&
+      (!tolerates(pod.placement.tolerations ?? [], CORDON_TAINT) || this.#before.pods.has(pod.uid));
+    this.#leaving = this.#name ? (await podsOn(run.kube, this.#name)).filter(isLeaving) : [];
+    const node = await this.#findNode(run);
+    if (!node) return undefined;
+    if (!node.spec?.unschedulable || node.metadata.uid !== this.#cordoned) return 'it is not cordoned';
+    const attached = (node.status?.volumesAttached ?? [])
+      .map(({ name }) => name)
+      .filter((name) => !this.#before.volumes.some((kept) => name.endsWith(kept)));
+    if (this.#leaving.length + attached.length === 0) return undefined;
+    // A dead kubelet stops no pod and unmounts nothing. Deleting its VM does both.
+    if ((await this.#isDead(run, node)) && this.#leaving.every((pod) => pod.terminating)) return undefined;
+    return this.#leaving.length > 0
+      ? `${listed(this.#leaving.map(({ id }) => id))} did not stop`
+      : `${listed(attached)} did not detach`;
+  }
+
+  /** Puts the Node back into service, after a failure or an interrupt. */
+  async undo(): Promise<void> {
+    const name = this.#name;
+    if (name) await cleanUp(this.run, ({ kube }) => unmark(kube, name, [CORDON]));
+  }
+
+  blocked(cause: string, remedy = this.#remedy()): KuberollError {
+    return failure('blocked', `Cannot drain ${this.#name}: ${cause}.`, remedy);
+  }
+
+  async #findNode({ kube }: Session): Promise<Node | undefined> {
+    const known = this.#name ? await kube.find<Node>(`${NODES}/${this.#name}`) : undefined;
+    this.node = known ?? (await listNodes(kube)).of(this.vm);
+    this.#name = this.node?.metadata.name ?? this.#name;
+    return this.node;
+  }
+
+  async #cordon(run: LockedRun): Promise<string | undefined> {
+    const { template, startsOver, onCordon } = this.options;
+    const found = await this.#findNode(run);
+    if (!found) return undefined;
+    const { name, uid } = found.metadata;
+    if (uid === this.#cordoned && !found.spec?.unschedulable) {
+      const remedy = 'The VM was kept. Find out who needs the node, and run the same command again.';
+      if (++this.#uncordons > MOST_UNCORDONS)
+        throw this.blocked('something else keeps uncordoning it', remedy);
+      warn(
+        run,
+        'uncordoned',
+        `Something else uncordoned ${name} in the middle of its drain.`,
+        'It is drained again.',
+      );
     }
-    return undefined;
-  };
-}
+    const changes =
+      startsOver && !this.#cordoned ? { bootId: bootId(found) ?? '', requestId: randomUUID() } : undefined;
+    this.node = await cordon(run.kube, name, { vm: this.vm, template }, changes);
+    this.#cordoned = this.node?.metadata.uid;
+    if (this.node) await onCordon?.(this.node);
+    return name;
+  }
 
-/** The disks of pods that stay, which will not detach. */
-async function volumeHandles(kube: Kube, pods: PodSummary[]): Promise<string[]> {
-  const paths = pods.flatMap(({ namespace, claims }) =>
-    claims.map((claim) => `/api/v1/namespaces/${namespace}/persistentvolumeclaims/${claim}`),
-  );
-  const handles = paths.map(async (path) => {
-    const name = (await kube.find<{ spec: { volumeName?: string } }>(path))?.spec.volumeName;
-    const volume = name ? await kube.find<PersistentVolume>(`/api/v1/persistentvolumes/${name}`) : undefined;
-    return volume?.spec.csi?.volumeHandle ?? volume?.spec.gcePersistentDisk?.pdName ?? [];
-  });
-  return (await Promise.all(handles)).flat();
+  /** Ends early if the Node is uncordoned meanwhile, since its pods would come back. */
+  async #evictAll(run: LockedRun, name: string): Promise<void> {
+    const { drainTimeout, waive } = run.spec.upgrade;
+    const pods = await podsOn(run.kube, name);
+    const volumes = await volumeHandles(
+      run.kube,
+      pods.filter((pod) => pod.stays),
+    );
+    this.#before = { pods: new Set(pods.map(({ uid }) => uid)), volumes };
+    this.#leaving = pods.filter((pod) => !pod.stays);
+    if (this.#leaving.length > 0) say(run, name, `evicting ${counted(this.#leaving.length, 'pod')}`);
+
+    const wait: Wait = {
+      what: `${name} to drain`,
+      timeoutMs: drainTimeout,
+      eager: true,
+      code: 'blocked',
+      remedy: this.#remedy(),
+    };
+    await waitFor(run, wait, async () => {
+      const running = this.#leaving.filter((pod) => !pod.terminating);
+      // The plan checked for these, but they may have come since.
+      for (const { check, loses, why } of LOSSES.filter((loss) => !waive.includes(loss.check))) {
+        const pod = running.find(loses);
+        if (pod)
+          throw this.blocked(
+            `pod ${pod.id} ${why}`,
+            `The VM was kept. Let the pod finish and run again, or go on with ${howToWaive(run.command, check)}.`,
+          );
+      }
+      const answers = await pMap(running, (pod) => evict(run.kube, pod, this.options.deletesUnready), {
+        concurrency: EVICTIONS_AT_ONCE,
+      });
+      for (const answer of answers) if (answer && 'refusal' in answer) throw this.blocked(answer.refusal);
+      const objection = await this.objection(run);
+      if (!objection || !this.node?.spec?.unschedulable || this.node.metadata.uid !== this.#cordoned)
+        return undefined;
+      return answers.find((answer) => answer instanceof Pending) ?? new Pending(objection);
+    });
+  }
+
+  /** A node may be NotReady for a moment while its pods go on running. */
+  async #isDead({ clock, compute, spec }: Session, node: Node): Promise<boolean> {
+    const transition = node.status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
+    if (isReady(node) || this.#notReady?.transition !== transition) this.#notReady = undefined;
+    if (isReady(node)) return false;
+    this.#notReady ??= { transition, since: clock.now() };
+    if (clock.now() - this.#notReady.since >= Math.min(DEAD_AFTER, spec.upgrade.drainTimeout / 2))
+      return true;
+    return isDown(await compute.find<Instance>(this.vm));
+  }
+
+  #remedy(): string {
+    const { command } = this.run;
+    const longer = isScript(command)
+      ? 'raise `upgrade.drainTimeout` in cluster.yaml'
+      : 'raise --drain-timeout';
+    const mayDefer = this.options.group && (command === 'upgrade' || command === 'rollback');
+    return `The VM was kept. Fix the cause and run again, ${mayDefer ? `${longer}, or go past it with --on-blocked defer` : `or ${longer}`}.`;
+  }
 }

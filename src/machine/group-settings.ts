@@ -1,3 +1,6 @@
+import type { Group } from '../cluster/groups.ts';
+import { warn } from '../core/report.ts';
+import type { Compute } from '../gce/compute.ts';
 import {
   isLeaving,
   listMembers,
@@ -6,10 +9,9 @@ import {
   templateOf,
   zonesOf,
 } from '../gce/groups.ts';
-import { locate } from '../gce/paths.ts';
+import { locate, nameOf } from '../gce/paths.ts';
 import type { Autoscaler, InstanceGroupManager } from '../gce/types.ts';
-import type { Compute } from '../gce/compute.ts';
-import type { Group } from '../cluster/groups.ts';
+import type { Session } from '../session/session.ts';
 import type { GroupRecord } from '../state/journal.ts';
 
 // A group's own automation knows nothing of draining, so a roll suspends it. Each function here
@@ -105,4 +107,18 @@ async function setResizing(
 
 export function setUpdateType(compute: Compute, group: string, type: string): Promise<void> {
   return compute.patch(group, { updatePolicy: { type } });
+}
+
+/** The same, with a warning where redistribution has to stay off. The answer is what is still to be restored. */
+export async function restoreResizing(
+  session: Session,
+  group: string,
+  restore: Restore,
+): Promise<string | undefined> {
+  if (await resumeResizing(session.compute, group, restore)) return undefined;
+  const name = nameOf(group);
+  const command = `gcloud compute instance-groups managed update ${name} --instance-redistribution-type=proactive`;
+  const message = `${name} has uneven zones, so its redistribution stays off: it would delete a VM undrained.`;
+  warn(session, 'group-settings', message, `When that is acceptable, run \`${command}\`.`);
+  return restore.redistribution;
 }

@@ -3,7 +3,6 @@ import { say } from '../core/report.ts';
 import { runCommand } from '../core/subprocess.ts';
 import { locate } from '../gce/paths.ts';
 import type { Session } from '../session/session.ts';
-import { BLOCKED } from './drain.ts';
 
 interface Subject {
   node: string;
@@ -35,7 +34,7 @@ export async function runHook(
   if (!failure) return;
   const { ending, output } = failure;
   throw new KuberollError(
-    hook === 'preDrain' ? BLOCKED : 'hook-failed',
+    hook === 'preDrain' ? 'blocked' : 'hook-failed',
     `The ${hook} hook for ${node} ${ending}.${output && `\n${output}`}`,
     {
       remedy: 'Fix the cause, and run the same command again: it runs the hook again.',

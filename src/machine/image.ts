@@ -1,8 +1,11 @@
-import { failure } from '../core/errors.ts';
-import type { Compute } from '../gce/compute.ts';
+import { bootOf } from '../boot/boot.ts';
+import type { Boot } from '../boot/types.ts';
+import { failure, unless } from '../core/errors.ts';
 import { inGlobal, locate, nameOf, pathOf } from '../gce/paths.ts';
-import type { Image } from '../gce/types.ts';
+import { bootDiskOf, type Image, type InstanceProperties } from '../gce/types.ts';
 import { architectureOf } from '../release/artifacts/resolve.ts';
+import type { Reader } from '../session/session.ts';
+import { withSettings } from './settings.ts';
 
 const isFamily = (path: string) => path.includes('/images/family/');
 
@@ -14,50 +17,91 @@ export function imagePath(image: string, defaultProject: string): string {
   return inGlobal(project, 'images', name);
 }
 
-/** The image itself, or a family's newest. */
-export async function findImage(compute: Compute, path: string): Promise<Image> {
-  const image = await compute.find<Image>(path);
-  if (image && !['OBSOLETE', 'DELETED'].includes(image.deprecated?.state ?? '')) return image;
-  throw failure(
-    'image',
-    `No VM can be made from ${path}: it is ${image ? 'obsolete' : 'not there'}.`,
-    'Set `image` in cluster.yaml to one that exists, or pass --refresh-image if its family has a newer one.',
+export const IMAGE_REMEDY =
+  'Set `image` in cluster.yaml to one that exists and suits the machine type. An upgrade can also take the newest of its family, with --refresh-image.';
+
+const isUsable = (image?: Image): image is Image =>
+  image !== undefined && !['OBSOLETE', 'DELETED'].includes(image.deprecated?.state ?? '');
+
+/** Why a VM with these properties could not boot, if it could not. Nothing is said of an image that we may not read. */
+export async function objectionToImage(
+  { compute, spec }: Reader,
+  vm: InstanceProperties,
+  boot: Pick<Boot, 'objectionToImage'> = bootOf(vm),
+): Promise<string | undefined> {
+  const source = bootDiskOf(vm)?.sourceImage;
+  // A template may boot from a snapshot. A VM's body is rebuilt from its disk, which must name an image.
+  if (!source)
+    return 'name' in vm ? `The boot disk of ${String(vm.name)} was not made from an image.` : undefined;
+  const path = imagePath(source, spec.project);
+  const found = await unless(
+    ['forbidden'],
+    compute.find<Image>(path).then((image) => ({ image })),
   );
+  if (!found) return undefined;
+  const { image } = found;
+  if (!isUsable(image))
+    return `No VM can be made from ${path}: it is ${found.image ? 'obsolete' : 'not there'}.`;
+  const { name, architecture } = image;
+  const isOther =
+    architecture && (architecture === 'ARM64') !== (architectureOf(nameOf(vm.machineType)) === 'arm64');
+  return isOther
+    ? `Image ${name} is for ${architecture}, which ${nameOf(vm.machineType)} is not.`
+    : boot.objectionToImage?.(image);
 }
 
-/** Why this machine type cannot boot the image, if it cannot. */
-export function mismatch({ name, architecture }: Image, machineType: string): string | undefined {
-  const isOther = architecture && (architecture === 'ARM64') !== (architectureOf(machineType) === 'arm64');
-  return isOther ? `Image ${name} is for ${architecture}, which ${nameOf(machineType)} is not.` : undefined;
+/** A family's newest image, where the path names one that exists.  */
+export async function resolveFamily({ compute }: Reader, path: string): Promise<string> {
+  return isFamily(path) ? ((await compute.find<Image>(path))?.selfLink ?? path) : path;
 }
 
-export interface ImageChoice {
-  /** The running template's. */
-  live: string;
-  /** The user's. */
-  wanted?: string;
-  refresh?: boolean;
+/** Proves that the image can boot this machine, and pins a family, which could move in mid-roll. */
+export async function withPinnedImage(
+  reader: Reader,
+  properties: InstanceProperties,
+): Promise<InstanceProperties> {
+  const path = imagePath(bootDiskOf(properties)?.sourceImage ?? '', reader.spec.project);
+  const pinned = isFamily(path)
+    ? withSettings(properties, { image: await resolveFamily(reader, path) })
+    : properties;
+  const objection = await objectionToImage(reader, pinned);
+  if (objection) throw failure('image', objection, IMAGE_REMEDY);
+  return pinned;
 }
 
-/** The path to boot from. A family that the running image already belongs to moves only on `refresh`. */
-export async function chooseImage(compute: Compute, project: string, choice: ImageChoice): Promise<string> {
-  const live = imagePath(choice.live, project);
-  const wanted = choice.wanted && imagePath(choice.wanted, locate(live).project);
-  if (wanted && !isFamily(wanted)) return wanted;
-  if (!wanted && !choice.refresh) return live;
-
-  const family = isFamily(live) ? live : await familyOf(compute, live);
-  if (!choice.refresh && family === wanted) return live;
+/** The image to move to, if any. A family that the running image already belongs to moves only on `refresh`. */
+export async function changedImage(
+  reader: Reader,
+  vm: InstanceProperties,
+  given?: string,
+  refresh = false,
+): Promise<string | undefined> {
+  if (!given && !refresh) return undefined;
+  const source = bootDiskOf(vm)?.sourceImage;
+  if (!source)
+    throw failure(
+      'image',
+      'The running template does not boot from an image, so its image cannot be changed.',
+    );
+  const live = imagePath(source, reader.spec.project);
+  const wanted = given && imagePath(given, locate(live).project);
+  const family = wanted && !isFamily(wanted) ? undefined : await familyOf(reader, live);
+  if (!refresh && family === wanted) return undefined;
   const next = wanted || family;
-  if (next) return pathOf((await findImage(compute, next)).selfLink);
-  throw failure(
-    'image',
-    `${live} belongs to no image family, so there is nothing to refresh it from.`,
-    'Set `image` in cluster.yaml to PROJECT/family/FAMILY.',
-  );
+  if (!next) {
+    const remedy = 'Set `image` in cluster.yaml to PROJECT/family/FAMILY.';
+    throw failure(
+      'image',
+      `${live} belongs to no image family, so there is nothing to refresh it from.`,
+      remedy,
+    );
+  }
+  const path = pathOf(await resolveFamily(reader, next));
+  return path === live ? undefined : path;
 }
 
-async function familyOf(compute: Compute, path: string): Promise<string | undefined> {
+async function familyOf({ compute }: Reader, path: string): Promise<string | undefined> {
+  if (isFamily(path)) return path;
   const family = (await compute.find<Image>(path))?.family;
   return family && inGlobal(locate(path).project, 'images/family', family);
 }

@@ -1,28 +1,14 @@
 import { createHash } from 'node:crypto';
-import type { LiveMetadata } from '../boot/change.ts';
-import { JOIN_TOKEN_KEY } from '../boot/kubeadm/token.ts';
+import { bootOf } from '../boot/boot.ts';
 import { by } from '../core/collections.ts';
+import { liveMetadata } from '../gce/metadata.ts';
 import { pathOf } from '../gce/paths.ts';
-import type { InstanceProperties, Metadata } from '../gce/types.ts';
+import type { InstanceProperties } from '../gce/types.ts';
 
-export function liveMetadata({ metadata }: { metadata?: Metadata }): LiveMetadata {
-  return new Map(metadata?.items?.map(({ key, value = '' }) => [key, value]));
-}
-
-export function bootDiskOf({ disks }: InstanceProperties) {
-  return disks?.find((disk) => disk.boot)?.initializeParams;
-}
-
-export function withMetadata(
-  properties: InstanceProperties,
-  metadata: Iterable<[string, string]>,
-): InstanceProperties {
-  return { ...properties, metadata: { items: [...metadata].map(([key, value]) => ({ key, value })) } };
-}
-
-/** Equal for templates that make the same VMs, whatever the API has added or a join token is. */
+/** Part of a template's name, so it never changes. A template's own secret is left out. */
 export function digestOf(properties: InstanceProperties): string {
-  const metadata = [...liveMetadata(properties)].filter(([key]) => key !== JOIN_TOKEN_KEY).sort(byKey);
+  const secret = bootOf(properties).secret?.key;
+  const metadata = [...liveMetadata(properties)].filter(([key]) => key !== secret).sort(byKey);
   const settings = canonical({ ...properties, metadata: undefined });
   return createHash('sha256')
     .update(JSON.stringify([settings, metadata]))
@@ -39,4 +25,30 @@ function canonical(value: unknown): unknown {
     .map(([key, item]): [string, unknown] => [key, canonical(item)])
     .filter(([, item]) => item !== undefined);
   return entries.length > 0 ? entries.sort(byKey) : undefined;
+}
+
+/** What Compute Engine fills in, so that it means the same whether it is there or not. */
+const DEFAULTS = new RegExp(
+  String.raw`=(false)?$|^scheduling\.(automaticRestart=true|onHostMaintenance=MIGRATE|provisioningModel=STANDARD)$` +
+    String.raw`|\.(index=\d+|mode=READ_WRITE|type=PERSISTENT|interface=SCSI|deviceName=persistent-disk-\d+)$` +
+    String.raw`|^networkInterfaces\..*\.(name=.*|networkTier=PREMIUM|stackType=IPV4_ONLY)$`,
+);
+
+/** Where the name already vouches for the content, `live` may have further fields, as defaults that we do not know. */
+export function makesSameVms(
+  live: InstanceProperties,
+  wanted: InstanceProperties,
+  mayHaveMore: boolean,
+): boolean {
+  const [has = [], needs = []] = [live, wanted].map(({ metadata, ...settings }) => [
+    digestOf({ machineType: '', metadata }),
+    ...fieldsOf(canonical(settings)).filter((field) => !DEFAULTS.test(field)),
+  ]);
+  return needs.every((field) => has.includes(field)) && (mayHaveMore || has.length === needs.length);
+}
+
+/** Such as `disks.0.boot=true`. */
+function fieldsOf(value: unknown, path: string[] = []): string[] {
+  if (!Array.isArray(value)) return [`${path.join('.')}=${String(value)}`];
+  return (value as [string, unknown][]).flatMap(([key, item]) => fieldsOf(item, [...path, key]));
 }

@@ -1,16 +1,17 @@
-import { groupBy, sum } from '../core/collections.ts';
-import { error, type Finding } from '../core/findings.ts';
-import { grouped } from '../core/words.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import { nameOf } from '../gce/paths.ts';
-import type { InstanceProperties, MachineType } from '../gce/types.ts';
-import type { ProjectView } from '../cluster/project.ts';
+import type { InstanceProperties } from '../gce/types.ts';
 
-/** How much of each quota one VM takes. */
-export function quotaUse(
+/** How much of each quota one VM in a zone takes, by metric. */
+export async function quotaUse(
+  cluster: Cluster,
+  zone: string,
   properties: InstanceProperties,
-  machine: MachineType | undefined,
-  { quotas }: ProjectView,
-): Record<string, number> {
+): Promise<Record<string, number>> {
+  const [quotas, machine] = await Promise.all([
+    cluster.quotas(),
+    cluster.machineType(zone, properties.machineType),
+  ]);
   const { scheduling, disks = [], networkInterfaces = [], machineType } = properties;
   const isSpot = scheduling?.preemptible === true || scheduling?.provisioningModel === 'SPOT';
   const family = nameOf(machineType).split('-')[0]?.toUpperCase();
@@ -32,27 +33,7 @@ export function quotaUse(
   return use;
 }
 
-export function quotaLeft({ quotas }: ProjectView, metric: string): number {
-  const { limit = -1, usage = 0 } = quotas.get(metric) ?? {};
+export async function quotaLeft(cluster: Cluster, metric: string): Promise<number> {
+  const { limit = -1, usage = 0 } = (await cluster.quotas()).get(metric) ?? {};
   return limit < 0 ? Infinity : Math.max(0, limit - usage);
-}
-
-/** `needs` may name a metric several times. `who` starts the message: "The masters need". */
-export function checkQuotas(
-  project: ProjectView,
-  who: string,
-  needs: [metric: string, more: number][],
-): Finding[] {
-  return [...groupBy(needs, ([metric]) => metric)].flatMap(([metric, some]) => {
-    const [more, left] = [sum(some, ([, each]) => each), quotaLeft(project, metric)];
-    const message = `${who} ${grouped(more)} more of the ${metric} quota, which has ${grouped(left)} left.`;
-    return more > left
-      ? error('quota', message, 'Ask for more under IAM & Admin > Quotas, or free some.')
-      : [];
-  });
-}
-
-/** What `count` VMs take; a negative count gives it back. */
-export function times(count: number, use: Record<string, number>): [metric: string, more: number][] {
-  return Object.entries(use).map(([metric, each]) => [metric, each * count]);
 }

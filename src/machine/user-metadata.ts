@@ -1,14 +1,13 @@
 import { resolve } from 'node:path';
-import { userSources } from '../boot/kubeadm/metadata.ts';
+import { userSources } from '../boot/new-cluster.ts';
 import { parsePairs, readSources, templateVariables } from '../boot/sources.ts';
 import type { PoolConfig } from '../config/schema.ts';
 import type { Spec } from '../config/spec.ts';
-import { failure, refuseOnErrors } from '../core/errors.ts';
-import type { Finding } from '../core/findings.ts';
+import { failure } from '../core/errors.ts';
+import { errorsIn, type Finding } from '../core/findings.ts';
 import { fitMetadata } from '../metadata/fit.ts';
 import type { MetadataValue } from '../metadata/value.ts';
 import { isVersion } from '../release/version-form.ts';
-import type { PlanOptions } from '../commands/upgrade-options.ts';
 
 /** The masters, or the nodes of one pool. */
 export type Subject = { role: 'master'; pool?: undefined } | { role: 'node'; pool: PoolConfig };
@@ -22,7 +21,7 @@ export const setName = ({ pool }: Subject) => pool?.name ?? 'master';
 
 export function userMetadata(
   spec: Spec,
-  options: Pick<PlanOptions, 'metadataFromFile'>,
+  options: { metadataFromFile?: string[] },
   cwd: string,
 ): UserMetadata {
   const pairs = parsePairs('--metadata-from-file', options.metadataFromFile ?? []);
@@ -48,12 +47,24 @@ export function userMetadata(
   };
 }
 
-/** Refuses whatever is wrong with the user's own files, before any request is made. */
-export async function checkUserMetadata(spec: Spec, subjects: Subject[], read: UserMetadata): Promise<void> {
+/** What is wrong with the user's own files, found before any request is made. */
+export async function checkUserMetadata(
+  spec: Spec,
+  subjects: Subject[],
+  read: UserMetadata,
+): Promise<Finding[]> {
   const version = spec.version && isVersion(spec.version) ? spec.version : LONGEST_VERSION;
   const findings: Finding[] = [];
   for (const subject of subjects) {
     findings.push(...fitMetadata(setName(subject), await read(subject, version), spec.limit).findings);
   }
-  refuseOnErrors(findings);
+  return errorsIn(findings);
+}
+
+export const machineOf = (spec: Spec, { pool }: Subject) => pool ?? spec.masters;
+
+/** The masters, and each pool that is not adopted from elsewhere. */
+export function subjectsOf(spec: Spec): Subject[] {
+  const pools = spec.nodePools.filter((pool) => !pool.group);
+  return [{ role: 'master' }, ...pools.map((pool): Subject => ({ role: 'node', pool }))];
 }

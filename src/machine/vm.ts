@@ -3,16 +3,13 @@ import { MINUTE } from '../core/duration.ts';
 import { failure, hasCode, unless } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import { Pending, waitFor } from '../core/wait.ts';
-import { markOf } from '../gce/ownership.ts';
 import { inGlobal, inZone, locate, nameOf, parentOf } from '../gce/paths.ts';
-import type { Instance } from '../gce/types.ts';
+import { bootDiskOf, type Instance, type Resource, type VmBody } from '../gce/types.ts';
+import { instancesIn } from '../gce/unmanaged.ts';
 import { prefixLength } from '../net/ranges.ts';
-import { TEMPLATE_LABEL, type VmBody } from './body.ts';
-import type { Located } from '../cluster/masters.ts';
-import type { Seat } from '../state/masters.ts';
-import { addressesIn, isInGroup, unreservedAddresses } from '../masters/surroundings.ts';
 import type { Session } from '../session/session.ts';
-import { bootDiskOf } from './properties.ts';
+import type { Seat } from '../state/masters.ts';
+import { TEMPLATE_LABEL } from './body.ts';
 
 // Each step looks before it acts, so that it can follow a run that was killed anywhere.
 
@@ -26,13 +23,6 @@ export function settledVm(session: Session, path: string): Promise<Instance | un
       ? new Pending(`it is ${instance.status}`)
       : instance;
   });
-}
-
-export async function reserveAddresses(session: Session, vms: Located[]): Promise<void> {
-  for (const reservation of await unreservedAddresses(session, vms)) {
-    say(session, reservation.name, `reserving ${reservation.address}`);
-    await session.compute.insert(addressesIn(session), { ...reservation, description: markOf(session.spec) });
-  }
 }
 
 /** Makes sure that deleting the VM takes no disk but its boot disk, by reading that back. */
@@ -54,12 +44,12 @@ export async function protectDisks(session: Session, path: string): Promise<void
   );
 }
 
-export async function deleteVm(session: Session, path: string): Promise<void> {
-  say(session, path, 'deleting the VM');
-  await session.compute.delete(path);
-}
-
-export async function createVm(session: Session, path: string, given: VmBody): Promise<void> {
+export async function createVm(
+  session: Session,
+  path: string,
+  given: VmBody,
+  { namesTemplate = true } = {},
+): Promise<void> {
   const { compute } = session;
   const { project, zone = '' } = locate(path);
   const body = structuredClone(given);
@@ -70,11 +60,11 @@ export async function createVm(session: Session, path: string, given: VmBody): P
     });
   }
   const label = body.labels?.[TEMPLATE_LABEL];
-  const template = label && inGlobal(project, 'instanceTemplates', label);
+  const template = namesTemplate && label && inGlobal(project, 'instanceTemplates', label);
   // The body is whole, so a template that someone has deleted does not keep a master down.
   const params = template && (await compute.find(template)) ? { sourceInstanceTemplate: template } : {};
   say(session, path, `creating the VM${label ? ` from ${label}` : ''}`);
-  const insert = () => unless(['already-exists'], compute.insert(parentOf(path), body, params));
+  const insert = () => ensureResource(session, path, body, params);
   await insert().catch((error: unknown) => {
     // A pod range cannot be reserved, so a new node may have been given this one meanwhile.
     const ranges = body.networkInterfaces?.flatMap(({ aliasIpRanges = [] }) => aliasIpRanges) ?? [];
@@ -85,17 +75,44 @@ export async function createVm(session: Session, path: string, given: VmBody): P
   });
 }
 
-export async function joinGroups(session: Session, { path, groups }: Seat): Promise<void> {
-  for (const group of groups) {
-    if ((await unless(['not-found'], isInGroup(session, group, path))) !== false) continue;
-    await session.compute.act(group, 'addInstances', { body: { instances: [{ instance: path }] } });
+/** Succeeds too if an earlier run's request has got there first. */
+export async function ensureResource(
+  { compute }: Session,
+  path: string,
+  body: Pick<Resource, 'name' | 'description'>,
+  params?: object,
+): Promise<void> {
+  try {
+    await compute.insert(parentOf(path), body, params);
+  } catch (error) {
+    if (!hasCode(error, 'already-exists')) throw error;
+    // Clusters share a network, and two can set out to make it at once.
+    if (
+      path.includes('/networks/') ||
+      ((await compute.get<Resource>(path)).description ?? '') === (body.description ?? '')
+    )
+      return;
+    throw failure('name-taken', `Something else has just made ${path}.`, 'Give the cluster another `name`.');
   }
 }
 
-/** So that a balancer stops sending requests before the VM stops answering them. */
-export async function leaveGroups(session: Session, { path, groups }: Seat): Promise<void> {
+type Backend = Pick<Seat, 'path' | 'groups'>;
+
+export const joinGroups = (session: Session, vm: Backend) => setMembership(session, vm, true);
+
+/** So that a load balancer stops sending requests before the VM stops answering them. */
+export const leaveGroups = (session: Session, vm: Backend) => setMembership(session, vm, false);
+
+async function setMembership(
+  { compute }: Session,
+  { path, groups }: Backend,
+  isMember: boolean,
+): Promise<void> {
   for (const group of groups) {
-    if (!(await unless(['not-found'], isInGroup(session, group, path)))) continue;
-    await session.compute.act(group, 'removeInstances', { body: { instances: [{ instance: path }] } });
+    const members = await unless(['not-found'], instancesIn(compute, group));
+    if (!members || members.includes(path) === isMember) continue;
+    await compute.act(group, isMember ? 'addInstances' : 'removeInstances', {
+      body: { instances: [{ instance: path }] },
+    });
   }
 }

@@ -1,23 +1,47 @@
-import { unique } from '../core/collections.ts';
-import type { KuberollError } from '../core/errors.ts';
+import { bootOf } from '../boot/boot.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { unique, uniqueBy } from '../core/collections.ts';
 import type { Finding } from '../core/findings.ts';
+import { listed } from '../core/words.ts';
 import { isSound } from '../etcd/view.ts';
-import { compareVersions } from '../release/version.ts';
-import type { Session } from '../session/session.ts';
-import { checkMasters, type Due } from './checks/index.ts';
-import { obstacleToRemaking } from '../preflight/machines.ts';
-import { isMadeFrom } from '../cluster/masters.ts';
-import { type Master, membershipsOf, type SeenEtcd } from './observe.ts';
+import type { VmBody } from '../gce/types.ts';
+import { isMadeFrom, propertiesOf } from '../machine/body.ts';
+import type { TemplateSummary } from '../machine/difference.ts';
+import type { Target } from '../machine/draft.ts';
+import { objectionToImage } from '../machine/image.ts';
+import { digestOf } from '../machine/properties.ts';
+import type { Reader, Session } from '../session/session.ts';
 import type { Replacement, UpgradeRecord } from '../state/masters.ts';
-import { groupsHolding, unreservedAddresses } from './surroundings.ts';
-import type { Survey } from './survey.ts';
-import type { MasterPlan, MastersSummary } from './types.ts';
+import { type ControlPlane, membershipsOf, type ObservedMaster, type SeenEtcd } from './observe.ts';
+import { groupsHolding, type Reservation, unreservedAddresses } from './surroundings.ts';
 
-export interface Outline extends Pick<MasterPlan, 'kind' | 'templates' | 'build'> {
+/** A master that is still to be replaced, and with what. */
+export interface Due {
+  master: ObservedMaster;
+  entry: Replacement;
+  body: VmBody;
+  version?: string;
+}
+
+export interface MasterPlan {
+  kind: 'upgrade' | 'rollback';
+  plane: ControlPlane;
+  /** What the record is to say, with the masters in their order. */
   upgrade: UpgradeRecord;
-  etcd: MastersSummary['etcd'];
+  due: Due[];
+  templates: { target: Target; summary: TemplateSummary }[];
+  /** Uploads a local build, which the masters are to boot from. */
+  upload?: (session: Session) => Promise<void>;
+  etcd: { from?: string; to?: string };
+  etcds: SeenEtcd[];
+  /** Addresses that are reserved first. */
+  reserve: Reservation[];
+  /** Whether a replacement that never gets healthy can be put back. */
+  canPutBack: boolean;
   findings: Finding[];
 }
+
+export type Outline = Omit<MasterPlan, 'due' | 'etcds' | 'reserve' | 'canPutBack'>;
 
 /** The body and version that a master is on its way to. */
 export function goalOf({ state }: UpgradeRecord, master: Replacement) {
@@ -26,96 +50,33 @@ export function goalOf({ state }: UpgradeRecord, master: Replacement) {
     : { body: master.former, version: master.formerVersion };
 }
 
-const oldest = (versions: (string | undefined)[]) =>
-  versions.flatMap((version) => version ?? []).sort(compareVersions)[0];
-
-export function idlePlan(kind: MasterPlan['kind'], { record, masters, cluster, open }: Survey): MasterPlan {
-  const present = masters.filter(({ instance }) => instance).map(({ path }) => path);
-  return {
-    kind,
-    record,
-    resumed: Boolean(open),
-    present,
-    templates: [],
-    hasApi: Boolean(cluster),
-    version: oldest(masters.map(({ api }) => api.version)),
-    findings: [],
-  };
-}
-
-/** Puts the masters in order, notes what each must come back to, and runs the checks. */
-export async function assess(
-  session: Session,
-  survey: Survey,
-  etcds: SeenEtcd[] | KuberollError,
-  outline: Outline,
-): Promise<MasterPlan> {
-  const { kind, upgrade, templates, build, etcd } = outline;
-  const seen = Array.isArray(etcds) ? etcds : [];
-  const pairs = survey.masters.flatMap((master) => {
+/** Puts the masters in order, and notes what each must come back to. */
+export async function assess(cluster: Cluster, outline: Outline): Promise<MasterPlan> {
+  const { kind, plane, upgrade } = outline;
+  const { seen: etcds } = await plane.etcds();
+  const pairs = plane.masters.flatMap((master) => {
     const entry = upgrade.masters.find(({ path }) => path === master.path);
     return entry ? { master, entry, ...goalOf(upgrade, entry) } : [];
   });
-  await Promise.all(pairs.map(({ master, entry }) => noteSeat(session, survey, seen, master, entry)));
-  pairs.sort((a, b) => urgency(a, seen) - urgency(b, seen));
+  // An earlier run may have taken a master out of its groups, or lost sight of it, so this adds to what that noted.
+  for (const { master, entry } of pairs) {
+    const groups = master.instance ? await groupsHolding(cluster, master.path) : [];
+    entry.groups = unique([...(plane.open ? entry.groups : []), ...groups]);
+    entry.node ??= plane.kubernetes?.nodes.of(master.path)?.metadata.name;
+    if (!plane.open || entry.members.length === 0) entry.members = membershipsOf(etcds, master);
+  }
+  pairs.sort((a, b) => urgency(a, etcds) - urgency(b, etcds));
   upgrade.masters = pairs.map(({ entry }) => entry);
 
   const due = pairs.filter(isDue);
   const reserve = await unreservedAddresses(
-    session,
+    cluster,
     due.flatMap(({ master }) => (master.instance ? master : [])),
   );
-  const findings = await checkMasters({
-    session,
-    survey,
-    kind,
-    upgrade,
-    due,
-    etcds,
-    isDrafted: templates.length > 0,
-    isStaged: build !== undefined,
-    makesTemplate: templates.some(({ exists }) => !exists),
-    reserve,
-  });
   const formers = due.map(({ entry }) => entry.former);
   const canPutBack =
-    kind === 'upgrade' && !upgrade.irreversible && !(await obstacleToRemaking(session, formers));
-  const summary: MastersSummary = {
-    replace: due.map(({ master, entry, version }) => ({
-      name: master.name,
-      from: kind === 'upgrade' ? entry.formerVersion : entry.version,
-      to: version,
-    })),
-    etcd: { from: etcd.from, to: etcd.to },
-    downtime: survey.masters.length === 1,
-    backup: seen.length > 0 ? ['disks', 'etcd'] : ['disks'],
-    reserve: reserve.map(({ address }) => address),
-    onFailure: canPutBack ? 'put-back' : 'stop',
-  };
-  const version = oldest(pairs.map((pair) => pair.version));
-  return {
-    ...idlePlan(kind, survey),
-    upgrade,
-    templates,
-    build,
-    version,
-    summary,
-    findings: [...outline.findings, ...findings],
-  };
-}
-
-/** Adds to what an earlier run noted, which may have taken the master out of its groups, or lost sight of it. */
-async function noteSeat(
-  session: Session,
-  { cluster, open }: Survey,
-  etcds: SeenEtcd[],
-  master: Master,
-  entry: Replacement,
-) {
-  const groups = master.instance ? await groupsHolding(session, master.path) : [];
-  entry.groups = unique([...(open ? entry.groups : []), ...groups]);
-  entry.node ??= cluster?.nodes.of(master.path)?.metadata.name;
-  if (!open || entry.members.length === 0) entry.members = membershipsOf(etcds, master);
+    kind === 'upgrade' && !upgrade.irreversible && !(await obstacleToRemaking(cluster, formers));
+  return { ...outline, due, etcds, reserve, canPutBack };
 }
 
 const isDue = ({ master: { instance }, entry, body }: Due) =>
@@ -132,4 +93,14 @@ function urgency(pair: Due, [main]: SeenEtcd[]): number {
   if (!isDue(pair)) return 1;
   if (master.api.trouble || (member && !isSound(member))) return 2;
   return member?.isLeader ? 4 : 3;
+}
+
+/** Why one of these masters could not be made again as it was. */
+export async function obstacleToRemaking(reader: Reader, formers: VmBody[]): Promise<string | undefined> {
+  for (const former of uniqueBy(formers, (body) => digestOf(propertiesOf(body)))) {
+    if (await objectionToImage(reader, former)) return 'its former image is gone';
+    const { missing = [] } = (await bootOf(former).downloads?.(reader)) ?? {};
+    if (missing.length > 0) return `it booted from ${listed(missing, 2)}, which cannot be had any more`;
+  }
+  return undefined;
 }

@@ -1,18 +1,24 @@
+import { bootOf } from '../boot/boot.ts';
+import type { Located } from '../cluster/masters.ts';
 import { HOUR } from '../core/duration.ts';
 import { failure, KuberollError } from '../core/errors.ts';
-import { say, warn } from '../core/report.ts';
+import { orWarn, say, warn } from '../core/report.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { counted } from '../core/words.ts';
-import { type Backup, type Backups, datedName, expired } from '../etcd/backups.ts';
+import { type Backup, Backups, datedName, expired } from '../etcd/backups.ts';
 import type { Etcd } from '../etcd/etcd.ts';
 import { takeSnapshot } from '../etcd/snapshot.ts';
 import { CLUSTER_LABEL } from '../gce/ownership.ts';
 import { inGlobal, nameOf } from '../gce/paths.ts';
-import { backupsOf } from './backups.ts';
 import { dataDiskOf } from '../machine/body.ts';
-import type { Located } from '../cluster/masters.ts';
+import type { Reader, Session } from '../session/session.ts';
 import type { MasterRecord } from '../state/masters.ts';
-import type { Session } from '../session/session.ts';
+
+/** In the bucket that the masters restore from, if they can. Otherwise with the state. */
+export function backupsOf<From extends Reader>(from: From, [master]: Located[]): Backups<From['store']> {
+  const record = master && bootOf(master.vm).record;
+  return new Backups(record ? from.bucket(record) : from.store);
+}
 
 export interface BackupWish {
   reason: string;
@@ -117,7 +123,7 @@ export async function pruneBackups(
     content.restore?.kept,
   ];
   const deleted: string[] = [];
-  try {
+  await orWarn(session, 'backup-kept', 'The next backup will try again to delete the old ones.', async () => {
     for (const backup of expired(await backups.list(), session.spec.etcd.keep, inUse)) {
       // So that a backup is never listed with a part missing.
       if (backup.complete) await backups.describe({ ...backup, complete: false });
@@ -125,9 +131,6 @@ export async function pruneBackups(
       await backups.forget(backup.name);
       deleted.push(backup.name);
     }
-  } catch (error) {
-    if (!(error instanceof KuberollError)) throw error;
-    warn(session, 'backup-kept', error, 'The next backup will try again to delete the old ones.');
-  }
+  });
   return deleted;
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
-import { gunzipSync } from 'node:zlib';
-import { readKubeEnv } from '../boot/kube-env/text.ts';
+import { bootOf } from '../boot/boot.ts';
+import { hostOf, type Located } from '../cluster/masters.ts';
 import type { Source } from '../config/values.ts';
 import { DAY } from '../core/duration.ts';
 import { failure, type KuberollError, messageOf } from '../core/errors.ts';
@@ -9,16 +9,12 @@ import { decodeText, readBytes } from '../core/text.ts';
 import { type Door, Etcd } from '../etcd/etcd.ts';
 import { Gateway } from '../etcd/gateway.ts';
 import { nameOf } from '../gce/paths.ts';
-import { metadataValue } from '../gce/types.ts';
 import type { Tls } from '../net/http.ts';
 import { Routes } from '../net/routes.ts';
-import { readAuthority } from '../pki/authorities.ts';
-import { issueClientCertificate, type KeyPair } from '../pki/certificates.ts';
-import { vmBucket } from '../session/bucket.ts';
-import type { Session } from '../session/session.ts';
-import { bootOf, bootRecordOf, hostOf, type Located } from '../cluster/masters.ts';
+import { issueClientCertificate } from '../pki/certificates.ts';
+import type { Reader } from '../session/session.ts';
 import type { Membership } from '../state/masters.ts';
-import { directly, throughPod } from '../kube/routes.ts';
+import { directly, throughPod } from './routes.ts';
 
 const MAIN_ETCD = 'etcd';
 const EVENTS_ETCD = 'etcd-events';
@@ -26,45 +22,44 @@ const EVENTS_ETCD = 'etcd-events';
 const CLIENT_PORT = 2379;
 const EVENTS_PORT = 4002;
 
-export const etcdPodOf = ({ path, vm }: Located) =>
-  `${bootOf(vm) === 'kubeadm' ? 'etcd' : 'etcd-server'}-${nameOf(path)}`;
-export const eventsPodOf = ({ path }: Located) => `etcd-server-events-${nameOf(path)}`;
+export const podOf = ({ path, vm }: Located, which: 'etcdPod' | 'eventsPod') =>
+  `${bootOf(vm).controlPlane?.[which]}-${nameOf(path)}`;
 
 /** The etcd that holds the cluster's objects: where cluster.yaml says, else on the masters. */
-export async function openEtcd(session: Session, masters: Located[]): Promise<Etcd> {
-  const { endpoints } = session.spec.etcd;
-  const tls = configuredTls(session) ?? (masters[0] && (await issuedTls(session, masters[0])));
+export async function openEtcd(reader: Reader, masters: Located[]): Promise<Etcd> {
+  const { endpoints } = reader.spec.etcd;
+  const tls = configuredTls(reader) ?? (masters[0] && (await issuedTls(reader, masters[0])));
   if (endpoints.length > 0) {
     const doorAt = (url: string): Door => {
-      const gateway = new Gateway(url, new Routes([directly(session, url, tls)]), session.signal);
+      const gateway = new Gateway(url, new Routes([directly(reader, url, tls)]), reader.signal);
       return { gateway, addresses: [new URL(url).hostname] };
     };
     return new Etcd(MAIN_ETCD, endpoints.map(doorAt), doorAt);
   }
-  if (masters.length === 0) throw noEtcd(session);
+  if (masters.length === 0) throw noEtcd(reader);
   return new Etcd(
     MAIN_ETCD,
-    masters.map((master) => doorOn(session, master, etcdPodOf(master), CLIENT_PORT, tls)),
+    masters.map((master) => doorOn(reader, master, podOf(master, 'etcdPod'), CLIENT_PORT, tls)),
   );
 }
 
 /** The second etcd of a cluster that kube-up made. It has members of its own, and never TLS. */
-export function openEventsEtcd(session: Session, masters: Located[]): Etcd {
+export function openEventsEtcd(reader: Reader, masters: Located[]): Etcd {
   return new Etcd(
     EVENTS_ETCD,
-    masters.map((master) => doorOn(session, master, eventsPodOf(master), EVENTS_PORT)),
+    masters.map((master) => doorOn(reader, master, podOf(master, 'eventsPod'), EVENTS_PORT)),
   );
 }
 
-function doorOn(session: Session, master: Located, pod: string, port: number, tls?: Tls): Door {
+function doorOn(reader: Reader, master: Located, pod: string, port: number, tls?: Tls): Door {
   const { name, addresses } = hostOf(master);
-  const routes = [throughPod(session, pod, port, tls)];
-  // kube-up's etcd listens on loopback only.
-  if (bootOf(master.vm) === 'kubeadm') routes.push(directly(session, `https://${addresses[0]}:${port}`, tls));
-  return { gateway: new Gateway(name, new Routes(routes), session.signal), addresses };
+  const routes = [throughPod(reader, pod, port, tls)];
+  if (bootOf(master.vm).controlPlane?.exposesEtcd)
+    routes.push(directly(reader, `https://${addresses[0]}:${port}`, tls));
+  return { gateway: new Gateway(name, new Routes(routes), reader.signal), addresses };
 }
 
-function configuredTls({ spec }: Session): Tls | undefined {
+function configuredTls({ spec }: Reader): Tls | undefined {
   const read = (source?: Source) =>
     typeof source === 'object'
       ? decodeText(readBytes(resolve(spec.dir, source.file), source.file), source.file).text
@@ -85,34 +80,14 @@ function configuredTls({ spec }: Session): Tls | undefined {
 }
 
 /** A certificate for this run, which never leaves memory. None where etcd has no TLS. */
-async function issuedTls(session: Session, master: Located): Promise<Tls | undefined> {
-  const authority = await authorityOf(session, master);
+async function issuedTls(reader: Reader, master: Located): Promise<Tls | undefined> {
+  const authority = await bootOf(master.vm).controlPlane?.etcdAuthority(reader);
   if (!authority) return undefined;
   const client = { commonName: 'kuberoll', validMs: DAY };
-  return { ca: authority.cert, ...(await issueClientCertificate(authority, client, session.clock.now())) };
+  return { ca: authority.cert, ...(await issueClientCertificate(authority, client, reader.clock.now())) };
 }
 
-async function authorityOf(session: Session, { vm }: Located): Promise<KeyPair | undefined> {
-  const record = bootRecordOf(vm);
-  if (record) {
-    const bucket = vmBucket(session, record);
-    const authority = await readAuthority(bucket, 'etcd/ca');
-    if (authority) return authority;
-    throw failure(
-      'no-authority',
-      `etcd's certificate authority is not in ${bucket.location}/pki.`,
-      'No master can boot without it. Copy pki/ back from /etc/kubernetes/pki of a running master.',
-    );
-  }
-  // The ETCD_CA_* of kube-env vouch only for peers.
-  const certs = readKubeEnv(metadataValue(vm, 'kube-master-certs') ?? '');
-  const [cert, key] = ['CERT', 'KEY'].map((part) =>
-    Buffer.from(certs.get(`ETCD_APISERVER_CA_${part}`) ?? '', 'base64'),
-  );
-  return cert?.length && key?.length ? { cert: gunzipSync(cert).toString(), key: key.toString() } : undefined;
-}
-
-function noEtcd({ spec }: Session): KuberollError {
+function noEtcd({ spec }: Reader): KuberollError {
   return failure(
     'no-etcd',
     `There is no VM ${spec.name}-master, so it is not known where etcd runs.`,
@@ -120,10 +95,16 @@ function noEtcd({ spec }: Session): KuberollError {
   );
 }
 
+export type OpenMembership = Omit<Membership, 'etcd'> & { etcd: Etcd };
+
 /** The etcd of each membership. */
-export function openEtcdsOf(session: Session, masters: Located[], members: Membership[]) {
+export function openEtcdsOf(
+  reader: Reader,
+  masters: Located[],
+  members: Membership[],
+): Promise<OpenMembership[]> {
   const open = (name: string) =>
-    name === EVENTS_ETCD ? openEventsEtcd(session, masters) : openEtcd(session, masters);
+    name === EVENTS_ETCD ? openEventsEtcd(reader, masters) : openEtcd(reader, masters);
   return Promise.all(
     members.map(async (membership) => ({ ...membership, etcd: await open(membership.etcd) })),
   );

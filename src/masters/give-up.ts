@@ -2,12 +2,12 @@ import type { Code } from '../core/codes.ts';
 import { failure, hasCode, KuberollError } from '../core/errors.ts';
 import { say, warn } from '../core/report.ts';
 import { nameOf } from '../gce/paths.ts';
-import { obstacleToRemaking } from '../preflight/machines.ts';
+import type { LockedRun } from '../session/session.ts';
 import type { Replacement, UpgradeRecord } from '../state/masters.ts';
-import { restoreCommand } from './undo.ts';
-import type { Locked } from '../run/lock.ts';
-import { UNHEALTHY } from '../machine/await-boot.ts';
+import { obstacleToRemaking } from './assess.ts';
+import { UNHEALTHY } from './health.ts';
 import { replaceMaster, type Roll } from './replace.ts';
+import { restoreCommand } from './undo.ts';
 
 // What Compute Engine says when it will not make this VM, as opposed to not answering.
 const NOT_CREATED: Code[] = [
@@ -60,7 +60,7 @@ export async function giveUp(
 }
 
 async function obstacleToPuttingBack(
-  locked: Locked,
+  locked: LockedRun,
   upgrade: UpgradeRecord,
   { former, target }: Replacement,
 ) {

@@ -1,21 +1,21 @@
+import { bootOf } from '../boot/boot.ts';
+import type { Located } from '../cluster/masters.ts';
 import { SECOND } from '../core/duration.ts';
-import { failure, hasCode, KuberollError, messageOf } from '../core/errors.ts';
-import { Pending, type Wait, waitFor } from '../core/wait.ts';
+import { failure, hasCode, messageOf } from '../core/errors.ts';
+import { Pending, type Probe } from '../core/wait.ts';
 import { asPending } from '../etcd/membership.ts';
 import { hexId } from '../etcd/view.ts';
 import { nameOf } from '../gce/paths.ts';
+import type { Instance } from '../gce/types.ts';
 import { cordonMark } from '../kube/marks.ts';
-import { NODES } from '../kube/nodes.ts';
-import { bootId, isReady, kubeletVersion, type Node } from '../kube/types.ts';
-import { ApiServer } from './api-server.ts';
-import { openEtcdsOf } from './etcd-access.ts';
-import { bootOf, type Located } from '../cluster/masters.ts';
-import type { Seat } from '../state/masters.ts';
-import type { Session } from '../session/session.ts';
+import { NODES, peek } from '../kube/nodes.ts';
+import { kubeletVersion, type Node } from '../kube/types.ts';
+import { awaitBoot, BootLog, nodePending } from '../machine/await-boot.ts';
 import { runsVersion } from '../release/version.ts';
-import { BootLog, UNHEALTHY } from '../machine/await-boot.ts';
-
-type Probe = () => Promise<Pending | undefined>;
+import type { Reader } from '../session/session.ts';
+import type { Seat } from '../state/masters.ts';
+import { ApiServer } from './api-server.ts';
+import { openEtcdsOf, type OpenMembership } from './etcd-access.ts';
 
 export interface Arrival {
   seat: Seat;
@@ -25,55 +25,41 @@ export interface Arrival {
   mayBeOldBoot?: boolean;
 }
 
+/** The code of every error that says a new VM will not become a working master. */
+export const UNHEALTHY = 'master-unhealthy';
+
 /** Waits until the VM has booted, its API server answers at `version`, its member has caught up, and its Node is back. */
-export async function awaitHealthy(session: Session, arrival: Arrival): Promise<void> {
+export async function awaitHealthy(reader: Reader, arrival: Arrival): Promise<void> {
   const { seat, masters, version } = arrival;
   const master = masters.find(({ path }) => path === seat.path) as Located;
-  const log = new BootLog(session, seat.path);
-  const api = new ApiServer(session, master, masters.length === 1);
-  const booted = async () => {
-    const outcome = bootOf(master.vm) === 'kubeadm' ? await log.outcome() : undefined;
-    return outcome instanceof Pending ? outcome : undefined;
-  };
-  const members = (await openEtcdsOf(session, masters, seat.members)).map(
-    (member) => () => isCaughtUp(member),
-  );
-  // The script is asked twice, since its first line may come after the first look.
-  const probes = [
-    booted,
+  const log = new BootLog(reader, seat.path, bootOf(master.vm));
+  const api = new ApiServer(reader, master, masters.length === 1);
+  const members = await openEtcdsOf(reader, masters, seat.members);
+  await awaitMaster(reader, seat.path, [
+    () => log.pending(UNHEALTHY),
     () => answers(api, version),
-    booted,
-    ...members,
-    () => isNodeBack(session, arrival),
-  ];
-  await awaitBoot(session, log, seat.path, probes);
+    // The script is asked twice, since its first line may come after the first look.
+    () => log.pending(UNHEALTHY),
+    ...members.map((member) => () => isCaughtUp(member)),
+    () => isNodeBack(reader, arrival),
+  ]);
 }
 
-export async function awaitBoot(
-  session: Session,
-  log: BootLog,
-  path: string,
-  probes: Probe[],
-): Promise<void> {
-  const timeoutMs = session.spec.upgrade.bootTimeout;
-  const wait: Wait = {
+/** Waits until the VM runs, and no probe has anything left to wait for. */
+export function awaitMaster(reader: Reader, path: string, probes: Probe<undefined>[]): Promise<void> {
+  const wait = {
     what: `${nameOf(path)} to come up`,
-    timeoutMs,
     intervalMs: 2 * SECOND,
     eager: true,
     code: UNHEALTHY,
-  };
-  try {
-    await waitFor(session, wait, async () => {
-      for (const probe of [() => log.running(), ...probes]) {
-        const pending = await probe();
-        if (pending) return pending;
-      }
-      return undefined;
-    });
-  } catch (error) {
-    throw error instanceof KuberollError && hasCode(error, UNHEALTHY) ? await log.explain(error) : error;
-  }
+    suspect: () => path,
+  } as const;
+  return awaitBoot(reader, wait, async () => {
+    const status = (await reader.compute.find<Instance>(path))?.status ?? 'gone';
+    let pending = status === 'RUNNING' ? undefined : new Pending(`its VM is ${status}`);
+    for (const probe of probes) pending ??= await probe();
+    return pending;
+  });
 }
 
 export async function answers(api: ApiServer, wanted?: string): Promise<Pending | undefined> {
@@ -82,7 +68,7 @@ export async function answers(api: ApiServer, wanted?: string): Promise<Pending 
   return wanted && !runsVersion(version, wanted) ? new Pending(`its API server runs ${version}`) : undefined;
 }
 
-async function isCaughtUp({ etcd, clusterId, id }: Awaited<ReturnType<typeof openEtcdsOf>>[number]) {
+async function isCaughtUp({ etcd, clusterId, id }: OpenMembership) {
   const view = await etcd.observe().catch((error: unknown) => {
     if (hasCode(error, 'etcd-split')) throw failure(UNHEALTHY, messageOf(error));
     return asPending(error);
@@ -96,23 +82,13 @@ async function isCaughtUp({ etcd, clusterId, id }: Awaited<ReturnType<typeof ope
   return trouble ? new Pending(`its member of ${etcd.name} ${trouble}`) : undefined;
 }
 
-/** One try: a balancer may still be sending requests to a master that is away. */
-export function peek<T>({ kube }: Session, path: string): Promise<T | Pending> {
-  return kube.once<T>('GET', path, undefined, 10 * SECOND).catch((error: unknown) => {
-    if (!(error instanceof KuberollError)) throw error;
-    return new Pending(error.message.replace(/\.$/, ''));
-  });
-}
-
-/** The name comes back, so the old Node can still look Ready: only a new boot proves anything. */
 async function isNodeBack(
-  session: Session,
-  { seat: { node: name }, version, mayBeOldBoot }: Arrival,
+  { kube }: Reader,
+  { seat, version, mayBeOldBoot }: Arrival,
 ): Promise<Pending | undefined> {
-  const node = name === undefined ? undefined : await peek<Node>(session, `${NODES}/${name}`);
+  const node = seat.node === undefined ? undefined : await peek<Node>(kube, `${NODES}/${seat.node}`);
   if (!node || node instanceof Pending) return node;
-  const isNewBoot = mayBeOldBoot || !bootId(node) || bootId(node) !== cordonMark(node)?.bootId;
-  if (!isNewBoot || (version && !runsVersion(kubeletVersion(node), version)))
+  if (version && !runsVersion(kubeletVersion(node), version))
     return new Pending('its kubelet has not reported');
-  return isReady(node) ? undefined : new Pending('its Node is not Ready');
+  return nodePending(node, mayBeOldBoot ? undefined : cordonMark(node)?.bootId);
 }

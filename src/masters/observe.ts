@@ -1,22 +1,21 @@
-import { X509Certificate } from 'node:crypto';
-import { failure, hasCode, KuberollError } from '../core/errors.ts';
+import pMap from 'p-map';
+import { bootOf } from '../boot/boot.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import type { KubernetesView } from '../cluster/kubernetes.ts';
+import { hostOf, type Located, type Master } from '../cluster/masters.ts';
+import { once } from '../core/collections.ts';
+import { KuberollError, orFailure } from '../core/errors.ts';
 import type { Etcd } from '../etcd/etcd.ts';
 import { membersOn } from '../etcd/match.ts';
 import type { EtcdView } from '../etcd/view.ts';
-import { nameOf } from '../gce/paths.ts';
-import type { Instance } from '../gce/types.ts';
 import type { Pod } from '../kube/types.ts';
-import { type ClusterView, observeCluster } from '../cluster/kubernetes.ts';
-import type { Session } from '../session/session.ts';
-import { ApiServer, type ApiState, authorityOf } from './api-server.ts';
-import { eventsPodOf, openEtcd, openEventsEtcd } from './etcd-access.ts';
-import { bootOf, hostOf, type Located } from '../cluster/masters.ts';
-import type { Membership } from '../state/masters.ts';
+import type { Reader } from '../session/session.ts';
+import type { MasterRecord, Membership, UpgradeRecord } from '../state/masters.ts';
+import { isUnfinished } from '../state/progress.ts';
+import { ApiServer, type ApiState } from './api-server.ts';
+import { openEtcd, openEventsEtcd, podOf } from './etcd-access.ts';
 
-export interface Master extends Located {
-  name: string;
-  /** Absent while it is between deletion and creation. */
-  instance?: Instance;
+export interface ObservedMaster extends Master {
   api: ApiState;
 }
 
@@ -25,85 +24,54 @@ export interface SeenEtcd {
   view: EtcdView;
 }
 
-/** The control plane, as much of it as answers. */
+/** The masters as they stand, as much of them as answers, and what earlier runs left. */
 export interface ControlPlane {
-  masters: Master[];
+  masters: ObservedMaster[];
   /** Absent while no API server is ready. */
-  cluster?: ClusterView;
+  kubernetes?: KubernetesView;
+  record: MasterRecord;
+  /** An upgrade or rollback that stopped half-way. */
+  open?: UpgradeRecord;
+  /** Each etcd that the masters use, or why it cannot be seen. */
+  etcds: () => Promise<{ seen: SeenEtcd[]; trouble?: KuberollError }>;
 }
 
-/** `places` are the masters' VMs, and the saved bodies of those that are gone. */
-export async function observeControlPlane(
-  session: Session,
-  places: Located[],
-  instances: Instance[],
-): Promise<ControlPlane> {
-  const masters = await Promise.all(
-    places.map(async (place): Promise<Master> => {
-      const name = nameOf(place.path);
-      const instance = instances.find((candidate) => candidate.name === name);
-      const trouble = instance ? `is on a VM that is ${instance.status}` : 'has no VM';
-      const api =
-        instance?.status === 'RUNNING'
-          ? await new ApiServer(session, place, places.length === 1).steadyState()
-          : { trouble };
-      return { ...place, name, instance, api };
-    }),
-  );
-  const cluster = masters.some(({ api }) => !api.trouble) ? await observeCluster(session) : undefined;
-  await assertOwnContext(session, masters, cluster);
-  return { masters, cluster };
-}
-
-/** Through another cluster's context, its health would be taken for ours. */
-async function assertOwnContext(session: Session, masters: Master[], cluster?: ClusterView): Promise<void> {
-  const [first] = masters;
-  if (!first || masters.some(({ path }) => cluster?.nodes.of(path)?.spec?.providerID)) return;
-  const [{ context, tls }, authority] = await Promise.all([
-    session.kube.access(),
-    authorityOf(session, first),
-  ]);
-  // A context that verifies nothing has just been verified against this authority.
-  if (!authority || tls.rejectUnauthorized === false || trusts(String(tls.ca ?? ''), authority)) return;
-  const { project, name } = session.spec;
-  throw failure(
-    'wrong-context',
-    `Kubeconfig context "${context}" is not this cluster's: it does not trust the authority of ${first.name}.`,
-    `Pass --context, or run \`kubectl config use-context ${project}_${name}\`.`,
-  );
-}
-
-function trusts(bundle: string, authority: string): boolean {
-  return bundle.replace(/\s/g, '').includes(new X509Certificate(authority).raw.toString('base64'));
-}
-
-export function findSystemPod({ kube }: Session, name: string): Promise<Pod | undefined> {
-  return kube.find<Pod>(`/api/v1/namespaces/kube-system/pods/${name}`);
-}
-
-/** Each etcd that the masters use, the main one first. `hasApi`: whether Kubernetes can be asked for a second. */
-export async function observeEtcds(
-  session: Session,
-  masters: Located[],
-  hasApi: boolean,
-): Promise<SeenEtcd[]> {
-  const [first] = masters;
-  const etcds = [await openEtcd(session, masters)];
-  const mayHaveTwo = first && hasApi && masters.length > 1 && bootOf(first.vm) === 'kube-env';
-  if (mayHaveTwo && (await findSystemPod(session, eventsPodOf(first))))
-    etcds.push(openEventsEtcd(session, masters));
-  return Promise.all(etcds.map(async (etcd) => ({ etcd, view: await etcd.observe() })));
-}
-
-/** The same, or why etcd cannot be seen. */
-export function tryEtcds(
-  session: Session,
-  { masters, cluster }: ControlPlane,
-): Promise<SeenEtcd[] | KuberollError> {
-  return observeEtcds(session, masters, cluster !== undefined).catch((error: unknown) => {
-    if (error instanceof KuberollError && hasCode(error, 'etcd-unreachable')) return error;
-    throw error;
+export async function observeControlPlane(cluster: Cluster): Promise<ControlPlane> {
+  const [places, record] = [await cluster.masters(), await cluster.masterRecord()];
+  const masters = await pMap(places, async (master): Promise<ObservedMaster> => {
+    const { instance } = master;
+    if (instance?.status === 'RUNNING')
+      return { ...master, api: await new ApiServer(cluster, master, places.length === 1).steadyState() };
+    return { ...master, api: { trouble: instance ? `is on a VM that is ${instance.status}` : 'has no VM' } };
   });
+  const kubernetes = masters.some(({ api }) => !api.trouble) ? await cluster.kubernetes() : undefined;
+  if (!kubernetes && masters.length > 0) await cluster.assertOwnContext();
+  const etcds = once(async () => {
+    const seen = await orFailure(observeEtcds(cluster, masters, kubernetes !== undefined));
+    if (!(seen instanceof KuberollError)) return { seen };
+    if (seen.code === 'etcd-unreachable') return { seen: [], trouble: seen };
+    throw seen;
+  });
+  const { upgrade } = record.content;
+  return { masters, kubernetes, record, open: isUnfinished(upgrade) ? upgrade : undefined, etcds };
+}
+
+export function findEtcdPod(
+  { kube }: Reader,
+  master: Located,
+  which: 'etcdPod' | 'eventsPod',
+): Promise<Pod | undefined> {
+  return kube.find<Pod>(`/api/v1/namespaces/kube-system/pods/${podOf(master, which)}`);
+}
+
+/** The main one first. `hasApi`: whether Kubernetes can be asked for a second. */
+export async function observeEtcds(reader: Reader, masters: Located[], hasApi: boolean): Promise<SeenEtcd[]> {
+  const [first] = masters;
+  const etcds = [await openEtcd(reader, masters)];
+  const mayHaveTwo = first && hasApi && masters.length > 1 && bootOf(first.vm).controlPlane?.eventsPod;
+  if (mayHaveTwo && (await findEtcdPod(reader, first, 'eventsPod')))
+    etcds.push(openEventsEtcd(reader, masters));
+  return Promise.all(etcds.map(async (etcd) => ({ etcd, view: await etcd.observe() })));
 }
 
 export function membershipsOf(etcds: SeenEtcd[], master: Located): Membership[] {

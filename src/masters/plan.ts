@@ -1,118 +1,187 @@
-import { once } from '../core/collections.ts';
-import { error, type Finding } from '../core/findings.ts';
+import { randomBytes } from 'node:crypto';
+import pMap from 'p-map';
+import { bootOf } from '../boot/boot.ts';
+import { hostOf, noMaster } from '../cluster/masters.ts';
+import { error } from '../core/findings.ts';
 import { membersOn } from '../etcd/match.ts';
-import type { PlanOptions } from '../commands/upgrade-options.ts';
-import type { Session } from '../session/session.ts';
-import type { Draft, Drafting } from '../machine/draft.ts';
-import { assess, idlePlan, type Outline } from './assess.ts';
-import { chooseEtcd, type EtcdChoice, runningEtcd } from './etcd-pins.ts';
-import { bootOf, hostOf } from '../cluster/masters.ts';
-import { type SeenEtcd, tryEtcds } from './observe.ts';
+import { liveMetadata, withMetadata } from '../gce/metadata.ts';
+import { markOf } from '../gce/ownership.ts';
+import type { VmBody } from '../gce/types.ts';
+import { bodyFrom, propertiesOf, readBody, STAMP_LABEL, TEMPLATE_LABEL } from '../machine/body.ts';
+import { summariseTemplate } from '../machine/difference.ts';
+import { type Draft, type Drafting, draftTemplate, wantedMachine } from '../machine/draft.ts';
+import { digestOf } from '../machine/properties.ts';
+import { masterStem } from '../machine/template.ts';
+import type { Subject } from '../machine/user-metadata.ts';
+import type { Reader } from '../session/session.ts';
 import type { Replacement, UpgradeRecord } from '../state/masters.ts';
-import { noMaster, standing, type Survey } from './survey.ts';
-import { draftMaster, isSame, Targets } from './targets.ts';
-import type { MasterPlan } from './types.ts';
+import { assess, type MasterPlan, type Outline } from './assess.ts';
+import { type ControlPlane, findEtcdPod, type ObservedMaster } from './observe.ts';
 
+export interface MasterOptions {
+  /** Let etcd change its minor version, which cannot be undone. */
+  allowEtcdUpgrade?: boolean;
+  /** Replace the masters even if nothing else differs: each boot issues new certificates. */
+  renewCertificates?: boolean;
+}
+
+interface Wish extends MasterOptions {
+  /** Whether the nodes are to follow in the same run. */
+  withNodes: boolean;
+  /** The version that the command line names, if it names one. */
+  version?: string;
+}
+
+const MASTER: Subject = { role: 'master' };
+
+/** `undefined` if there is nothing to do. */
 export async function planMasterUpgrade(
   given: Drafting,
-  options: PlanOptions,
-  survey: Survey,
-): Promise<MasterPlan> {
-  const { session, boots } = given;
-  const { open, record } = survey;
-  record.assertAtRest(...(open?.state === 'rolling' ? (['upgrade'] as const) : []));
-  const before = await Promise.all(survey.masters.map((master) => standing(session, survey, master)));
-  const [first = noMaster(session)] = before;
-  const etcds = once(() => tryEtcds(session, survey));
+  plane: ControlPlane,
+  wish: Wish,
+): Promise<MasterPlan | undefined> {
+  const { cluster, releases } = given;
+  const { open } = plane;
+  const masters = await pMap(plane.masters, (master) => asItIs(cluster, plane, master));
+  const [first = noMaster(cluster)] = masters;
   const upgrade: UpgradeRecord = {
     state: 'rolling',
-    startedAt: new Date(session.clock.now()).toISOString(),
+    startedAt: new Date(cluster.clock.now()).toISOString(),
     ...open,
-    withNodes: options.only === undefined,
-    allowEtcdUpgrade: Boolean(options.allowEtcdUpgrade || open?.allowEtcdUpgrade),
-    masters: before,
+    withNodes: wish.withNodes,
+    allowEtcdUpgrade: Boolean(wish.allowEtcdUpgrade || open?.allowEtcdUpgrade),
+    masters,
   };
+  const outline: Outline = { kind: 'upgrade', plane, upgrade, templates: [], etcd: {}, findings: [] };
   // The cluster file of a stopped upgrade may still name the version that it is leaving.
-  const asked = open && !options.version && given.version === first.formerVersion ? undefined : given.version;
-  const outline: Outline = { kind: 'upgrade', upgrade, templates: [], etcd: {}, findings: [] };
-  if (open && !asked && (await asksNothing({ ...given, version: undefined }, options, first))) {
-    return assess(session, survey, await etcds(), outline);
-  }
+  const asked = open && !wish.version && given.version === first.formerVersion ? undefined : given.version;
+  const asksNothing = async () =>
+    given.isBare ||
+    isSame(
+      first.former,
+      await draftTemplate(
+        { ...given, version: undefined },
+        MASTER,
+        propertiesOf(first.former),
+        first.formerVersion,
+      ),
+    );
+  if (open && !asked && !wish.allowEtcdUpgrade && !wish.renewCertificates && (await asksNothing()))
+    return assess(cluster, outline);
 
   const drafting = { ...given, version: asked ?? (open && first.version) };
-  const running = async (master: Replacement) => learnEtcd(session, survey, await etcds(), master);
-  const aimed = await aimAll(drafting, upgrade, running, options.renewCertificates === true);
-  if (!open && aimed.templates.length === 0) return idlePlan('upgrade', survey);
-  const findings = [...aimed.findings, ...checkRenewal(options, first)];
-  return assess(session, survey, await etcds(), { ...outline, ...aimed, build: boots.localBuild, findings });
-}
-
-/** Gives each master of `upgrade` its target. An upgrade that was aborted may have left them on different etcds. */
-async function aimAll(
-  drafting: Drafting,
-  upgrade: UpgradeRecord,
-  learn: (master: Replacement) => ReturnType<typeof runningEtcd>,
-  force: boolean,
-): Promise<Pick<Outline, 'templates' | 'etcd' | 'findings'>> {
-  const targets = new Targets(drafting.session);
-  const isAllowed = upgrade.allowEtcdUpgrade;
-  const choices: EtcdChoice[] = [];
-  for (const [index, master] of upgrade.masters.entries()) {
-    const running = async () => (master.etcd ??= await learn(master));
-    const etcd = await chooseEtcd(drafting, {
-      live: master.former,
-      running,
-      from: master.formerVersion,
-      isAllowed,
-    });
-    choices.push(etcd);
-    upgrade.irreversible ??= etcd.irreversible;
-    upgrade.masters[index] = await targets.aim(master, await draftFor(drafting, master, etcd), force);
+  // An upgrade that was aborted may have left the masters on different etcds, so each is drafted by itself.
+  for (const master of masters)
+    await chooseTarget(drafting, outline, master, wish.renewCertificates === true);
+  if (!open && outline.templates.length === 0) return undefined;
+  if (wish.renewCertificates && !bootOf(first.former).controlPlane?.renewsCertificates) {
+    const message = `${first.former.name} takes its certificates from kube-env and its data disk, so replacing it renews none.`;
+    outline.findings.push(
+      error(
+        'certificates',
+        message,
+        'Leave out --renew-certificates: it is for clusters that `kuberoll up` made.',
+      ),
+    );
   }
+  return assess(cluster, { ...outline, upload: releases.upload });
+}
+
+/** A master that is to stay as it is, until it is given a target. */
+async function asItIs(
+  reader: Reader,
+  { open }: ControlPlane,
+  { path, instance, api }: ObservedMaster,
+): Promise<Replacement> {
+  const saved = open?.masters.find((master) => master.path === path);
+  if (saved || !instance) return structuredClone(saved) ?? noMaster(reader);
+  const former = await readBody(reader, instance);
+  // The URLs of a cluster fresh from kube-up hold no version.
+  const version = bootOf(former).version ?? api.version;
   return {
-    templates: targets.templates,
-    etcd: choices.find(({ irreversible }) => irreversible) ?? choices[0] ?? {},
-    findings: [...targets.findings, ...choices.flatMap(({ findings }) => findings)],
+    path,
+    groups: [],
+    members: [],
+    former,
+    formerVersion: version,
+    target: former,
+    version,
+    failed: false,
   };
 }
 
-async function draftFor(drafting: Drafting, master: Replacement, etcd: EtcdChoice): Promise<Draft> {
-  const { formerVersion } = master;
-  if (drafting.boots.localBuild)
-    return { ...(await draftMaster(drafting, master, etcd)), version: drafting.version };
+const isSame = (body: VmBody, { properties }: Draft) => digestOf(propertiesOf(body)) === digestOf(properties);
+
+/** A target that an earlier run saved is kept, stamp and all, if it is still what is asked for. */
+async function chooseTarget(
+  drafting: Drafting,
+  outline: Outline,
+  master: Replacement,
+  force: boolean,
+): Promise<void> {
+  const {
+    cluster: { spec },
+    namer,
+  } = drafting;
+  const { former } = master;
+  const draft = await draftMaster(drafting, outline, master);
+  const hadTarget = master.target.labels?.[STAMP_LABEL] !== former.labels?.[STAMP_LABEL];
+  const isUnchanged = isSame(master.target, draft);
+  if (isUnchanged && !hadTarget && !force) return;
+
+  const { properties, version } = draft;
+  const target = {
+    ...draft,
+    ...(await namer.name({ stem: masterStem(spec.name), version, description: markOf(spec), properties })),
+  };
+  if (!outline.templates.some((known) => known.target.path === target.path)) {
+    const from = { name: former.labels?.[TEMPLATE_LABEL] ?? former.name, properties: propertiesOf(former) };
+    outline.templates.push({ target, summary: summariseTemplate('master', from, target) });
+    outline.findings.push(...draft.findings);
+  }
+  if (isUnchanged && hadTarget) return;
+  const labels = { [TEMPLATE_LABEL]: target.body.name, [STAMP_LABEL]: randomBytes(6).toString('hex') };
+  Object.assign(master, { version, target: bodyFrom(properties, former, labels) });
+}
+
+/** Decides which etcd it is to run, and then drafts its template. */
+async function draftMaster(drafting: Drafting, outline: Outline, master: Replacement): Promise<Draft> {
+  const { cluster: reader, releases } = drafting;
+  const { plane, upgrade } = outline;
+  const { former, formerVersion } = master;
+  const place = { path: master.path, vm: former };
+  const observe = async () => {
+    const [main] = (await plane.etcds()).seen;
+    const [member] = main ? membersOn(main.view, hostOf(place)) : [];
+    return {
+      reported: member?.version,
+      pod: plane.kubernetes && (await findEtcdPod(reader, place, 'etcdPod')),
+    };
+  };
+  const question = {
+    reader,
+    releases,
+    machine: wantedMachine(drafting, MASTER),
+    version: drafting.version,
+    from: formerVersion,
+  };
+  const etcd = await bootOf(former).controlPlane?.chooseEtcd({
+    ...question,
+    isAllowed: upgrade.allowEtcdUpgrade,
+    running: master.etcd,
+    observe,
+  });
+  master.etcd ??= etcd?.running;
+  upgrade.irreversible ??= etcd?.irreversible;
+  if (etcd?.irreversible || master === upgrade.masters[0]) outline.etcd = { from: etcd?.from, to: etcd?.to };
+  outline.findings.push(...(etcd?.findings ?? []));
+
+  const live = withMetadata(
+    propertiesOf(former),
+    new Map([...liveMetadata(former), ...Object.entries(etcd?.metadata ?? {})]),
+  );
   // A master that already runs the version keeps its binaries and scripts, wherever they came from.
-  const version = drafting.version === formerVersion ? undefined : drafting.version;
-  return {
-    ...(await draftMaster({ ...drafting, version }, master, etcd)),
-    version: version ?? formerVersion,
-  };
-}
-
-/** A bare rerun carries on from the saved bodies. */
-async function asksNothing(drafting: Drafting, options: PlanOptions, master: Replacement): Promise<boolean> {
-  if (options.allowEtcdUpgrade || options.renewCertificates) return false;
-  return isSame(master.former, (await draftMaster(drafting, master)).properties);
-}
-
-async function learnEtcd(
-  session: Session,
-  { cluster }: Survey,
-  etcds: SeenEtcd[] | Error,
-  { path, former }: Replacement,
-) {
-  const [main] = Array.isArray(etcds) ? etcds : [];
-  const [member] = main ? membersOn(main.view, hostOf({ path, vm: former })) : [];
-  return runningEtcd(session, { path, vm: former }, cluster !== undefined, member?.version);
-}
-
-function checkRenewal({ renewCertificates }: PlanOptions, { former }: Replacement): Finding[] {
-  if (!renewCertificates || bootOf(former) === 'kubeadm') return [];
-  const message = `${former.name} takes its certificates from kube-env and its data disk, so replacing it renews none.`;
-  return [
-    error(
-      'certificates',
-      message,
-      'Leave out --renew-certificates: it is for clusters that `kuberoll up` made.',
-    ),
-  ];
+  const version = drafting.version === formerVersion && !releases.localBuild ? undefined : drafting.version;
+  const draft = await draftTemplate({ ...drafting, version }, MASTER, live, formerVersion);
+  return { ...draft, version: releases.localBuild ? version : (version ?? formerVersion) };
 }

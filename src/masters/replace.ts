@@ -1,17 +1,21 @@
+import type { Located } from '../cluster/masters.ts';
+import { when } from '../core/collections.ts';
 import { say } from '../core/report.ts';
-import { hasApi } from './api-server.ts';
-import { TEMPLATE_LABEL, type VmBody } from '../machine/body.ts';
-import { isMadeFrom, type Located } from '../cluster/masters.ts';
-import type { MasterRecord, Replacement } from '../state/masters.ts';
-import { revise } from '../session/session.ts';
-import { type Locked, tidily } from '../run/lock.ts';
-import { awaitDispensable } from './quorum.ts';
+import type { Instance, VmBody } from '../gce/types.ts';
+import { CORDON } from '../kube/marks.ts';
+import { hasApi } from '../kube/nodes.ts';
+import { isMadeFrom, TEMPLATE_LABEL } from '../machine/body.ts';
+import { unmark } from '../machine/cordon.ts';
+import { destroy } from '../machine/destroy.ts';
+import { Drain } from '../machine/drain.ts';
+import { createVm, joinGroups, leaveGroups, protectDisks, settledVm } from '../machine/vm.ts';
+import { cleanUp, type LockedRun, revise, type Session } from '../session/session.ts';
+import type { MasterRecord, Replacement, Seat } from '../state/masters.ts';
 import { awaitHealthy } from './health.ts';
-import { empty, restoreScheduling } from './node.ts';
-import { createVm, deleteVm, joinGroups, leaveGroups, protectDisks, settledVm } from '../machine/vm.ts';
+import { awaitDispensable } from './quorum.ts';
 
 export interface Roll {
-  locked: Locked;
+  locked: LockedRun;
   record: MasterRecord;
   masters: Located[];
   finished: Replacement[];
@@ -31,8 +35,7 @@ export async function replaceMaster(
   const { locked, masters } = roll;
   const live = await settledVm(locked, master.path);
   const isDue = !live || master.failed || !isMadeFrom(live, body);
-  if (isDue && live?.status === 'RUNNING') await retire(roll, master, body);
-  if (isDue) await swap(roll, master, body, live !== undefined);
+  if (isDue) await swap(roll, master, body, live);
   await joinGroups(locked, master);
   // A stopped run may have cordoned this VM and never replaced it, and then no new boot will come.
   const mayBeOldBoot = !isDue && body === master.former;
@@ -42,39 +45,62 @@ export async function replaceMaster(
   return isDue;
 }
 
-async function retire({ locked, masters, finished }: Roll, master: Replacement, body: VmBody): Promise<void> {
-  const departure = { seat: master, masters, finished };
-  try {
-    await awaitDispensable(locked, departure);
-    if (masters.length > 1 || (await hasApi(locked)))
-      await empty(locked, master, body.labels?.[TEMPLATE_LABEL] ?? body.name);
-    if (masters.length > 1) await leaveGroups(locked, master);
-    // A drain can take a while, and the deletion cannot be undone.
-    await awaitDispensable(locked, departure);
-  } catch (error) {
-    await tidily(locked, async (tidy) => {
-      await joinGroups(tidy, master);
-      await restoreScheduling(tidy, master);
-    });
-    throw error;
-  }
-}
-
-/** An interrupt waits for both halves: nobody who presses Ctrl-C wants to be left without the VM. */
+/** Once the deletion is asked for, nothing stops the creation: nobody who presses Ctrl-C wants to be left without the VM. */
 async function swap(
-  { locked, record }: Roll,
+  { locked, record, masters, finished }: Roll,
   master: Replacement,
   body: VmBody,
-  exists: boolean,
+  live?: Instance,
 ): Promise<void> {
-  if (exists) await protectDisks(locked, master.path);
-  await locked.lock.assertHeld();
-  locked.signal.throwIfAborted();
-  const steady = revise(locked, { signal: locked.lock.lost });
-  if (exists) await deleteVm(steady, master.path);
+  const { path } = master;
+  const isAlone = masters.length === 1;
+  const steady = revise(locked, { signal: new AbortController().signal });
+  const drain = new Drain(locked, path, {
+    template: body.labels?.[TEMPLATE_LABEL] ?? body.name,
+    node: master.node,
+    startsOver: true,
+  });
+  const quorum = () => awaitDispensable(locked, { seat: master, masters, finished });
+  let isAsked = false;
+  try {
+    if (live?.status === 'RUNNING') {
+      await quorum();
+      if (!isAlone || (await hasApi(locked.kube))) await drain.start();
+      if (!isAlone) await leaveGroups(locked, master);
+    }
+    await protectDisks(locked, path);
+    await locked.lock.assertHeld();
+    locked.signal.throwIfAborted();
+    if (live) {
+      say(locked, path, 'deleting the VM');
+      isAsked = true;
+      await destroy(steady, {
+        path,
+        drain,
+        quorum,
+        exceptions: ['dead-vm', 'no-node', ...when(isAlone, 'lone-master' as const)],
+      });
+    }
+  } catch (error) {
+    // An attempt whose reply was lost may have deleted it all the same.
+    if (!isAsked || (await settledVm(steady, path))) {
+      if (live) await backInService(locked, master, drain);
+      throw error;
+    }
+  }
+  master.node ??= drain.node?.metadata.name;
   master.failed = false;
   const { upgrade } = record.content;
   if (upgrade?.irreversible && body === master.target) upgrade.rewritten = true;
   await record.save(steady.store);
-  await createVm(steady, master.path, body);
+  await createVm(steady, path, body);
+}
+
+export async function backInService(run: LockedRun, master: Seat, drain: Drain): Promise<void> {
+  await cleanUp(run, (cleaning) => joinGroups(cleaning, master));
+  await drain.undo();
+}
+
+export async function restoreScheduling({ kube }: Session, { node }: Seat): Promise<void> {
+  if (node !== undefined) await unmark(kube, node, [CORDON]);
 }

@@ -1,26 +1,24 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { bootOf } from '../boot/boot.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { type Master, noMaster } from '../cluster/masters.ts';
+import { unique } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
-import type { Finding } from '../core/findings.ts';
 import { readBytes } from '../core/text.ts';
 import { listed } from '../core/words.ts';
 import { type Backup, type Backups, datedName } from '../etcd/backups.ts';
 import { isWhole, sha256Of } from '../etcd/snapshot.ts';
 import { nameOf } from '../gce/paths.ts';
-import type { Instance } from '../gce/types.ts';
-import { checkDownloads } from '../boot/downloads.ts';
-import type { Session } from '../session/session.ts';
-import { imagePath } from '../machine/image.ts';
-import { bootDiskOf } from '../machine/properties.ts';
-import { backupsOf } from './backups.ts';
-import { dataDiskOf, type Disk, keyToGive, revert, type VmBody } from '../machine/body.ts';
-import { checkMayReplace } from './checks/permissions.ts';
-import { checkOnMasters, checkRestorable } from '../preflight/restore.ts';
-import { checkBody, checkDeletable, checkImage } from '../preflight/machines.ts';
-import { bootOf, type Located, located } from '../cluster/masters.ts';
-import { isUnderWay, type MasterRecord, type RestoreRecord } from '../state/masters.ts';
-import { groupsHolding, readBody } from './surroundings.ts';
-import { locateMasters, noMaster } from './survey.ts';
+import { bootDiskOf, type Disk, type VmBody } from '../gce/types.ts';
+import { dataDiskOf, keyToGive, readBody, revert } from '../machine/body.ts';
+import { imagePath, objectionToImage } from '../machine/image.ts';
+import type { Reader } from '../session/session.ts';
+import type { MasterRecord, RestoreRecord } from '../state/masters.ts';
+import { isUnfinished } from '../state/progress.ts';
+import type { StoreReader } from '../state/store.ts';
+import { backupsOf } from './backup.ts';
+import { groupsHolding } from './surroundings.ts';
 
 export interface RestorePlan {
   record: MasterRecord;
@@ -29,10 +27,7 @@ export interface RestorePlan {
   /** The user's own snapshot, which is not in the bucket yet. */
   file?: Buffer;
   from: 'snapshot' | 'disks';
-  masters: Located[];
-  /** Those that have a VM. */
-  present: Located[];
-  findings: Finding[];
+  masters: Master[];
 }
 
 const LATEST = 'latest';
@@ -40,58 +35,36 @@ const LATEST = 'latest';
 const LARGEST_FILE = 2 ** 31 - 1;
 
 /** Asks nothing of Kubernetes or etcd. */
-export async function planRestore(session: Session, wanted: string, rollback: boolean): Promise<RestorePlan> {
-  const { instances, record, places: masters } = await locateMasters(session);
-  const [first = noMaster(session)] = masters;
-  const open = isUnderWay(record.content.restore) ? record.content.restore : undefined;
-  const backups = backupsOf(session, masters);
+export async function planRestore(cluster: Cluster, wanted: string, rollback: boolean): Promise<RestorePlan> {
+  const [masters, record] = [await cluster.masters(), await cluster.masterRecord()];
+  const [first = noMaster(cluster)] = masters;
+  const open = isUnfinished(record.content.restore) ? record.content.restore : undefined;
+  const backups = backupsOf(cluster, masters);
   const { backup, file } = await findBackup(
-    session,
+    cluster,
     backups,
     wanted === LATEST ? (open?.backup ?? LATEST) : wanted,
   );
-  const from = bootOf(first.vm) === 'kubeadm' && backup.etcd ? 'snapshot' : 'disks';
+  const from = bootOf(first.vm).controlPlane?.restore && backup.etcd ? 'snapshot' : 'disks';
   if (from === 'snapshot' && !file) await backups.read(backup);
 
   const isResumed = open?.backup === backup.name && open.rollback === rollback;
   const fresh = {
     state: 'restoring',
-    id: datedName(session.clock.now()),
+    id: datedName(cluster.clock.now()),
     backup: backup.name,
     kept: open?.kept,
     rollback,
   } as const;
-  const targetOf = ({ path }: Located) =>
-    target(
-      session,
-      record,
-      path,
-      instances.find(({ name }) => name === nameOf(path)),
-      rollback,
-    );
+  const targetOf = (master: Master) => target(cluster, record, master, rollback);
   const restore = isResumed ? open : { ...fresh, masters: await Promise.all(masters.map(targetOf)) };
 
-  const bodies = restore.masters.map(({ body }) => body);
-  const ofBodies = await Promise.all(bodies.map((body) => checkBody(session, body)));
-  const findings = [
-    ...checkOnMasters(session, masters),
-    ...instances.flatMap(checkDeletable),
-    ...(bodies[0] && instances.length > 0 ? await checkDownloads(session, bodies[0]) : []),
-    ...(await checkMayReplace(
-      session,
-      restore.masters,
-      from === 'disks' ? ['disks.delete', 'snapshots.useReadOnly'] : [],
-    )),
-    // A stopped restore may have deleted a data disk in order to make it anew.
-    ...ofBodies.flat().filter(({ code }) => code !== 'data-disk' || from === 'snapshot'),
-    ...(await checkRestorable(session, backup, bodies, from)),
-  ];
-  return { record, restore, backup, file, from, masters, present: instances.map(located), findings };
+  return { record, restore, backup, file, from, masters };
 }
 
 async function findBackup(
-  { cwd, clock }: Session,
-  backups: Backups,
+  { cwd, clock }: Reader,
+  backups: Backups<StoreReader>,
   wanted: string,
 ): Promise<{ backup: Backup; file?: Buffer }> {
   const known = (await backups.list()).filter(({ complete }) => complete);
@@ -128,41 +101,38 @@ async function findBackup(
 }
 
 async function target(
-  session: Session,
+  cluster: Reader,
   { content }: MasterRecord,
-  path: string,
-  instance: Instance | undefined,
+  { path, instance }: Master,
   rollback: boolean,
 ) {
   const upgraded = content.upgrade?.masters.find((master) => master.path === path);
-  const stopped = isUnderWay(content.restore)
+  const stopped = isUnfinished(content.restore)
     ? content.restore?.masters.find((master) => master.path === path)
     : undefined;
-  const current = instance ? await readBody(session, instance) : (stopped?.body ?? upgraded?.former);
+  const current = instance ? await readBody(cluster, instance) : (stopped?.body ?? upgraded?.former);
   const body = rollback ? current && upgraded && revert(current, upgraded.former) : current;
   if (!body) {
     throw failure(
       'no-upgrade',
-      `No upgrade of ${nameOf(path)} is on record in ${session.store.location}.`,
+      `No upgrade of ${nameOf(path)} is on record in ${cluster.store.location}.`,
       'Leave out --rollback, or pass --state if it was kept elsewhere.',
     );
   }
-  await replaceLostImage(session, body);
-  const saved = stopped ?? (isUnderWay(content.upgrade) ? upgraded : undefined);
-  const groups = [
-    ...new Set([...(saved?.groups ?? []), ...(instance ? await groupsHolding(session, path) : [])]),
-  ];
-  return { path, groups, members: [], body, disk: stopped?.disk ?? (await describeDataDisk(session, body)) };
+  await replaceLostImage(cluster, body);
+  const saved = stopped ?? (isUnfinished(content.upgrade) ? upgraded : undefined);
+  const groups = unique([...(saved?.groups ?? []), ...(instance ? await groupsHolding(cluster, path) : [])]);
+  return { path, groups, members: [], body, disk: stopped?.disk ?? (await describeDataDisk(cluster, body)) };
 }
 
 /** A restore changes nothing else, but an image that is gone must not stand in its way. */
-async function replaceLostImage(session: Session, body: VmBody): Promise<void> {
-  const { project, masters } = session.spec;
-  if (!masters.image || (await checkImage(session, body)).length === 0) return;
+async function replaceLostImage(cluster: Reader, body: VmBody): Promise<void> {
+  const { project, masters } = cluster.spec;
+  if (!masters.image || !(await objectionToImage(cluster, body))) return;
   Object.assign(bootDiskOf(body) ?? {}, { sourceImage: imagePath(masters.image, project) });
 }
 
-async function describeDataDisk({ compute }: Session, body: VmBody): Promise<Disk> {
+async function describeDataDisk({ compute }: Reader, body: VmBody): Promise<Disk> {
   const source = dataDiskOf(body)?.source;
   const disk = source && (await compute.find<Disk>(source));
   if (!disk) {

@@ -1,86 +1,45 @@
-import { RESTORE_KEY, restoreMetadata } from '../boot/kubeadm/restore.ts';
-import type { SpecOptions } from '../config/spec.ts';
+import { bootOf } from '../boot/boot.ts';
+import { observe } from '../cluster/cluster.ts';
+import { hostOf } from '../cluster/masters.ts';
 import { failure, KuberollError } from '../core/errors.ts';
-import { report, say, warn } from '../core/report.ts';
-import type { Runtime } from '../core/runtime.ts';
-import { Pending } from '../core/wait.ts';
-import { counted } from '../core/words.ts';
-import { datedName, snapshotFileOf } from '../etcd/backups.ts';
-import { nameOf, parentOf } from '../gce/paths.ts';
-import type { Instance } from '../gce/types.ts';
-import { ApiServer } from './api-server.ts';
-import { backupsOf } from './backups.ts';
-import { dataDiskOf, type Disk, RESTORE_LABEL, type VmBody } from '../machine/body.ts';
-import { openEtcd } from './etcd-access.ts';
-import { bootOf, bootRecordOf, hostOf, versionOf } from '../cluster/masters.ts';
-import type { RestoreRecord } from '../state/masters.ts';
-import { planRestore, type RestorePlan } from './restore-plan.ts';
-import { surveyMasters } from './survey.ts';
-import { observeGroups } from '../cluster/groups.ts';
-import { openCluster } from '../run/open.ts';
-import { liveMetadata, withMetadata } from '../machine/properties.ts';
-import { applyWaivers, assertWaivable } from '../preflight/waivers.ts';
-import { expectUnlocked } from '../state/lock.ts';
-import { confirmOrStop, type Locked, withLock } from '../run/lock.ts';
-import { ensureJoinToken } from '../nodes/templates.ts';
+import { orWarn, say } from '../core/report.ts';
 import { together } from '../core/together.ts';
-import { pruneBackups, takeBackup } from './backup.ts';
-import { BootLog, UNHEALTHY } from '../machine/await-boot.ts';
-import { answers, awaitBoot } from './health.ts';
-import { createVm, deleteVm, joinGroups, protectDisks, reserveAddresses, settledVm } from '../machine/vm.ts';
-
-export interface RestoreOptions extends Pick<
-  SpecOptions,
-  'config' | 'state' | 'context' | 'bootTimeout' | 'waive'
-> {
-  /** A backup's name, `latest`, or the path of a snapshot file. */
-  backup: string;
-  /** Also take the masters back to what they were before the last upgrade. */
-  rollback?: boolean;
-}
-
-export interface RestoreResult {
-  backup: string;
-  /** The backup of what was replaced. */
-  kept?: string;
-  masters: string[];
-}
+import { Pending } from '../core/wait.ts';
+import { datedName, snapshotFileOf } from '../etcd/backups.ts';
+import { liveMetadata, withMetadata } from '../gce/metadata.ts';
+import { nameOf, parentOf } from '../gce/paths.ts';
+import type { Disk, Instance, VmBody } from '../gce/types.ts';
+import { BootLog } from '../machine/await-boot.ts';
+import { dataDiskOf, RESTORE_LABEL } from '../machine/body.ts';
+import { destroy } from '../machine/destroy.ts';
+import { createVm, joinGroups, protectDisks, settledVm } from '../machine/vm.ts';
+import type { LockedRun } from '../session/session.ts';
+import type { RestoreRecord } from '../state/masters.ts';
+import { ApiServer } from './api-server.ts';
+import { backupsOf, pruneBackups, takeBackup } from './backup.ts';
+import { openEtcd } from './etcd-access.ts';
+import { answers, awaitMaster, UNHEALTHY } from './health.ts';
+import type { RestorePlan } from './restore-plan.ts';
+import { reserveAddresses } from './surroundings.ts';
 
 type Target = RestoreRecord['masters'][number];
 
 /** Takes etcd back to a backup, through Compute Engine and the bucket alone. Run again, it resumes. */
-export async function restoreEtcd(options: RestoreOptions, runtime: Runtime): Promise<RestoreResult> {
-  const session = await openCluster(options, runtime);
-  assertWaivable(session.spec.upgrade.waive);
-  const plan = await planRestore(session, options.backup, options.rollback === true);
-  const { restore, backup } = plan;
-  await expectUnlocked(session.store, session.clock.now());
-  report(session, applyWaivers(plan.findings, session.spec.upgrade.waive));
-  const loss = plan.file ? 'the snapshot was taken' : backup.takenAt;
-  await confirmOrStop(
-    session,
-    `Replace ${counted(restore.masters.length, 'master')} of ${session.spec.name} at once, and undo every write since ${loss}?`,
-  );
-  await withLock(session, `etcd restore ${backup.name}`, async (locked) => {
-    await keepWhatIsReplaced(locked, plan);
-    await replaceAll(locked, plan);
-    await finish(locked, plan);
-  });
-  return {
-    backup: backup.name,
-    kept: restore.kept,
-    masters: restore.masters.map(({ path }) => nameOf(path)),
-  };
+export async function restoreMasters(run: LockedRun, plan: RestorePlan): Promise<void> {
+  await keepWhatIsReplaced(run, plan);
+  await replaceAll(run, plan);
+  await finish(run, plan);
 }
 
 async function keepWhatIsReplaced(
-  locked: Locked,
-  { record, restore, backup, file, masters, present }: RestorePlan,
+  locked: LockedRun,
+  { record, restore, backup, file, masters }: RestorePlan,
 ) {
+  const present = masters.filter(({ instance }) => instance);
   const backups = backupsOf(locked, masters);
-  await record.assertCurrent(locked.store);
+
   if (file) await backups.put(backup.name, file).then(() => backups.describe(backup));
-  const kubernetesVersion = masters[0] && versionOf(masters[0].vm);
+  const kubernetesVersion = masters[0] && bootOf(masters[0].vm).version;
   const wish = { reason: 'restore', withDisks: true, isEtcdOptional: true, kubernetesVersion };
   // A cluster that a stopped restore left running may have taken writes since that run's backup.
   const isAtRisk = present.some(({ vm }) => vm.labels?.[RESTORE_LABEL] !== restore.id);
@@ -95,7 +54,7 @@ async function keepWhatIsReplaced(
 }
 
 /** Every old member is gone before the first new one starts, or it would bring the old data back. */
-async function replaceAll(locked: Locked, plan: RestorePlan): Promise<void> {
+async function replaceAll(locked: LockedRun, plan: RestorePlan): Promise<void> {
   const { restore, record } = plan;
   const due: Target[] = [];
   for (const master of restore.masters) {
@@ -103,8 +62,8 @@ async function replaceAll(locked: Locked, plan: RestorePlan): Promise<void> {
     if (live?.labels?.[RESTORE_LABEL] !== restore.id) due.push(master);
   }
   await together(due.map(({ path }) => protectDisks(locked, path)));
-  await locked.lock.assertHeld();
-  await together(due.map(({ path }) => deleteVm(locked, path)));
+  for (const { path } of due) say(locked, path, 'deleting the VM');
+  await together(due.map(({ path }) => destroy(locked, { path, exception: 'restore' })));
   if (plan.from === 'disks') await together(due.map((master) => restoreDisk(locked, plan, master)));
   await together(due.map((master) => createVm(locked, master.path, restoringBody(plan, master.body))));
   for (const master of restore.masters) await joinGroups(locked, master);
@@ -123,7 +82,7 @@ async function replaceAll(locked: Locked, plan: RestorePlan): Promise<void> {
 }
 
 async function restoreDisk(
-  locked: Locked,
+  locked: LockedRun,
   { restore, backup }: RestorePlan,
   { body, disk }: Target,
 ): Promise<void> {
@@ -141,38 +100,39 @@ async function restoreDisk(
 
 function restoringBody({ restore: { id }, backup, from, masters }: RestorePlan, body: VmBody): VmBody {
   const labelled = { ...body, labels: { ...body.labels, [RESTORE_LABEL]: id } };
-  if (from === 'disks') return labelled;
-  const request = restoreMetadata({
+  const { restore } = bootOf(body).controlPlane ?? {};
+  if (from === 'disks' || !restore) return labelled;
+  const request = restore.value({
     id,
-    object: `${bootRecordOf(body)?.prefix}/${snapshotFileOf(backup.name)}`,
+    file: snapshotFileOf(backup.name),
     sha256: backup.etcd?.sha256 ?? '',
     members: masters.map(hostOf).map(({ name, addresses: [address = ''] }) => ({ name, address })),
   });
-  return { ...labelled, ...withMetadata(labelled, [...liveMetadata(body), ...Object.entries(request)]) };
+  return { ...labelled, ...withMetadata(labelled, liveMetadata(body).set(restore.key, request)) };
 }
 
 /** Our boot script reports ready only once its API server is. Others have to be asked. */
 function awaitRestored(
-  locked: Locked,
+  locked: LockedRun,
   { from, masters }: RestorePlan,
   { path, body }: Target,
 ): Promise<void> {
-  const log = new BootLog(locked, path);
+  const boot = bootOf(body);
+  const log = new BootLog(locked, path, boot);
   const api = new ApiServer(locked, { path, vm: body }, masters.length === 1);
   const hasRestored = async () => {
-    const how = (await log.outcome()) ?? new Pending('its boot script has not started');
-    if (how instanceof Pending) return how;
+    const pending = await log.pending(UNHEALTHY);
+    if (log.report?.state !== 'ready') return pending ?? new Pending('its boot script has not started');
+    const { how } = log.report;
     if (how === (from === 'disks' ? 'rejoined' : 'restored')) return undefined;
     throw failure(UNHEALTHY, `${body.name} came up, but not from the backup: it ${how}.`);
   };
-  return awaitBoot(locked, log, path, [
-    bootOf(body) === 'kubeadm' ? hasRestored : () => answers(api, versionOf(body)),
-  ]);
+  return awaitMaster(locked, path, ['readConsole' in boot ? hasRestored : () => answers(api, boot.version)]);
 }
 
-async function finish(locked: Locked, { record, restore, masters }: RestorePlan): Promise<void> {
+async function finish(locked: LockedRun, { record, restore, masters }: RestorePlan): Promise<void> {
   for (const { path } of restore.masters) await withdrawRequest(locked, path);
-  if (masters.some(({ vm }) => bootOf(vm) === 'kubeadm')) await renewJoinTokens(locked);
+  if (masters.some(({ vm }) => 'admit' in bootOf(vm))) await renewJoinTokens(locked);
   const { upgrade, removal } = record.content;
   // The members that the record knew are gone, and so is any that a removal was about.
   for (const master of upgrade?.masters ?? []) Object.assign(master, { members: [], failed: false });
@@ -183,22 +143,26 @@ async function finish(locked: Locked, { record, restore, masters }: RestorePlan)
   await record.save(locked.store);
 }
 
-async function withdrawRequest({ compute }: Locked, path: string): Promise<void> {
-  const { items = [], fingerprint } = (await compute.get<Instance>(path)).metadata ?? {};
-  const others = items.filter(({ key }) => key !== RESTORE_KEY);
+async function withdrawRequest({ compute }: LockedRun, path: string): Promise<void> {
+  const vm = await compute.get<Instance>(path);
+  const { items = [], fingerprint } = vm.metadata ?? {};
+  const others = items.filter(({ key }) => key !== bootOf(vm).controlPlane?.restore?.key);
   if (others.length < items.length)
     await compute.act(path, 'setMetadata', { body: { fingerprint, items: others } });
 }
 
 /** The backup knows nothing of the tokens of node templates made since. */
-async function renewJoinTokens(locked: Locked): Promise<void> {
-  try {
-    const groups = await observeGroups(locked);
-    // A token must not be planted in another cluster.
-    await surveyMasters(locked);
-    for (const { template } of groups) await ensureJoinToken(locked, template);
-  } catch (error) {
-    if (!(error instanceof KuberollError)) throw error;
-    warn(locked, 'join-tokens', error, 'New nodes may be unable to join until you run `kuberoll up`.');
-  }
+function renewJoinTokens(run: LockedRun): Promise<void> {
+  return orWarn(
+    run,
+    'join-tokens',
+    'New nodes may be unable to join until you run `kuberoll up`.',
+    async () => {
+      const cluster = observe(run);
+      // A token must not be planted in another cluster.
+      await cluster.kubernetes();
+      for (const { template } of await cluster.groups())
+        await bootOf(template.properties).admit?.(run, template.name);
+    },
+  );
 }

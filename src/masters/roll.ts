@@ -1,21 +1,18 @@
+import { bootOf } from '../boot/boot.ts';
 import { HOUR } from '../core/duration.ts';
-import { nameOf } from '../gce/paths.ts';
-import { goalOf } from './assess.ts';
-import { backupsOf } from './backups.ts';
-import { openEtcd } from './etcd-access.ts';
-import { bootOf, bootRecordOf } from '../cluster/masters.ts';
+import { isOwnedBy } from '../gce/ownership.ts';
+import { inGlobal, nameOf, pathOf } from '../gce/paths.ts';
+import type { InstanceTemplate } from '../gce/types.ts';
+import { TEMPLATE_LABEL } from '../machine/body.ts';
+import { deleteTemplates, ensureTemplate, KEPT_LENGTH, masterStem } from '../machine/template.ts';
+import type { LockedRun, Session } from '../session/session.ts';
 import type { UpgradeRecord } from '../state/masters.ts';
-import type { MasterPlan } from './types.ts';
-import { refreshMirror } from '../boot/kubeadm/mirror.ts';
-import type { Locked } from '../run/lock.ts';
-import { ensureTemplate } from '../nodes/templates.ts';
-import { pruneBackups, takeBackup } from './backup.ts';
-import { awaitClusterParts, awaitKubeProxy } from '../boot/kubeadm/cluster-parts.ts';
+import { goalOf, type MasterPlan } from './assess.ts';
+import { backupsOf, pruneBackups, takeBackup } from './backup.ts';
+import { openEtcd } from './etcd-access.ts';
 import { giveUp } from './give-up.ts';
 import { replaceMaster, type Roll } from './replace.ts';
-import { stageBuild } from '../boot/kube-env/stage.ts';
-import { deleteSpentTemplates } from './templates.ts';
-import { reserveAddresses } from '../machine/vm.ts';
+import { reserveAddresses } from './surroundings.ts';
 
 export interface MastersOutcome {
   replaced: string[];
@@ -24,12 +21,16 @@ export interface MastersOutcome {
 }
 
 /** Replaces the masters one at a time, forward or back. */
-export async function rollMasters(locked: Locked, plan?: MasterPlan): Promise<MastersOutcome> {
-  if (!plan?.upgrade) return { replaced: [] };
-  const { record, kind, upgrade } = plan;
+export async function rollMasters(locked: LockedRun, plan?: MasterPlan): Promise<MastersOutcome> {
+  if (!plan) return { replaced: [] };
+  const {
+    plane: { record },
+    kind,
+    upgrade,
+  } = plan;
   const masters = upgrade.masters.map(({ path, former }) => ({ path, vm: former }));
   const roll: Roll = { locked, record, masters, finished: [] };
-  await prepare(roll, plan, upgrade);
+  await prepare(roll, plan);
 
   const replaced: string[] = [];
   const report = (active: string[]) =>
@@ -44,10 +45,9 @@ export async function rollMasters(locked: Locked, plan?: MasterPlan): Promise<Ma
   }
   report([]);
 
-  if (masters.every(({ vm }) => bootOf(vm) === 'kubeadm')) {
-    await awaitClusterParts(locked, upgrade.masters, plan.version);
-    await awaitKubeProxy(locked);
-  }
+  const nodes = upgrade.masters.map(({ node, path }) => node ?? nameOf(path));
+  const { body, version } = upgrade.masters[0] ? goalOf(upgrade, upgrade.masters[0]) : {};
+  await bootOf(body ?? {}).controlPlane?.awaitClusterParts?.(locked, nodes, version);
   if (kind === 'upgrade') await deleteSpentTemplates(locked, upgrade);
   await pruneBackups(locked, masters, record);
   upgrade.state = kind === 'upgrade' ? 'done' : 'rolled-back';
@@ -56,39 +56,57 @@ export async function rollMasters(locked: Locked, plan?: MasterPlan): Promise<Ma
 }
 
 /** All that must be there before the first deletion. The record comes last: it says that the rest is. */
-async function prepare(roll: Roll, plan: MasterPlan, upgrade: UpgradeRecord): Promise<void> {
+async function prepare(roll: Roll, plan: MasterPlan): Promise<void> {
   const { locked, record, masters } = roll;
-  await record.assertCurrent(locked.store);
-  for (const template of plan.templates) await ensureTemplate(locked, template);
-  if (plan.build) await stageBuild(locked, plan.build);
-  const live = masters[0] && bootRecordOf(masters[0].vm);
-  if (live && plan.kind === 'upgrade') await refreshMirror(locked, live);
-  const present = masters.filter(({ path }) => plan.present.includes(path));
+  for (const { target } of plan.templates) await ensureTemplate(locked, target);
+  await plan.upload?.(locked);
+  if (plan.kind === 'upgrade') await bootOf(masters[0]?.vm ?? {}).updateMirror?.(locked);
+  const present = masters.filter(({ path }) =>
+    plan.plane.masters.some((master) => master.path === path && master.instance),
+  );
   await reserveAddresses(locked, present);
-  await backUp(roll, plan, upgrade);
-  record.content.upgrade = upgrade;
+  await backUp(roll, plan, present.length === masters.length);
+  record.content.upgrade = plan.upgrade;
   await record.save(locked.store);
 }
 
-async function backUp({ locked, masters }: Roll, plan: MasterPlan, upgrade: UpgradeRecord): Promise<void> {
-  const earlier =
-    plan.resumed && upgrade.backup ? await backupsOf(locked, masters).find(upgrade.backup) : undefined;
+async function backUp({ locked, masters }: Roll, plan: MasterPlan, areAllPresent: boolean): Promise<void> {
+  const {
+    kind,
+    upgrade,
+    due,
+    plane: { open },
+  } = plan;
+  const earlier = open && upgrade.backup ? await backupsOf(locked, masters).find(upgrade.backup) : undefined;
   const isFresh = earlier && locked.clock.now() - Date.parse(earlier.takenAt) < HOUR;
   // A master that is gone does not wait for a second backup.
-  if (isFresh || plan.summary?.replace.length === 0 || (earlier && plan.present.length < masters.length))
-    return;
+  if (isFresh || due.length === 0 || (earlier && !areAllPresent)) return;
   const [{ formerVersion, version } = {}] = upgrade.masters;
-  const isMending = plan.resumed || plan.kind === 'rollback';
-  const isUntouched =
-    plan.kind === 'upgrade' && !upgrade.rewritten && plan.summary?.replace.length === masters.length;
+  const isMending = open !== undefined || kind === 'rollback';
+  const isUntouched = kind === 'upgrade' && !upgrade.rewritten && due.length === masters.length;
   const { name } = await takeBackup(locked, {
-    reason: plan.kind,
+    reason: kind,
     masters,
     withDisks: true,
-    etcd: plan.summary?.backup.includes('etcd') ? await openEtcd(locked, masters) : undefined,
+    etcd: plan.etcds.length > 0 ? await openEtcd(locked, masters) : undefined,
     isEtcdOptional: isMending,
     kubernetesVersion: isMending && !isUntouched ? version : formerVersion,
   });
   // The way back is the newest backup that the former masters can use.
   if (isUntouched || !upgrade.backup) upgrade.backup = name;
+}
+
+/** Keeps the masters' templates, and those that a rollback would go back to. */
+function deleteSpentTemplates(session: Session, { masters }: UpgradeRecord): Promise<void> {
+  const { compute, spec } = session;
+  const kept = masters.flatMap(({ former, target }) =>
+    [former, target].map(({ labels }) => labels?.[TEMPLATE_LABEL]),
+  );
+  const filter = `name eq "${masterStem(spec.name).slice(0, KEPT_LENGTH)}.*"`;
+  return deleteTemplates(session, async () => {
+    const all = await compute.list<InstanceTemplate>(inGlobal(spec.project, 'instanceTemplates'), { filter });
+    return all
+      .filter((template) => isOwnedBy(spec, template) && !kept.includes(template.name))
+      .map(({ selfLink }) => pathOf(selfLink));
+  });
 }

@@ -1,33 +1,27 @@
-import { locate, inRegion, inZone, nameOf, pathOf, regionOf } from '../gce/paths.ts';
-import type { Instance, Resource } from '../gce/types.ts';
-import { instancesIn } from '../gce/unmanaged.ts';
-import type { Session } from '../session/session.ts';
-import { bodyOf, type Disk, type VmBody } from '../machine/body.ts';
 import type { Located } from '../cluster/masters.ts';
+import { say } from '../core/report.ts';
+import { markOf } from '../gce/ownership.ts';
+import { inRegion, inZone, locate, nameOf, pathOf, regionOf } from '../gce/paths.ts';
+import type { Resource } from '../gce/types.ts';
+import { instancesIn } from '../gce/unmanaged.ts';
+import type { Reader, Session } from '../session/session.ts';
 
 // What belongs to a master besides its VM, and has to outlive it.
 
-export async function readBody({ compute }: Session, instance: Instance): Promise<VmBody> {
-  const source = instance.disks?.find(({ boot }) => boot)?.source ?? '';
-  return bodyOf(instance, await compute.get<Disk>(source));
-}
-
 /** The unmanaged instance groups that hold a VM, such as a load balancer's. */
-export async function groupsHolding(session: Session, vm: string): Promise<string[]> {
+export async function groupsHolding(reader: Reader, vm: string): Promise<string[]> {
   const { project, zone = '' } = locate(vm);
   const [groups = [], managers = []] = await Promise.all(
     ['instanceGroups', 'instanceGroupManagers'].map((kind) =>
-      session.compute.list<Resource>(inZone(project, zone, kind)),
+      reader.compute.list<Resource>(inZone(project, zone, kind)),
     ),
   );
   const unmanaged = groups.filter(({ name }) => !managers.some((manager) => manager.name === name));
   const paths = unmanaged.map(({ selfLink }) => pathOf(selfLink));
-  const holds = await Promise.all(paths.map((group) => isInGroup(session, group, vm)));
+  const holds = await Promise.all(
+    paths.map(async (group) => (await instancesIn(reader.compute, group)).includes(vm)),
+  );
   return paths.filter((_, index) => holds[index]);
-}
-
-export async function isInGroup({ compute }: Session, group: string, vm: string): Promise<boolean> {
-  return (await instancesIn(compute, group)).includes(vm);
 }
 
 export interface Reservation {
@@ -38,11 +32,11 @@ export interface Reservation {
   networkTier?: string;
 }
 
-export const addressesIn = ({ spec }: Session) => inRegion(spec.project, regionOf(spec.zone), 'addresses');
+export const addressesIn = ({ spec }: Reader) => inRegion(spec.project, regionOf(spec.zone), 'addresses');
 
 /** Those of the VMs' addresses that would be lost with them. A legacy network cannot reserve internal ones. */
-export async function unreservedAddresses(session: Session, vms: Located[]): Promise<Reservation[]> {
-  const reserved = await session.compute.list<Reservation>(addressesIn(session));
+export async function unreservedAddresses(reader: Reader, vms: Located[]): Promise<Reservation[]> {
+  const reserved = await reader.compute.list<Reservation>(addressesIn(reader));
   const isReserved = ({ address, subnetwork = '' }: Reservation) =>
     reserved.some(
       (other) => other.address === address && pathOf(other.subnetwork ?? '') === pathOf(subnetwork),
@@ -62,4 +56,11 @@ function addressesOf({ path, vm }: Located): Reservation[] {
     if (natIP) found.push({ name: `${stem}-external`, address: natIP, addressType: 'EXTERNAL', networkTier });
     return found;
   });
+}
+
+export async function reserveAddresses(session: Session, vms: Located[]): Promise<void> {
+  for (const reservation of await unreservedAddresses(session, vms)) {
+    say(session, reservation.name, `reserving ${reservation.address}`);
+    await session.compute.insert(addressesIn(session), { ...reservation, description: markOf(session.spec) });
+  }
 }

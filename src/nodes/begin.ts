@@ -1,44 +1,24 @@
 import pMap from 'p-map';
-import { unique } from '../core/collections.ts';
+import { bootOf } from '../boot/boot.ts';
+import { stemOf } from '../cluster/groups.ts';
+import { unique, when } from '../core/collections.ts';
 import { MINUTE } from '../core/duration.ts';
-import { failure } from '../core/errors.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { templateOf } from '../gce/groups.ts';
+import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import { CORDON, cordonMark, isMarked, OUTDATED } from '../kube/marks.ts';
-import { bootRecordOf } from '../cluster/masters.ts';
-import { refreshMirror } from '../boot/kubeadm/mirror.ts';
-import { standingOf } from './progress.ts';
-import type { GroupPlan, NodePlan } from './types.ts';
-import type { Session } from '../session/session.ts';
-import type { GroupRoll } from './group.ts';
 import { markOutdated, unmark } from '../machine/cordon.ts';
 import { settingsToRestore } from '../machine/group-settings.ts';
-import { ensureJoinToken, ensureTemplate, ownedTemplates } from './templates.ts';
+import { ensureTemplate } from '../machine/template.ts';
+import type { Session } from '../session/session.ts';
+import type { GroupRoll } from './group.ts';
+import { standingOf } from './progress.ts';
+import type { GroupPlan, NodePlan } from './types.ts';
 import { keepZonesEven } from './victims.ts';
 
 export const PATCHES_AT_ONCE = 16;
 const CLOCK_SKEW = MINUTE;
-
-/** The plan was made without the lock, and its question may have waited an hour for an answer. */
-export async function assertPlanHolds(
-  { compute, store }: Session,
-  { journal, groups }: NodePlan,
-): Promise<void> {
-  const essence = (manager: InstanceGroupManager) =>
-    JSON.stringify([templateOf(manager), manager.updatePolicy, manager.status?.autoscaler]);
-  const changed = await pMap(
-    groups,
-    async ({ group }) => essence(await compute.get(group.path)) !== essence(group.manager),
-  );
-  if (changed.includes(true) || !(await journal.isCurrent(store))) {
-    throw failure(
-      'plan-stale',
-      'The cluster has changed since the plan was made.',
-      'No node was touched. Run the same command again.',
-    );
-  }
-}
 
 /** The journal first, then the templates: nothing is made that no record names. */
 export async function recordAndMakeTemplates(session: Session, plan: NodePlan): Promise<void> {
@@ -55,10 +35,16 @@ export async function recordAndMakeTemplates(session: Session, plan: NodePlan): 
   await journal.save(session.store);
   if (plan.kind === 'abort') return;
   for (const target of unique(groups.map((group) => group.target))) {
-    const record = bootRecordOf(target.body.properties);
-    if (record && plan.managesTemplates) await refreshMirror(session, record);
-    await ensureJoinToken(session, await ensureTemplate(session, target));
+    if (plan.managesTemplates) await bootOf(target.body.properties).updateMirror?.(session);
+    const { name, properties } = await ensureTemplate(session, target);
+    await bootOf(properties).admit?.(session, name);
   }
+}
+
+/** The templates of this roll that are ours to delete one day. An adopted group's first is its owner's. */
+function ownedTemplates({ spec }: Session, { group, target, record }: GroupPlan): string[] {
+  const isOurs = !group.pool.group && nameOf(record.former).startsWith(stemOf(spec, group));
+  return [...when(isOurs, record.former), ...when(templateOf(group.manager) !== target.path, target.path)];
 }
 
 /** A resize or a deletion of an earlier run may still be under way. Until it is listed, it cannot be counted. */

@@ -5,12 +5,15 @@ import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import { CORDON, cordonMark, isMarked, OUTDATED, SPARE } from '../kube/marks.ts';
 import { deleteNode } from '../kube/nodes.ts';
+import { passCordonOn, unmark } from '../machine/cordon.ts';
+import { pointBack, restoreResizing, setUpdateType } from '../machine/group-settings.ts';
+import { deleteTemplates } from '../machine/template.ts';
+import type { Session } from '../session/session.ts';
 import type { GroupRecord } from '../state/journal.ts';
 import { PATCHES_AT_ONCE } from './begin.ts';
 import type { GroupRoll } from './group.ts';
 import type { Roll } from './roll.ts';
-import { passCordonOn, unmark } from '../machine/cordon.ts';
-import { pointBack, resumeResizing, setUpdateType } from '../machine/group-settings.ts';
+import type { NodePlan } from './types.ts';
 
 export async function removeMarks(group: GroupRoll, keys = [CORDON, OUTDATED, SPARE]): Promise<void> {
   const { session } = group.roll;
@@ -53,7 +56,7 @@ export async function close(group: GroupRoll, state: GroupRecord['state']): Prom
   if (state === 'aborted' && !group.isProven()) await pointBack(compute, path, record.restore);
   record.restore = {
     updateType: await restoreUpdateType(group),
-    redistribution: await restoreResizing(group),
+    redistribution: await restoreResizing(group.roll.session, path, record.restore),
   };
   Object.assign(record, { state, cordoned: {}, failed: state === 'aborted' ? record.failed : [] });
 }
@@ -69,25 +72,30 @@ async function restoreUpdateType(group: GroupRoll): Promise<string | undefined> 
   const manager = await compute.get<InstanceGroupManager>(group.path);
   if (membersOn(group, templateOf(manager)) < group.roster.members().length) {
     const harm = `its VMs run two templates, so as ${updateType} it would replace them undrained`;
-    warnOf(group, `stays OPPORTUNISTIC: ${harm}.`, 'Finishing the upgrade, or a rollback, restores it.');
+    warn(
+      group.roll.session,
+      'group-settings',
+      `${group.name} stays OPPORTUNISTIC: ${harm}.`,
+      'Finishing the upgrade, or a rollback, restores it.',
+    );
     return updateType;
   }
   if (manager.updatePolicy?.type !== updateType) await setUpdateType(compute, group.path, updateType);
   return undefined;
 }
 
-async function restoreResizing(group: GroupRoll): Promise<string | undefined> {
-  const { restore } = group.record;
-  if (await resumeResizing(group.roll.session.compute, group.path, restore)) return undefined;
-  const command = `gcloud compute instance-groups managed update ${group.name} --instance-redistribution-type=proactive`;
-  warnOf(
-    group,
-    'has uneven zones, so its redistribution stays off: it would delete a VM undrained.',
-    `When that is acceptable, run \`${command}\`.`,
+/** Deletes what earlier upgrades left for a rollback that can no longer be asked for. */
+export function deleteSpentTemplates(
+  session: Session,
+  { journal: { content }, groups }: NodePlan,
+): Promise<void> {
+  const kept = Object.values(content.groups).flatMap(({ former, target }) => [former, target]);
+  const spent = Object.keys(content.templates).filter(
+    (path) => !kept.includes(path) && groups.some(({ group }) => group.pool.name === content.templates[path]),
   );
-  return restore.redistribution;
-}
-
-function warnOf({ name, roll }: GroupRoll, message: string, remedy: string): void {
-  warn(roll.session, 'group-settings', `${name} ${message}`, remedy);
+  return deleteTemplates(
+    session,
+    async () => spent,
+    (path) => delete content.templates[path],
+  );
 }

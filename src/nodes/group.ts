@@ -1,15 +1,16 @@
+import { bootOf } from '../boot/boot.ts';
+import type { Boot } from '../boot/types.ts';
 import { once } from '../core/collections.ts';
-import { say } from '../core/report.ts';
-import type { Member } from '../gce/groups.ts';
 import { cordonMark, isCordonedByOperator } from '../kube/marks.ts';
 import { isReady, type Node } from '../kube/types.ts';
-import { hasVersion } from './progress.ts';
-import type { GroupPlan, Target } from './types.ts';
+import type { Target } from '../machine/draft.ts';
+import { pointAt } from '../machine/group-settings.ts';
 import type { GroupRecord } from '../state/journal.ts';
+import { hasVersion } from './progress.ts';
 import type { Roll } from './roll.ts';
 import { Roster } from './roster.ts';
-import { pointAt } from '../machine/group-settings.ts';
 import { GroupSize } from './size.ts';
+import type { GroupPlan } from './types.ts';
 import type { Lane } from './window.ts';
 
 /** One group in mid-roll: what its VMs are doing, and its place in the window. */
@@ -17,6 +18,7 @@ export class GroupRoll implements Lane {
   readonly name: string;
   readonly path: string;
   readonly target: Target;
+  readonly boot: Boot;
   readonly record: GroupRecord;
   readonly roster: Roster;
   readonly size: GroupSize = new GroupSize(this);
@@ -45,6 +47,7 @@ export class GroupRoll implements Lane {
     this.name = group.name;
     this.path = group.path;
     this.target = target;
+    this.boot = bootOf(target.body.properties);
     this.template = target.path;
     this.record = record;
     this.#noSurge = noSurge;
@@ -101,13 +104,5 @@ export class GroupRoll implements Lane {
 
   save(): Promise<void> {
     return this.roll.journal.save(this.roll.session.store);
-  }
-
-  async recreate({ name, path }: Member, requestId?: string): Promise<void> {
-    const { session } = this.roll;
-    await session.lock.assertHeld();
-    say(session, name, 'recreating');
-    await session.compute.act(this.path, 'recreateInstances', { body: { instances: [path] }, requestId });
-    this.roster.forgetFailure(name);
   }
 }

@@ -1,28 +1,25 @@
-import { randomUUID } from 'node:crypto';
 import { MINUTE } from '../core/duration.ts';
 import { hasCode } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { FailedOperation } from '../gce/errors.ts';
 import type { Member } from '../gce/groups.ts';
-import { CORDON, type CordonMark, cordonMark, OUTDATED } from '../kube/marks.ts';
+import { CORDON, cordonMark, isCordonedByOperator, OUTDATED } from '../kube/marks.ts';
 import { deleteNode } from '../kube/nodes.ts';
 import { bootId, kubeletVersion, type Node } from '../kube/types.ts';
-import { revise } from '../session/session.ts';
-import { tidily } from '../run/lock.ts';
-import { awaitNewBoot, NEVER_JOINED } from './arrival.ts';
-import { BLOCKED, drain } from '../machine/drain.ts';
-import type { GroupRoll } from './group.ts';
-import { runHook } from '../machine/hooks.ts';
 import { cordon, markSpare, passCordonOn, unmark } from '../machine/cordon.ts';
+import { destroy, type Victim } from '../machine/destroy.ts';
+import { Drain } from '../machine/drain.ts';
+import { runHook } from '../machine/hooks.ts';
+import { revise } from '../session/session.ts';
+import { awaitNewBoot } from './arrival.ts';
+import type { GroupRoll } from './group.ts';
 
 /** One VM and its Node, and the steps that they go through. Each looks before it acts, so each can be run again. */
 export class Machine {
   readonly name: string;
-  #mark?: CordonMark;
-  #nodeName?: string;
-  /** No earlier run had begun on it, so nothing can have happened to its VM yet. */
-  #untouched = false;
+  /** The boot that is being replaced. */
+  #oldBoot?: string;
 
   constructor(
     private readonly group: GroupRoll,
@@ -39,67 +36,63 @@ export class Machine {
     return this.group.roll.watch.nodes.of(this.member.path || this.name);
   }
 
-  /** `template` is where it is going, or empty if it is only leaving. A VM with no Node has nothing to cordon. */
-  async cordon(template: string): Promise<void> {
-    const { node } = this;
-    if (!node) return;
-    this.#nodeName = node.metadata.name;
-    this.#untouched = !cordonMark(node);
-    // The request that made a VM which never joined must not pass for the one that tries again.
-    const anew = this.group.record.failed.includes(this.name) ? { requestId: randomUUID() } : undefined;
-    this.#mark = await cordon(
-      this.session.kube,
-      node.metadata.name,
-      { vm: this.member.path, template },
-      anew,
-    );
-    // An operator may have cordoned or uncordoned it since the plan, and the mark may go with the Node.
-    const { cordoned } = this.group.record;
-    if (this.#mark?.wasCordoned) cordoned[this.name] = node.metadata.uid ?? '';
-    else if (cordoned[this.name] === node.metadata.uid) delete cordoned[this.name];
-    await this.group.save();
-    this.#tell('cordoned');
-  }
-
-  /** If the drain does not finish, the node goes back into service. */
-  async drain(): Promise<void> {
-    const name = this.#nodeName ?? this.node?.metadata.name;
-    if (!name) return;
-    const session = revise(this.session, {
-      signal: AbortSignal.any([this.session.signal, this.group.roll.halted.signal]),
+  /** `template` is where it is going, or empty if it is only leaving. If the drain fails, the node goes back into service. */
+  async drain(template: string): Promise<Drain> {
+    const { group, session, node } = this;
+    const drain = new Drain(session, this.member.path, {
+      template,
+      node: node?.metadata.name,
+      group: group.name,
+      // The request that made a VM which never joined must not pass for the one that tries again.
+      startsOver: group.record.failed.includes(this.name) && !group.hasJoined(this.name),
+      deletesUnready: group.record.state === 'rolling-back',
+      onCordon: (cordoned) => this.#noteCordon(cordoned),
     });
+    const signal = AbortSignal.any([session.signal, group.roll.halted.signal]);
     try {
-      await runHook(session, 'preDrain', { node: name, vm: this.member.path, group: this.group.name });
-      await drain(session, name, { deletesUnready: this.group.record.state === 'rolling-back' });
-      session.signal.throwIfAborted();
+      await drain.start(revise(session, { signal }));
+      signal.throwIfAborted();
+      return drain;
     } catch (error) {
-      if (this.#untouched || hasCode(error, BLOCKED)) await this.#uncordon();
+      // If an earlier run had begun on it, its VM may be on its way out already.
+      if (!cordonMark(node) || hasCode(error, 'blocked')) await drain.undo();
       throw error;
     }
   }
 
-  async recreate(): Promise<void> {
-    const { group, node } = this;
-    if (node && this.#mark && bootId(node) !== this.#mark.bootId) {
+  async recreate(drain: Drain): Promise<void> {
+    const { group, session, name } = this;
+    this.#oldBoot = cordonMark(drain.node)?.bootId;
+    if (drain.node && bootId(drain.node) !== this.#oldBoot) {
       await group.roster.refresh();
       // Either an earlier run recreated it, or it has merely rebooted, and this is the boot to replace.
-      if (group.roster.get(this.name)?.template === group.template && !this.#hasFailed()) return;
-      this.#mark = await cordon(this.session.kube, node.metadata.name, this.#mark, { bootId: bootId(node) });
+      if (group.roster.get(name)?.template === group.template) return;
+      const purpose = { vm: this.member.path, template: group.template };
+      await cordon(session.kube, drain.node.metadata.name, purpose, { bootId: bootId(drain.node) });
     }
-    await this.#orBackInService(group.recreate(this.member, this.#mark?.requestId));
+    this.#tell('recreating');
+    const victim: Victim = {
+      path: this.member.path,
+      group: group.path,
+      recreate: true,
+      drain,
+      exceptions: ['no-node'],
+    };
+    await orBackInService(drain, destroy(session, victim));
+    this.#oldBoot = bootId(drain.node);
+    group.roster.forgetFailure(name);
     await this.#noteFailed(false);
-    // kubeadm will not join over a Node that still looks Ready.
     const old = this.node;
-    if (group.target.boot === 'kubeadm' && old && bootId(old) === this.#mark?.bootId)
-      await deleteNode(this.session.kube, old);
+    if (old && bootId(old) === this.#oldBoot && group.boot.mustDeleteNode?.(old))
+      await deleteNode(session.kube, old);
   }
 
   async awaitNewBoot(): Promise<void> {
     try {
-      const node = await awaitNewBoot(this.group, this.name, this.#mark?.bootId);
+      const node = await awaitNewBoot(this.group, this.name, this.#oldBoot);
       this.#tell(`Ready at ${kubeletVersion(node)}`);
     } catch (error) {
-      if (hasCode(error, NEVER_JOINED)) await this.#noteFailed(true);
+      if (hasCode(error, 'never-joined')) await this.#noteFailed(true);
       throw error;
     }
   }
@@ -132,9 +125,9 @@ export class Machine {
   }
 
   /** The VM first: while it runs, deleting its Node would only hide it. */
-  async delete(): Promise<void> {
+  async delete(drain: Drain): Promise<void> {
     const { group, session } = this;
-    await this.#orBackInService(group.size.shrink(this.member, this.#mark?.requestId));
+    await orBackInService(drain, group.size.shrink(this.member, drain));
     await group.roster.refresh();
     const wait = {
       what: `${this.name} to be deleted`,
@@ -148,23 +141,13 @@ export class Machine {
     this.#tell('deleted');
   }
 
-  /** A failed operation has left the VM as it was. Its id goes with the cordon, so a rerun asks anew. */
-  async #orBackInService(request: Promise<void>): Promise<void> {
-    try {
-      await request;
-    } catch (error) {
-      if (error instanceof FailedOperation) await this.#uncordon();
-      throw error;
-    }
-  }
-
-  async #uncordon(): Promise<void> {
-    const name = this.#nodeName;
-    if (name) await tidily(this.session, ({ kube }) => unmark(kube, name, [CORDON]));
-  }
-
-  #hasFailed(): boolean {
-    return this.group.record.failed.includes(this.name) && !this.group.hasJoined(this.name);
+  /** An operator may have cordoned or uncordoned it since the plan, and our annotation may go with the Node. */
+  async #noteCordon(node: Node): Promise<void> {
+    const { cordoned } = this.group.record;
+    if (isCordonedByOperator(node)) cordoned[this.name] = node.metadata.uid ?? '';
+    else if (cordoned[this.name] === node.metadata.uid) delete cordoned[this.name];
+    await this.group.save();
+    this.#tell('cordoned');
   }
 
   async #noteFailed(failed: boolean): Promise<void> {
@@ -178,5 +161,15 @@ export class Machine {
 
   #tell(message: string): void {
     say(this.session, this.name, message);
+  }
+}
+
+/** A failed operation has left the VM as it was. Its id goes with the cordon, so a rerun asks again. */
+async function orBackInService(drain: Drain, request: Promise<void>): Promise<void> {
+  try {
+    await request;
+  } catch (error) {
+    if (error instanceof FailedOperation || hasCode(error, 'blocked')) await drain.undo();
+    throw error;
   }
 }

@@ -1,16 +1,13 @@
 import { failure, hasCode, messageOf } from '../core/errors.ts';
 import { say } from '../core/report.ts';
-import { NEVER_JOINED, VANISHED } from './arrival.ts';
-import { BLOCKED } from '../machine/drain.ts';
 import type { GroupRoll } from './group.ts';
 import { Machine } from './machine.ts';
 import { keepZonesEven, spareToGiveBack } from './victims.ts';
 import type { Move } from './window.ts';
 
 async function replaceInPlace(machine: Machine, group: GroupRoll): Promise<void> {
-  await machine.cordon(group.template);
-  await machine.drain();
-  await machine.recreate();
+  const drain = await machine.drain(group.template);
+  await machine.recreate(drain);
   // The name comes back, so the old Node can still look Ready: only a new boot proves anything.
   await putInService(machine, group);
 }
@@ -23,9 +20,8 @@ async function putInService(machine: Machine, group: GroupRoll): Promise<void> {
 }
 
 async function retire(machine: Machine, group: GroupRoll): Promise<void> {
-  await machine.cordon('');
-  await machine.drain();
-  await machine.delete();
+  const drain = await machine.drain('');
+  await machine.delete(drain);
   group.spares--;
 }
 
@@ -35,15 +31,14 @@ async function admit(machine: Machine, group: GroupRoll): Promise<void> {
   try {
     await putInService(machine, group);
   } catch (error) {
-    if (isSpare && hasCode(error, VANISHED)) await forgiveSpare(group);
+    if (isSpare && hasCode(error, 'vanished')) await forgiveSpare(group);
     // A surge VM that never served is taken away again, which leaves the group as it was.
     if (
       isSpare &&
       group.spares > group.retiring &&
-      hasCode(error, NEVER_JOINED, 'stockout', 'quota', 'rejected', 'forbidden')
+      hasCode(error, 'never-joined', 'stockout', 'quota', 'rejected', 'forbidden')
     ) {
-      await machine.delete();
-      group.spares--;
+      await retire(machine, group);
     }
     throw error;
   }
@@ -108,14 +103,14 @@ async function onMachine(kind: keyof typeof STEPS | 'repay', group: GroupRoll, v
   const isOutdated = kind === 'replace' || kind === 'retire';
   try {
     const member = group.roster.get(vm);
-    if (!member) throw failure(VANISHED, `${vm} has left ${group.name}.`);
+    if (!member) throw failure('vanished', `${vm} has left ${group.name}.`);
     await STEPS[kind === 'repay' ? 'retire' : kind](new Machine(group, member), group);
     if (isOutdated) outcome.replaced.push(vm);
   } catch (error) {
     if (await hasVanished(group, vm, error)) {
       say(session, vm, 'gone: something else removed it');
       if (isOutdated) outcome.gone.push(vm);
-    } else if (isOutdated && hasCode(error, BLOCKED) && session.spec.upgrade.onBlocked === 'defer') {
+    } else if (isOutdated && hasCode(error, 'blocked') && session.spec.upgrade.onBlocked === 'defer') {
       say(session, vm, `deferred. ${messageOf(error)}`);
       outcome.deferred.push({ name: vm, reason: messageOf(error) });
     } else throw error;
@@ -124,7 +119,8 @@ async function onMachine(kind: keyof typeof STEPS | 'repay', group: GroupRoll, v
 
 /** An autoscaler or a colleague can take a VM away at any step, and each step then fails in its own way. */
 async function hasVanished(group: GroupRoll, vm: string, error: unknown): Promise<boolean> {
-  if (!hasCode(error, VANISHED, BLOCKED, 'not-found', 'rejected') || group.size.deleted.has(vm)) return false;
+  if (!hasCode(error, 'vanished', 'blocked', 'not-found', 'rejected') || group.size.deleted.has(vm))
+    return false;
   await group.roster.refresh();
   return !group.roster.get(vm);
 }

@@ -1,56 +1,139 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Group } from '../cluster/groups.ts';
+import { sum } from '../core/collections.ts';
+import { failure } from '../core/errors.ts';
+import { errorsIn } from '../core/findings.ts';
 import { templateOf } from '../gce/groups.ts';
-import { isUnfinished } from '../state/journal.ts';
-import type { PlanOptions } from '../commands/upgrade-options.ts';
-import type { Drafting } from '../machine/draft.ts';
-import { assess } from './assess.ts';
-import { runningVersion, upgradeRecord } from './record.ts';
+import { nameOf } from '../gce/paths.ts';
+import type { InstanceTemplate } from '../gce/types.ts';
+import { isReady } from '../kube/types.ts';
+import type { Drafting, Target } from '../machine/draft.ts';
+import { digestOf } from '../machine/properties.ts';
+import type { GroupRecord } from '../state/journal.ts';
+import { isUnfinished } from '../state/progress.ts';
+import { resolveLimits } from './limits.ts';
 import { standingOf } from './progress.ts';
-import { isOpen, surveyNodes } from './survey.ts';
-import { aimAtOwnTemplate, draftAims } from './targets.ts';
-import type { GroupPlan, NodePlan } from './types.ts';
+import { runningVersion, upgradeRecord } from './record.ts';
+import { fitSurge } from './surge.ts';
+import { isOpen, type Survey, surveyNodes } from './survey.ts';
+import { draftTarget, ownTemplate, targetAsIs, targetEach } from './targets.ts';
+import type { Aim, GroupPlan, NodePlan } from './types.ts';
 
-/** `masterVersion` is the masters' target, if they are upgraded first. */
+export interface NodeScope {
+  /** The names of pools or groups. Default: all. */
+  pools?: string[];
+  /** Roll onto the template that each group already names, and make or delete none. */
+  toGroupTemplate?: boolean;
+}
+
+/** `isDeliberate`: the command line or a variable says where to go, rather than a file that may lag behind. */
 export async function planNodeUpgrade(
   drafting: Drafting,
-  options: PlanOptions,
-  masterVersion?: string,
+  scope: NodeScope,
+  isDeliberate: boolean,
 ): Promise<NodePlan> {
-  const { session, version } = drafting;
-  const survey = await surveyNodes(session, options.pools);
-  const { cluster, journal, known } = survey;
-  const aims = options.toGroupTemplate
-    ? survey.groups.map((group) => aimAtOwnTemplate(group, version))
-    : // A group in mid-upgrade has nodes of two versions. Those of its own template count.
-      await draftAims(
-        drafting,
-        survey.groups,
-        (group) =>
-          runningVersion(group, cluster.nodes, templateOf(group.manager)) ??
-          runningVersion(group, cluster.nodes),
-      );
-
+  const { cluster } = drafting;
+  const survey = await surveyNodes(cluster, scope.pools);
+  const { nodes } = survey.kubernetes;
+  const aims = await targetEach(survey.groups, async (group) =>
+    scope.toGroupTemplate
+      ? ownTemplate(group, drafting.version)
+      : targetOf(drafting, survey, group, isDeliberate),
+  );
   const startedAt =
-    [...known.values()].find(isUnfinished)?.startedAt ?? new Date(session.clock.now()).toISOString();
-  const plans = aims.map(({ group, target }): GroupPlan => {
-    const record = upgradeRecord({ group, target }, known.get(group), cluster.nodes, startedAt);
-    return {
-      group,
-      target,
-      record,
-      resumed: isOpen(survey, group),
-      ...standingOf(group.members, cluster.nodes, target, record.failed),
-    };
-  });
+    [...survey.known.values()].find(isUnfinished)?.startedAt ?? new Date(cluster.clock.now()).toISOString();
+  const plans = aims.map((aim) =>
+    planGroup(survey, aim, upgradeRecord(aim, survey.known.get(aim.group), nodes, startedAt)),
+  );
   const outline = {
     kind: 'upgrade',
     aims,
     groups: plans.filter(hasWork),
-    journal,
-    managesTemplates: !options.toGroupTemplate,
+    managesTemplates: !scope.toGroupTemplate,
   } as const;
-  return assess(session, outline, cluster, masterVersion);
+  return withLimits(cluster, survey, outline);
+}
+
+/** A stopped upgrade goes on to the target that it recorded, unless this run clearly asks for another. */
+async function targetOf(
+  drafting: Drafting,
+  survey: Survey,
+  group: Group,
+  isDeliberate: boolean,
+): Promise<Target> {
+  const { cluster, isBare } = drafting;
+  const { nodes } = survey.kubernetes;
+  const known = survey.known.get(group);
+  const open = known?.state === 'rolling' ? known : undefined;
+  const { upgrade } = survey.journal.content;
+  const intent = upgrade?.targets[group.path] === undefined ? undefined : upgrade;
+  const recorded = open && isBare && (await cluster.compute.find<InstanceTemplate>(open.target));
+  if (recorded) return targetAsIs(recorded, intent?.version);
+
+  // A group in mid-upgrade has nodes of two versions. Those of its own template count.
+  const running = runningVersion(group, nodes, templateOf(group.manager)) ?? runningVersion(group, nodes);
+  // A cluster file may name no version, or still name the one that the upgrade is leaving.
+  const isLagging =
+    !drafting.version || (!isDeliberate && drafting.version === (open?.formerVersion ?? running));
+  const version = isLagging ? (intent?.version ?? drafting.version) : drafting.version;
+  const target = await draftTarget({ ...drafting, version }, group, running);
+
+  const digest = intent?.targets[group.path];
+  if (isBare && digest && digest !== digestOf(target.body.properties)) {
+    const message = `The stopped upgrade was to give ${group.name} settings or scripts that are not stored.`;
+    throw failure(
+      'needs-file',
+      message,
+      'Run it again with the cluster file and the flags that it was begun with.',
+    );
+  }
+  const hasMoved = [...survey.known].some(
+    ([{ members }, record]) =>
+      isUnfinished(record) && members.some(({ template }) => template === record?.target),
+  );
+  if (open && hasMoved && !isDeliberate && target.path === open.former && open.former !== open.target) {
+    const message = `This would undo the stopped upgrade of ${group.name}, which is on its way to ${nameOf(open.target)}.`;
+    const remedy =
+      'To carry on, run it with the cluster file that it was begun with, or with none. To go back, run `kuberoll rollback`.';
+    throw failure('unfinished', message, remedy);
+  }
+  return target;
 }
 
 function hasWork({ group, target, outdated, arriving, resumed }: GroupPlan): boolean {
   return resumed || outdated.length + arriving.length > 0 || templateOf(group.manager) !== target.path;
+}
+
+export function planGroup(survey: Survey, { group, target }: Aim, record: GroupRecord): GroupPlan {
+  const standing = standingOf(group.members, survey.kubernetes.nodes, target, record.failed);
+  return { group, target, record, resumed: isOpen(survey, group), ...standing };
+}
+
+/** Settles the limits, and cuts the surge down to what the groups and the quota allow. */
+export async function withLimits(
+  cluster: Cluster,
+  { journal, kubernetes }: Survey,
+  outline: Pick<NodePlan, 'kind' | 'aims' | 'groups' | 'managesTemplates'>,
+): Promise<NodePlan> {
+  const size = sum(outline.groups, ({ group, record }) => group.members.length - (record.surge?.spares ?? 0));
+  const { groups, limits, findings } = await fitSurge(
+    cluster,
+    outline.groups,
+    resolveLimits(cluster.spec.upgrade, size),
+  );
+  const idle = outline.aims.filter((aim) => !groups.some(({ group }) => group === aim.group));
+  const downElsewhere = idle
+    .flatMap(({ group }) => group.members)
+    .filter(({ path }) => !isReady(kubernetes.nodes.of(path)));
+  // A draft that came out as the live template can still have failed, and then says nothing of what is due.
+  const ofDrafts = outline.aims.flatMap(({ target }) => target.findings);
+  return {
+    ...outline,
+    groups,
+    limits,
+    downElsewhere,
+    journal,
+    kubernetes,
+    findings: [...(groups.length > 0 ? ofDrafts : errorsIn(ofDrafts)), ...findings],
+  };
 }

@@ -3,8 +3,9 @@ import type { Member } from '../gce/groups.ts';
 import { cordonMark, isCordonedByOperator } from '../kube/marks.ts';
 import type { NodeIndex } from '../kube/node-index.ts';
 import { isReady, kubeletVersion, type Node } from '../kube/types.ts';
+import type { Target } from '../machine/draft.ts';
 import { runsVersion } from '../release/version.ts';
-import type { Standing, Target } from './types.ts';
+import type { Standing } from './types.ts';
 
 export function hasVersion(node: Node | undefined, { version }: Target): boolean {
   return version === undefined || runsVersion(kubeletVersion(node), version);

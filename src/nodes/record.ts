@@ -1,10 +1,11 @@
+import type { Group } from '../cluster/groups.ts';
 import { groupBy } from '../core/collections.ts';
 import { templateOf } from '../gce/groups.ts';
 import { isCordonedByOperator, OUTDATED, readMark, SPARE } from '../kube/marks.ts';
 import type { NodeIndex } from '../kube/node-index.ts';
 import { isReady, kubeletVersion } from '../kube/types.ts';
-import { type GroupRecord, groupRecordSchema, isUnfinished, type Journal } from '../state/journal.ts';
-import type { Group } from '../cluster/groups.ts';
+import { type GroupRecord, groupRecordSchema, type Journal } from '../state/journal.ts';
+import { isUnfinished } from '../state/progress.ts';
 import type { Aim } from './types.ts';
 
 /** What the last run recorded of a group: in the journal, or failing that on its Nodes. */

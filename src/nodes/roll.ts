@@ -1,8 +1,8 @@
 import type { Member } from '../gce/groups.ts';
 import type { NodeWatch } from '../kube/node-watch.ts';
-import type { Limits } from './types.ts';
+import type { LockedRun } from '../session/session.ts';
 import type { Journal } from '../state/journal.ts';
-import type { Locked } from '../run/lock.ts';
+import type { Limits } from './types.ts';
 
 export interface NodesOutcome {
   /** Outdated VMs that were recreated, or retired in favour of a surge VM. */
@@ -16,7 +16,7 @@ export interface NodesOutcome {
 
 /** What all the groups of one run share. */
 export interface Roll {
-  session: Locked;
+  session: LockedRun;
   limits: Limits;
   journal: Journal;
   watch: NodeWatch;

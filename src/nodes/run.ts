@@ -3,23 +3,15 @@ import { listed } from '../core/words.ts';
 import { CORDON, OUTDATED, SPARE } from '../kube/marks.ts';
 import { NodeWatch } from '../kube/node-watch.ts';
 import { isReady } from '../kube/types.ts';
-import type { NodePlan } from './types.ts';
-import { isUnfinished } from '../state/journal.ts';
-import { type Locked, tidily, underSignal } from '../run/lock.ts';
-import { NEVER_JOINED } from './arrival.ts';
-import {
-  admitUnhooked,
-  assertPlanHolds,
-  awaitSteadySize,
-  recordAndMakeTemplates,
-  takeStock,
-} from './begin.ts';
+import { pointBack, resumeResizing } from '../machine/group-settings.ts';
+import { cleanUp, type LockedRun, revise } from '../session/session.ts';
+import { isUnfinished } from '../state/progress.ts';
+import { admitUnhooked, awaitSteadySize, recordAndMakeTemplates, takeStock } from './begin.ts';
 import { dispatch } from './dispatch.ts';
-import { close, removeMarks, removeStrays } from './end.ts';
+import { close, deleteSpentTemplates, removeMarks, removeStrays } from './end.ts';
 import { GroupRoll } from './group.ts';
 import type { NodesOutcome, Roll } from './roll.ts';
-import { pointBack, resumeResizing } from '../machine/group-settings.ts';
-import { deleteSpentTemplates } from './templates.ts';
+import type { NodePlan } from './types.ts';
 
 const FINAL_STATE = { upgrade: 'done', rollback: 'rolled-back', abort: 'aborted' } as const;
 const MOST_PASSES = 4;
@@ -32,13 +24,13 @@ export const nothingRolled = (plan?: NodePlan): NodesOutcome => ({
 });
 
 /** Carries out a plan for the node groups: an upgrade, a rollback or an abort. */
-export async function rollNodes(locked: Locked, plan: NodePlan): Promise<NodesOutcome> {
+export async function rollNodes(locked: LockedRun, plan: NodePlan): Promise<NodesOutcome> {
   if (plan.groups.length === 0) return nothingRolled(plan);
-  await assertPlanHolds(locked, plan);
+
   await recordAndMakeTemplates(locked, plan);
 
   const ended = new AbortController();
-  const session = underSignal(locked, AbortSignal.any([locked.signal, ended.signal]));
+  const session = revise(locked, { signal: AbortSignal.any([locked.signal, ended.signal]) });
   const proven = new Set<string>();
   try {
     const { limits, journal } = plan;
@@ -65,8 +57,8 @@ export async function rollNodes(locked: Locked, plan: NodePlan): Promise<NodesOu
     await finish(roll, groups, plan);
     return roll.outcome;
   } catch (error) {
-    const canaryFailed = plan.kind === 'upgrade' && hasCode(error, NEVER_JOINED, 'stockout');
-    await tidily(locked, async (tidy) => {
+    const canaryFailed = plan.kind === 'upgrade' && hasCode(error, 'never-joined', 'stockout');
+    await cleanUp(locked, async (tidy) => {
       for (const { group, record } of plan.groups) {
         if (canaryFailed && !proven.has(record.target))
           await pointBack(tidy.compute, group.path, record.restore);
@@ -123,7 +115,7 @@ async function finish(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<
 }
 
 /** A group that is not surging can have its autoscaler and redistribution back, though its roll is unfinished. */
-async function resumeIdleGroups({ compute }: Locked, { groups }: NodePlan): Promise<void> {
+async function resumeIdleGroups({ compute }: LockedRun, { groups }: NodePlan): Promise<void> {
   for (const { group, record } of groups)
     if (isUnfinished(record) && !record.surge) await resumeResizing(compute, group.path, record.restore);
 }

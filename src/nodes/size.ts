@@ -6,11 +6,13 @@ import { counted } from '../core/words.ts';
 import { FailedOperation } from '../gce/errors.ts';
 import type { Member } from '../gce/groups.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
+import { markOutdated } from '../machine/cordon.ts';
+import { destroy } from '../machine/destroy.ts';
+import type { Drain } from '../machine/drain.ts';
+import { suspendResizing } from '../machine/group-settings.ts';
 import type { GroupRecord } from '../state/journal.ts';
 import type { Roll } from './roll.ts';
 import type { Roster } from './roster.ts';
-import { markOutdated } from '../machine/cordon.ts';
-import { suspendResizing } from '../machine/group-settings.ts';
 
 const RESIZED = 'resized';
 
@@ -59,7 +61,7 @@ export class GroupSize {
   }
 
   /** Deletes a VM and takes one off the size, which pays for a spare. */
-  shrink({ name, path: vm }: Member, requestId?: string): Promise<void> {
+  shrink({ name, path: vm }: Member, drain: Drain): Promise<void> {
     const {
       path,
       record,
@@ -67,9 +69,8 @@ export class GroupSize {
     } = this.group;
     return this.#inTurn(async () => {
       await suspendResizing(session.compute, path, record.restore);
-      await session.lock.assertHeld();
       say(session, name, 'deleting');
-      await session.compute.act(path, 'deleteInstances', { body: { instances: [vm] }, requestId });
+      await destroy(session, { path: vm, group: path, drain, exceptions: ['no-node'] });
       this.deleted.add(name);
       await this.#pay();
     });

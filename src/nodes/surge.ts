@@ -1,24 +1,28 @@
+import pMap from 'p-map';
+import type { Cluster } from '../cluster/cluster.ts';
 import type { Code } from '../core/codes.ts';
 import { sum } from '../core/collections.ts';
 import { type Finding, warning } from '../core/findings.ts';
 import { counted } from '../core/words.ts';
-import { machineOf, type ProjectView } from '../cluster/project.ts';
+import { zonesOf } from '../gce/groups.ts';
 import { quotaLeft, quotaUse } from '../machine/quota.ts';
 import type { GroupPlan, Limits } from './types.ts';
 
 /** How many surge VMs of a group the tightest quota has room for, counting those it has. */
-function roomFor({ group, target, record }: GroupPlan, project: ProjectView) {
-  const { properties } = target.body;
-  const use = Object.entries(quotaUse(properties, machineOf(project, group, properties), project));
-  const rooms = use
-    .filter(([, each]) => each > 0)
-    .map(([metric, each]) => ({ metric, count: Math.floor(quotaLeft(project, metric) / each) }));
+async function roomFor(cluster: Cluster, { group, target, record }: GroupPlan) {
+  const use = Object.entries(
+    await quotaUse(cluster, zonesOf(group.manager)[0] ?? '', target.body.properties),
+  );
+  const rooms = await pMap(
+    use.filter(([, each]) => each > 0),
+    async ([metric, each]) => ({ metric, count: Math.floor((await quotaLeft(cluster, metric)) / each) }),
+  );
   const tightest = rooms.reduce((a, b) => (b.count < a.count ? b : a));
   return { ...tightest, count: tightest.count + (record.surge?.spares ?? 0) };
 }
 
 /** Cuts the surge down to what each group and the quota allow. */
-export function fitSurge(plans: GroupPlan[], wanted: Limits, project: ProjectView, waived: string[]) {
+export async function fitSurge(cluster: Cluster, plans: GroupPlan[], wanted: Limits) {
   const findings: Finding[] = [];
   let { maxSurge } = wanted;
   // The groups surge side by side, out of the same quota.
@@ -29,7 +33,7 @@ export function fitSurge(plans: GroupPlan[], wanted: Limits, project: ProjectVie
   const stuck = (code: Code, message: string, remedy: string) =>
     findings.push({ severity: wanted.maxUnavailable === 0 ? 'error' : 'warning', code, message, remedy });
 
-  const groups = plans.map((plan) => {
+  const fit = async (plan: GroupPlan): Promise<GroupPlan> => {
     const { name, manager } = plan.group;
     if (wanted.maxSurge === 0 || plan.outdated.length === 0) return plan;
     if (manager.status?.stateful?.hasStatefulConfig) {
@@ -40,8 +44,8 @@ export function fitSurge(plans: GroupPlan[], wanted: Limits, project: ProjectVie
       );
       return { ...plan, noSurge: 'it is stateful' };
     }
-    const { metric, count } = roomFor(plan, project);
-    if (count >= needed || waived.includes('quota')) return plan;
+    const { metric, count } = await roomFor(cluster, plan);
+    if (count >= needed || cluster.spec.upgrade.waive.includes('quota')) return plan;
     if (count === 0) {
       stuck(
         'quota',
@@ -54,6 +58,7 @@ export function fitSurge(plans: GroupPlan[], wanted: Limits, project: ProjectVie
     const message = `The ${metric} quota has room for ${counted(count, 'surge VM')} in ${name}, not ${wanted.maxSurge}, so the surge is ${count}.`;
     findings.push(warning('quota', message, 'With more quota the roll would be quicker.'));
     return plan;
-  });
+  };
+  const groups = await pMap(plans, fit, { concurrency: 1 });
   return { groups, limits: { ...wanted, maxSurge }, findings };
 }

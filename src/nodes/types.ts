@@ -1,20 +1,9 @@
-import type { Boot } from '../boot/change.ts';
+import type { Group } from '../cluster/groups.ts';
+import type { KubernetesView } from '../cluster/kubernetes.ts';
 import type { Finding } from '../core/findings.ts';
 import type { Member } from '../gce/groups.ts';
-import type { Entry } from '../metadata/value.ts';
+import type { Target } from '../machine/draft.ts';
 import type { GroupRecord, Journal } from '../state/journal.ts';
-import type { Group } from '../cluster/groups.ts';
-import type { NamedTemplate } from '../machine/template.ts';
-
-/** The template that a group is to run. */
-export interface Target extends NamedTemplate {
-  boot: Boot;
-  /** What its VMs must report, where that is known. */
-  version?: string;
-  /** Its metadata as measured, if this plan drafted it. */
-  entries: Entry[];
-  findings: Finding[];
-}
 
 export interface Aim {
   group: Group;
@@ -53,6 +42,8 @@ export interface NodePlan {
   downElsewhere: Member[];
   limits: Limits;
   journal: Journal;
+  /** The Nodes, as they were when this was planned. */
+  kubernetes: KubernetesView;
   /** Whether templates may be made and deleted. */
   managesTemplates: boolean;
   findings: Finding[];

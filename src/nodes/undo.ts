@@ -1,19 +1,20 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Group } from '../cluster/groups.ts';
 import { failure } from '../core/errors.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceTemplate } from '../gce/types.ts';
-import { type GroupRecord, isUnfinished } from '../state/journal.ts';
-import type { Group } from '../cluster/groups.ts';
-import type { Session } from '../session/session.ts';
-import { assess } from './assess.ts';
+import type { Reader } from '../session/session.ts';
+import type { GroupRecord } from '../state/journal.ts';
+import { isUnfinished } from '../state/progress.ts';
+import { planGroup, withLimits } from './plan.ts';
 import { carriedOver, upgradeRecord } from './record.ts';
-import { standingOf } from './progress.ts';
 import { isOpen, type Survey, surveyNodes } from './survey.ts';
 import { targetAsIs } from './targets.ts';
 import type { GroupPlan, NodePlan } from './types.ts';
 
 /** Back to the former templates, for every group of the last upgrade. */
-export async function planNodeRollback(session: Session, pools?: string[]): Promise<NodePlan> {
-  const survey = await surveyNodes(session, pools);
+export async function planNodeRollback(cluster: Cluster, pools?: string[]): Promise<NodePlan> {
+  const survey = await surveyNodes(cluster, pools);
   const recorded = [...survey.known].flatMap(([group, record]) => (record ? { group, record } : []));
   const last = recorded
     .map(({ record }) => record.startedAt)
@@ -23,17 +24,13 @@ export async function planNodeRollback(session: Session, pools?: string[]): Prom
     ({ record }) => isUnfinished(record) || (record.startedAt === last && record.state !== 'rolled-back'),
   );
   const groups = await Promise.all(
-    due.map(({ group, record }) => backToFormer(session, survey, group, record)),
+    due.map(({ group, record }) => backToFormer(cluster, survey, group, record)),
   );
-  return assess(
-    session,
-    { kind: 'rollback', aims: groups, groups, journal: survey.journal, managesTemplates: false },
-    survey.cluster,
-  );
+  return withLimits(cluster, survey, { kind: 'rollback', aims: groups, groups, managesTemplates: false });
 }
 
 async function backToFormer(
-  { compute }: Session,
+  { compute }: Reader,
   survey: Survey,
   group: Group,
   known: GroupRecord,
@@ -46,29 +43,26 @@ async function backToFormer(
       `Upgrade to the old version instead: \`kuberoll upgrade -N ${known.formerVersion ?? 'VERSION'} --waive downgrade\`.`,
     );
   }
-  const { nodes } = survey.cluster;
-  const target = targetAsIs(template, known.formerVersion);
-  const record: GroupRecord = { ...known, ...carriedOver(group, known, nodes), state: 'rolling-back' };
-  return {
-    group,
-    target,
-    record,
-    resumed: isOpen(survey, group),
-    ...standingOf(group.members, nodes, target, record.failed),
+  const record: GroupRecord = {
+    ...known,
+    ...carriedOver(group, known, survey.kubernetes.nodes),
+    state: 'rolling-back',
   };
+  return planGroup(survey, { group, target: targetAsIs(template, known.formerVersion) }, record);
 }
 
-/** Replaces nothing, so nothing is checked: only surge VMs go. */
-export async function planNodeAbort(session: Session, pools?: string[]): Promise<NodePlan> {
-  const survey = await surveyNodes(session, pools);
-  const { nodes } = survey.cluster;
+/** Replaces nothing: only surge VMs go. */
+export async function planNodeAbort(cluster: Cluster, pools?: string[]): Promise<NodePlan> {
+  const survey = await surveyNodes(cluster, pools);
+  const { kubernetes, journal } = survey;
+  const { nodes } = kubernetes;
   const groups = survey.groups
     .filter((group) => isOpen(survey, group))
     .map((group): GroupPlan => {
       const target = targetAsIs(group.template);
       const known =
         survey.known.get(group) ??
-        upgradeRecord({ group, target }, undefined, nodes, new Date(session.clock.now()).toISOString());
+        upgradeRecord({ group, target }, undefined, nodes, new Date(cluster.clock.now()).toISOString());
       return {
         group,
         target,
@@ -85,7 +79,8 @@ export async function planNodeAbort(session: Session, pools?: string[]): Promise
     groups,
     downElsewhere: [],
     limits,
-    journal: survey.journal,
+    journal,
+    kubernetes,
     managesTemplates: false,
     findings: [],
   };

@@ -1,13 +1,13 @@
 import { createPublicKey, generateKeyPair } from 'node:crypto';
 import { promisify } from 'node:util';
-import { ABSENT, type Store } from '../state/store.ts';
+import { ABSENT, type Store, type StoreReader } from '../state/store.ts';
 import { type KeyPair, selfSign } from './certificates.ts';
 
 /** By their files under `pki/`, with the names that kubeadm gives them. */
 const AUTHORITIES = { ca: 'kubernetes', 'front-proxy-ca': 'front-proxy-ca', 'etcd/ca': 'etcd-ca' };
 
 export async function readAuthority(
-  store: Store,
+  store: StoreReader,
   name: keyof typeof AUTHORITIES,
 ): Promise<KeyPair | undefined> {
   const [cert, key] = await Promise.all([store.read(`pki/${name}.crt`), store.read(`pki/${name}.key`)]);

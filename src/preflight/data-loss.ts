@@ -1,9 +1,10 @@
 import type { Code } from '../core/codes.ts';
+import { when } from '../core/collections.ts';
 import { error } from '../core/findings.ts';
 import { counted, listed } from '../core/words.ts';
 import { isBare, losesData, type PodSummary } from '../kube/pods.ts';
 import { isTiedToDisk, type Workloads } from '../workloads/workloads.ts';
-import type { PodCheck } from './impact.ts';
+import { type Check, evictions } from './impact.ts';
 
 /** A check for pods that lose something when their node is replaced. */
 function lossCheck(
@@ -11,18 +12,16 @@ function lossCheck(
   loses: (pod: PodSummary, workloads: Workloads) => boolean,
   fate: string,
   remedy: string,
-): PodCheck {
-  return (facts) => {
-    const pods = facts.drained.flatMap((node) => node.pods).filter((pod) => loses(pod, facts.workloads));
-    return pods.length === 0
-      ? []
-      : [
-          error(
-            code,
-            `${counted(pods.length, 'pod')} ${fate}: ${listed(pods.map((pod) => pod.id))}.`,
-            remedy,
-          ),
-        ];
+): Check {
+  return async (impact, cluster) => {
+    const evicted = (await evictions(impact, cluster)).flatMap(({ pods }) => pods);
+    if (evicted.length === 0) return [];
+    const workloads = await cluster.workloads();
+    const ids = evicted.filter((pod) => loses(pod, workloads)).map(({ id }) => id);
+    return when(
+      ids.length > 0,
+      error(code, `${counted(ids.length, 'pod')} ${fate}: ${listed(ids)}.`, remedy),
+    );
   };
 }
 

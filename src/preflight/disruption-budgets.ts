@@ -5,7 +5,7 @@ import { isFinished, type PodSummary } from '../kube/pods.ts';
 import { selects } from '../kube/selectors.ts';
 import type { DisruptionBudget } from '../kube/types.ts';
 import type { Workloads } from '../workloads/workloads.ts';
-import type { PodCheck } from './impact.ts';
+import { type Check, evictions, type NodeDrain } from './impact.ts';
 
 const idOf = ({ metadata }: DisruptionBudget) => `${metadata.namespace}/${metadata.name}`;
 const ids = (pods: PodSummary[]) =>
@@ -14,7 +14,27 @@ const ids = (pods: PodSummary[]) =>
     3,
   );
 
-export const checkBudgets: PodCheck = ({ workloads, drained, spec }) => {
+export const checkBudgets: Check = async (impact, cluster) => {
+  const drains = await evictions(impact, cluster);
+  if (drains.length === 0) return [];
+  const workloads = await cluster.workloads();
+  // Only a node of a roll can be left for later.
+  const mayDefer = ({ role, isPermanent }: NodeDrain) =>
+    role === 'node' && !isPermanent && cluster.spec.upgrade.onBlocked === 'defer';
+  const deferred = budgetFindings(workloads, drains.filter(mayDefer));
+  return [
+    ...budgetFindings(
+      workloads,
+      drains.filter((drain) => !mayDefer(drain)),
+    ),
+    ...deferred.map(({ code, message, remedy }) =>
+      warning(code, message, `Their nodes will be deferred. ${remedy}`),
+    ),
+  ];
+};
+
+function budgetFindings(workloads: Workloads, drained: { pods: PodSummary[] }[]): Finding[] {
+  if (drained.length === 0) return [];
   // The API asks no budget about a pod that is not running.
   const evicted = new Set(
     drained.flatMap(({ pods }) => pods).filter((pod) => pod.phase !== 'Pending' && !pod.terminating),
@@ -40,13 +60,8 @@ export const checkBudgets: PodCheck = ({ workloads, drained, spec }) => {
       error('budget-overlap', message, 'Narrow their selectors, so that each pod has one budget.'),
     );
   }
-  if (spec.upgrade.onBlocked === 'stop') return findings;
-  return findings.map((finding) => ({
-    ...finding,
-    severity: 'warning',
-    remedy: `Their nodes will be deferred. ${finding.remedy}`,
-  }));
-};
+  return findings;
+}
 
 function judge(budget: DisruptionBudget, selected: number, blocked: PodSummary[]): Finding[] {
   const { minAvailable, maxUnavailable } = budget.spec ?? {};

@@ -1,33 +1,23 @@
+import { bootOf } from '../boot/boot.ts';
 import { error, warning } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
-import { zonesOf } from '../gce/groups.ts';
-import { nameOf } from '../gce/paths.ts';
-import type { TemplateBody } from '../gce/types.ts';
-import { machineKey, machineOf } from '../cluster/project.ts';
-import { checkQuotas, quotaUse, times } from '../machine/quota.ts';
-import { liveMetadata } from '../machine/properties.ts';
-import type { Check } from './impact.ts';
+import { liveMetadata } from '../gce/metadata.ts';
+import { cordonMark } from '../kube/marks.ts';
+import { isReady } from '../kube/types.ts';
+import type { NodePlan } from '../nodes/types.ts';
 
-export const checkAutoscaler: Check = ({ groups, limits }) =>
+export const checkAutoscalers = ({ groups, limits }: NodePlan) =>
   groups.flatMap(({ group: { name, autoscaler }, noSurge }) => {
     if (!autoscaler || autoscaler.autoscalingPolicy?.mode === 'OFF') return [];
-    const message = `Autoscaler ${autoscaler.name} is attached to ${name}.`;
-    if (limits.maxSurge > 0 && !noSurge) {
-      return warning(
-        'autoscaler',
-        message,
-        'It is turned off while the group surges, and then restored. With --max-surge 0 it stays on.',
-      );
-    }
-    return warning(
-      'autoscaler',
-      message,
-      'It stays on, and may add or delete VMs during the roll. It drains none.',
-    );
+    const fate =
+      limits.maxSurge > 0 && !noSurge
+        ? 'It is turned off while the group surges, and then restored. With --max-surge 0 it stays on.'
+        : 'It stays on, and may add or delete VMs during the roll. It drains none.';
+    return warning('autoscaler', `Autoscaler ${autoscaler.name} is attached to ${name}.`, fate);
   });
 
 /** A group's own settings can override its template, and make the roll change nothing. */
-export const checkOverrides: Check = ({ groups }) =>
+export const checkOverrides = ({ groups }: NodePlan) =>
   groups.flatMap(({ group: { name, manager, template }, target }) => {
     if ((manager.versions?.length ?? 0) > 1) {
       return error(
@@ -48,26 +38,25 @@ export const checkOverrides: Check = ({ groups }) =>
     );
   });
 
-export const checkMachineTypes: Check = ({ groups, project }) =>
-  groups.flatMap(({ group, target: { body } }) => {
-    const lacking = zonesOf(group.manager).filter(
-      (zone) => !project.machineTypes.get(machineKey(zone, body.properties)),
-    );
-    const type = nameOf(body.properties.machineType);
-    if (lacking.length === 0 || type === nameOf(group.template.properties.machineType)) return [];
-    return error(
-      'machine-type',
-      `There is no machine type ${type} in ${listed(lacking)}.`,
-      `See \`gcloud compute machine-types list --zones ${lacking[0]}\`.`,
-    );
+/** With no Node here, a group may well be another cluster's, whose pods would get no drain. */
+export const checkOwnGroups = ({ groups, kubernetes: { nodes, access } }: NodePlan) =>
+  groups.flatMap(({ group: { name, members }, outdated, resumed }) => {
+    if (resumed || outdated.length === 0 || members.some(({ path }) => nodes.of(path))) return [];
+    const message = `No VM of ${name} is a Node in context "${access.context}", so none could be drained.`;
+    return error('foreign-group', message, "If it is not this cluster's, leave it out with --pool.");
   });
 
-/** Larger machines or disks need quota to the end of the roll, not only for the surge. */
-export const checkGrowth: Check = ({ groups, project }) => {
-  const growth = groups.flatMap(({ group, target, outdated }) => {
-    const useOf = ({ properties }: TemplateBody) =>
-      quotaUse(properties, machineOf(project, group, properties), project);
-    return [...times(outdated.length, useOf(target.body)), ...times(-outdated.length, useOf(group.template))];
+/** Only the user's script can give a custom group its version. If that has not changed, no roll will. */
+export const checkVersionCarried = ({ groups, kubernetes }: NodePlan) =>
+  groups.flatMap(({ group, target, outdated }) => {
+    const unmoved = outdated.filter(({ template, path }) => {
+      const node = kubernetes.nodes.of(path);
+      return template === target.path && isReady(node) && !cordonMark(node);
+    });
+    if (!bootOf(target.body.properties).isCustom || unmoved.length === 0) return [];
+    return error(
+      'version-unused',
+      `Nothing makes ${group.name} run ${target.version}: ${listed(unmoved.map(({ name }) => name))} booted another version from the same template.`,
+      `Give pool ${group.pool.name} a *.liquid script that uses {{ version }}, or leave the pool out with --pool.`,
+    );
   });
-  return checkQuotas(project, 'The new VMs need', growth);
-};

@@ -1,41 +1,140 @@
-import type { Spec } from '../config/spec.ts';
+import pMap from 'p-map';
+import type { Boot } from '../boot/types.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { sum, unique } from '../core/collections.ts';
 import type { Finding } from '../core/findings.ts';
-import type { PodSummary } from '../kube/pods.ts';
+import type { Instance, InstanceProperties } from '../gce/types.ts';
+import type { CreatePlan } from '../infrastructure/plan.ts';
+import { isFinished, type PodSummary } from '../kube/pods.ts';
+import type { Right } from '../kube/rights.ts';
 import type { Node } from '../kube/types.ts';
-import type { GroupPlan, NodePlan } from '../nodes/types.ts';
-import type { ClusterView } from '../cluster/kubernetes.ts';
-import type { Expiry } from '../kube/expiries.ts';
-import type { ProjectView } from '../cluster/project.ts';
-import type { Workloads } from '../workloads/workloads.ts';
+import type { NamedTemplate } from '../machine/template.ts';
+import type { MasterPlan } from '../masters/assess.ts';
+import type { RemovalPlan } from '../masters/removal-plan.ts';
+import type { RestorePlan } from '../masters/restore-plan.ts';
+import type { NodePlan } from '../nodes/types.ts';
+import type { Role } from '../release/artifacts/types.ts';
 
-/** A Node that the roll will drain. */
-export interface Drained {
-  plan: GroupPlan;
+/** VMs of one kind that a run creates. */
+export interface NewMachines {
+  /** Of their template, or of the one VM. */
+  name: string;
+  zones: string[];
+  count: number;
+  properties: InstanceProperties;
+  boot: Omit<Boot, 'change'>;
+  /** Each takes the place of a VM with these. */
+  replaces?: InstanceProperties;
+  /** The path of the managed group that makes them. Otherwise kuberoll does. */
+  group?: string;
+  /** The group is given their template by this run. */
+  setsTemplate?: boolean;
+  /** This plan rendered their metadata, and probed the downloads that it named. */
+  isRendered?: boolean;
+}
+
+export interface NodeDrain {
   node: Node;
-  /** Those that will be evicted from it. */
-  pods: PodSummary[];
+  role: Role;
+  /** It runs only pods that a drain leaves alone. */
+  isEmpty?: boolean;
+  /** Its Node is deleted, and its capacity does not come back. */
+  isPermanent?: boolean;
+  /** A surge VM relieves it, which is larger by so much. */
+  surge?: { cpus: number; memoryMb: number; isInSameZone: boolean };
 }
 
-/** Everything that the checks may look at. */
-export interface Facts extends Pick<NodePlan, 'kind' | 'groups' | 'downElsewhere' | 'limits'> {
-  spec: Spec;
-  now: number;
-  cluster: ClusterView;
-  /** The oldest API server, as it will be when the nodes are rolled. */
-  masterVersion: string;
-  workloads: Workloads;
-  drained: Drained[];
-  project: ProjectView;
-  expiries: Expiry[];
+export interface VersionStep {
+  role: Role;
+  /** Starts a sentence: a group's name, or "The masters". */
+  name: string;
+  /** The newest version that it leaves behind, where that is known. */
+  from?: string;
+  to: string;
+  isRollback: boolean;
+  /** The workers that move. */
+  nodes: Node[];
 }
 
-export type Check = (facts: Facts) => Finding[];
+export interface ResourceChange {
+  path: string;
+  /** As in the name of its permission. */
+  verb: string;
+  /** What it takes of each quota. */
+  quota?: Record<string, number>;
+}
 
-/** A check that needs only the pods to be evicted, so that it serves masters too. */
-export type PodCheck = (
-  facts: Pick<Facts, 'workloads' | 'spec'> & { drained: Pick<Drained, 'pods'>[] },
-) => Finding[];
+/** What a plan does to machines. Every check sees it, whichever command made the plan. */
+export interface Impact {
+  creates: NewMachines[];
+  /** VMs that kuberoll deletes itself, rather than through their group. */
+  deletes: Instance[];
+  /** In order, with `maxUnavailable` of them out at once. */
+  drains: NodeDrain[];
+  maxUnavailable?: number;
+  /** The paths of the groups whose size changes. */
+  resizes: string[];
+  /** In order. */
+  versions: VersionStep[];
+  resources: ResourceChange[];
+  /** IAM permissions and RBAC rights that follow from nothing above. */
+  permissions: string[];
+  rights: Right[];
+  /** How long its machines may take. */
+  durationMs: number;
+  runsHooks?: boolean;
+  /** What planning itself found. */
+  findings: Finding[];
+  /** The plans themselves, for the checks that are about one scheduler's own state. */
+  nodes?: NodePlan;
+  masters?: MasterPlan;
+  removal?: RemovalPlan;
+  restore?: RestorePlan;
+  infrastructure?: CreatePlan;
+}
 
-/** A run that mends a failed one must not be refused over the damage. */
-export const isMending = ({ kind, groups }: Facts) =>
-  kind !== 'upgrade' || groups.some((plan) => plan.resumed);
+export type Check = (impact: Impact, cluster: Cluster) => Finding[] | Promise<Finding[]>;
+
+/** The parts of a run, in the order in which they are carried out. */
+export function combine(...parts: (Partial<Impact> | undefined)[]): Impact {
+  const all = <T>(listOf: (part: Partial<Impact>) => T[] | undefined) =>
+    parts.flatMap((part = {}) => listOf(part) ?? []);
+  return {
+    ...(Object.assign({}, ...parts) as Partial<Impact>),
+    creates: all(({ creates }) => creates),
+    deletes: all(({ deletes }) => deletes),
+    drains: all(({ drains }) => drains),
+    resizes: all(({ resizes }) => resizes),
+    versions: all(({ versions }) => versions),
+    resources: all(({ resources }) => resources),
+    permissions: all(({ permissions }) => permissions),
+    rights: all(({ rights }) => rights),
+    findings: all(({ findings }) => findings),
+    durationMs: sum(parts, (part) => part?.durationMs ?? 0),
+  };
+}
+
+export const newTemplates = (templates: NamedTemplate[]): ResourceChange[] =>
+  unique(templates).flatMap(({ path, exists }) =>
+    exists ? [] : { path, verb: 'create', quota: { INSTANCE_TEMPLATES: 1 } },
+  );
+
+/** The pods that each drain evicts. A cluster whose masters run none of the user's is not listed for them. */
+export async function evictions(
+  { drains }: Impact,
+  cluster: Cluster,
+): Promise<(NodeDrain & { pods: PodSummary[] })[]> {
+  if (drains.every(({ isEmpty }) => isEmpty)) return [];
+  const { podsOn } = await cluster.workloads();
+  return drains.map((drain) => ({
+    ...drain,
+    pods: podsOn.get(drain.node.metadata.name)?.filter((pod) => !pod.stays && !isFinished(pod)) ?? [],
+  }));
+}
+
+export async function findEach<T>(
+  items: T[],
+  check: (item: T) => Finding[] | Promise<Finding[]>,
+): Promise<Finding[]> {
+  return (await pMap(items, check)).flat();
+}

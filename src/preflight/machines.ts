@@ -1,77 +1,96 @@
-import { KuberollError } from '../core/errors.ts';
-import { error, type Finding } from '../core/findings.ts';
-import { listed } from '../core/words.ts';
-import { locate, nameOf, pathOf } from '../gce/paths.ts';
-import type { Instance } from '../gce/types.ts';
-import { checkDownloads, goneDownloads } from '../boot/downloads.ts';
-import type { Session } from '../session/session.ts';
-import { findImage, imagePath } from '../machine/image.ts';
-import { bootDiskOf } from '../machine/properties.ts';
-import { dataDiskOf, type VmBody } from '../machine/body.ts';
-import type { Check } from '../masters/checks/facts.ts';
+import { groupBy, sum, uniqueBy, when } from '../core/collections.ts';
+import { error } from '../core/findings.ts';
+import { grouped } from '../core/words.ts';
+import { nameOf } from '../gce/paths.ts';
+import { bootDiskOf, type InstanceProperties, type VmBody } from '../gce/types.ts';
+import { dataDiskOf } from '../machine/body.ts';
+import { IMAGE_REMEDY, objectionToImage } from '../machine/image.ts';
+import { quotaLeft, quotaUse } from '../machine/quota.ts';
+import { type Check, findEach, type NewMachines } from './impact.ts';
 
-export const checkBodies: Check = async ({ session, due, isDrafted, isStaged }) => {
-  // With every VM gone already, there is nothing left to lose by trying.
-  const next = isStaged ? undefined : due.find(({ master }) => master.instance)?.body;
-  const findings = await Promise.all(due.map(({ body }) => checkBody(session, body)));
-  return [
-    ...due.flatMap(({ master }) => checkDeletable(master.instance)),
-    ...findings.flat(),
-    ...(next ? await checkDownloads(session, next, { isDrafted }) : []),
-  ];
+/** A type that such VMs run already is taken to be there: a regional group's zones need not all offer it. */
+export const checkMachineTypes: Check = async ({ creates }, cluster) => {
+  const changing = creates.filter(
+    ({ properties, replaces }) => nameOf(properties.machineType) !== nameOf(replaces?.machineType ?? ''),
+  );
+  return findEach(changing, ({ zones, properties, boot }) =>
+    findEach(zones, async (zone) => {
+      const machine = await cluster.machineType(zone, properties.machineType);
+      const objection = machine
+        ? boot.objectionToMachine?.(machine)
+        : `Zone ${zone} has no machine type ${nameOf(properties.machineType)}.`;
+      const remedy = `Correct \`machineType\`, or the zone. See \`gcloud compute machine-types list --zones ${zone}\`.`;
+      return objection ? [error('machine-type', objection, remedy)] : [];
+    }),
+  );
 };
 
-export function checkDeletable(instance?: Instance): Finding[] {
-  if (!instance?.deletionProtection) return [];
-  const { name, zone } = instance;
-  const command = `gcloud compute instances update ${name} --zone ${nameOf(zone)} --no-deletion-protection`;
-  return [
-    error(
-      'deletion-protection',
-      `${name} is protected against deletion.`,
-      `If it is meant to go, run \`${command}\`.`,
-    ),
-  ];
-}
+export const checkImages: Check = ({ creates }, cluster) =>
+  findEach(distinct(creates), async ({ properties, boot }) => {
+    const objection = await objectionToImage(cluster, properties, boot);
 
-/** Whether Compute Engine can make this VM, as far as can be known while the old one holds its place. */
-export async function checkBody(session: Session, body: VmBody): Promise<Finding[]> {
-  const findings = await checkImage(session, body);
-  const dataDisk = dataDiskOf(body)?.source;
-  if (!dataDisk || !(await session.compute.find(dataDisk))) {
-    const message = `${body.name} has no data disk with the device name master-pd, so etcd's data would go with the VM.`;
-    findings.push(
-      error('data-disk', message, 'If its disk is lost, run `kuberoll remove` and then `kuberoll up`.'),
+    return objection ? [error('image', objection, IMAGE_REMEDY)] : [];
+  });
+
+export const checkDownloads: Check = ({ creates }, cluster) =>
+  findEach(
+    distinct(creates.filter(({ count }) => count > 0)),
+    async ({ boot, isRendered }) => (await boot.downloads?.(cluster, isRendered))?.findings ?? [],
+  );
+
+/** Larger machines or disks need quota to the end of a roll. Surge VMs are fitted to what is left when it is planned. */
+export const checkQuotas: Check = async ({ creates, resources }, cluster) => {
+  const needs = resources.flatMap(({ quota = {} }) => Object.entries(quota));
+  for (const {
+    zones: [zone = ''],
+    count,
+    properties,
+    replaces,
+  } of creates) {
+    const add = async (vm: InstanceProperties, times: number) => {
+      for (const [metric, each] of Object.entries(await quotaUse(cluster, zone, vm)))
+        needs.push([metric, each * times]);
+    };
+    await add(properties, count);
+    if (replaces) await add(replaces, -count);
+  }
+  return findEach([...groupBy(needs, ([metric]) => metric)], async ([metric, some]) => {
+    const [more, left] = [sum(some, ([, each]) => each), await quotaLeft(cluster, metric)];
+    const message = `This needs ${grouped(more)} more of the ${metric} quota, which has ${grouped(left)} left.`;
+    return when(
+      more > left,
+      error('quota', message, 'Ask for more under IAM & Admin > Quotas, or free some.'),
     );
-  }
-  if (!(await session.compute.find(body.machineType))) {
-    const { zone, name } = locate(body.machineType);
-    findings.push(
-      error('machine-type', `Zone ${zone} has no machine type ${name}.`, 'Correct `masters.machineType`.'),
-    );
-  }
-  return findings;
-}
+  });
+};
 
-export async function checkImage({ compute, spec }: Session, body: VmBody): Promise<Finding[]> {
-  const image = bootDiskOf(body)?.sourceImage;
-  if (!image)
-    return [
-      error('image', `The boot disk of ${body.name} was not made from an image.`, 'Set `masters.image`.'),
-    ];
-  try {
-    await findImage(compute, imagePath(pathOf(image), spec.project));
-    return [];
-  } catch (thrown) {
-    if (!(thrown instanceof KuberollError && thrown.code === 'image')) throw thrown;
-    return [error('image', thrown.message, thrown.remedy ?? '')];
-  }
-}
+export const checkDeletionProtection: Check = ({ deletes }) =>
+  deletes
+    .filter(({ deletionProtection }) => deletionProtection)
+    .map(({ name, zone }) => {
+      const command = `gcloud compute instances update ${name} --zone ${nameOf(zone)} --no-deletion-protection`;
+      return error(
+        'deletion-protection',
+        `${name} is protected against deletion.`,
+        `If it is meant to go, run \`${command}\`.`,
+      );
+    });
 
-/** Why one of these masters could not be made again as it was. */
-export async function obstacleToRemaking(session: Session, formers: VmBody[]): Promise<string | undefined> {
-  const ofImages = await Promise.all(formers.map((former) => checkImage(session, former)));
-  if (ofImages.flat().length > 0) return 'its former image is gone';
-  const gone = await goneDownloads(session, formers);
-  return gone.length > 0 ? `it booted from ${listed(gone, 2)}, which cannot be had any more` : undefined;
-}
+/** A restore from disk snapshots makes the data disks again, so a stopped one may have deleted them. */
+export const checkDataDisks: Check = ({ masters, restore }, { compute }) =>
+  findEach<{ body: VmBody }>(
+    masters?.due ?? (restore?.from === 'snapshot' ? restore.restore.masters : []),
+    async ({ body }) => {
+      const disk = dataDiskOf(body)?.source;
+      if (disk && (await compute.find(disk))) return [];
+      const message = `${body.name} has no data disk with the device name master-pd, so etcd's data would go with the VM.`;
+      return [
+        error('data-disk', message, 'If its disk is lost, run `kuberoll remove` and then `kuberoll up`.'),
+      ];
+    },
+  );
+
+const distinct = (creates: NewMachines[]) =>
+  uniqueBy(creates, ({ properties: vm, boot }) =>
+    JSON.stringify([nameOf(vm.machineType), bootDiskOf(vm)?.sourceImage, vm.metadata, boot.version]),
+  );

@@ -1,16 +1,28 @@
+import { hostOf, located, type Located, type Master } from '../cluster/masters.ts';
 import type { KuberollError } from '../core/errors.ts';
 import { error, type Finding, warning } from '../core/findings.ts';
-import { membersOn } from '../etcd/match.ts';
-import { objectionToStopping } from '../etcd/quorum.ts';
+import { membersOn, onlyMemberOn } from '../etcd/match.ts';
+import { objectionToRemoving, objectionToStopping } from '../etcd/quorum.ts';
+import { nameOf } from '../gce/paths.ts';
 import { isReady } from '../kube/types.ts';
-import { hostOf } from '../cluster/masters.ts';
+import type { MasterPlan } from '../masters/assess.ts';
 import type { SeenEtcd } from '../masters/observe.ts';
-import { type Check, type Facts, unlessMending } from '../masters/checks/facts.ts';
+import type { RemovalPlan } from '../masters/removal-plan.ts';
+import type { Reader } from '../session/session.ts';
 
-export const checkHealth: Check = (facts) => {
-  const { masters, cluster } = facts.survey;
+const ADD_ONE = 'Bring back a third master with `kuberoll up`, or take one out with `kuberoll remove`.';
+
+/** A run that repairs a failed one must not be refused over the damage. */
+function unlessRecovering({ kind, plane }: MasterPlan, findings: Finding[]): Finding[] {
+  return kind === 'upgrade' && !plane.open
+    ? findings
+    : findings.map((finding) => ({ ...finding, severity: 'warning' }));
+}
+
+export function checkMasterHealth(plan: MasterPlan): Finding[] {
+  const { masters, kubernetes } = plan.plane;
   const findings = masters.flatMap(({ name, path, api }) => {
-    const node = cluster?.nodes.of(path);
+    const node = kubernetes?.nodes.of(path);
     const trouble = api.trouble
       ? `its API server ${api.trouble}`
       : node && !isReady(node) && 'its Node is not Ready';
@@ -18,19 +30,21 @@ export const checkHealth: Check = (facts) => {
       ? error('health', `${name} is not well: ${trouble}.`, 'A master that is not well is replaced first.')
       : [];
   });
-  return unlessMending(facts, findings);
-};
+  return unlessRecovering(plan, findings);
+}
 
-export const checkEtcd: Check = (facts) => {
-  const { etcds } = facts;
-  if (!Array.isArray(etcds)) return unlessMending(facts, checkUnseen(facts, etcds));
-  return unlessMending(
-    facts,
-    etcds.flatMap((seen) => [...checkMembers(facts, seen), ...checkQuorum(facts, seen)]),
-  );
-};
+export async function checkEtcd(plan: MasterPlan, { spec }: Reader): Promise<Finding[]> {
+  const { masters } = plan.plane;
+  const { seen, trouble } = await plan.plane.etcds();
+  const isElsewhere = spec.etcd.endpoints.length > 0;
+  const ofMembers = seen.flatMap((etcd) => [
+    ...checkMembers(masters, etcd, isElsewhere),
+    ...checkQuorum(plan, etcd),
+  ]);
+  return unlessRecovering(plan, trouble ? checkUnseen(masters, trouble) : ofMembers);
+}
 
-function checkUnseen({ survey: { masters } }: Facts, { message, remedy = '' }: KuberollError): Finding[] {
+function checkUnseen(masters: Master[], { message, remedy = '' }: KuberollError): Finding[] {
   if (masters.length === 1)
     return [warning('etcd-access', message, 'The backup will be a snapshot of the data disk alone.')];
   const unseen = error(
@@ -43,11 +57,8 @@ function checkUnseen({ survey: { masters } }: Facts, { message, remedy = '' }: K
     : [unseen];
 }
 
-const ADD_ONE = 'Bring back a third master with `kuberoll up`, or take one out with `kuberoll remove`.';
-
-function checkMembers({ survey, session }: Facts, { etcd, view }: SeenEtcd): Finding[] {
-  const isElsewhere = session.spec.etcd.endpoints.length > 0;
-  return survey.masters.flatMap((master) => {
+function checkMembers(masters: Master[], { etcd, view }: SeenEtcd, isElsewhere: boolean): Finding[] {
+  return masters.flatMap((master) => {
     const { length } = membersOn(view, hostOf(master));
     if (length === 1 || (length === 0 && isElsewhere)) return [];
     const message = `${master.name} holds ${length} members of ${etcd.name}, and should hold one.`;
@@ -60,10 +71,35 @@ function checkMembers({ survey, session }: Facts, { etcd, view }: SeenEtcd): Fin
 }
 
 /** Of the first to go. Each of the others is asked when its turn comes. */
-function checkQuorum({ due: [first] }: Facts, { view }: SeenEtcd): Finding[] {
+function checkQuorum({ due: [first] }: MasterPlan, { view }: SeenEtcd): Finding[] {
   const [member] = first?.master.instance ? membersOn(view, hostOf(first.master)) : [];
   const objection = member && objectionToStopping(view, member);
   if (!objection) return [];
   const remedy = view.members.length === 2 ? ADD_ONE : 'See `kuberoll etcd members`, and mend that first.';
   return [error('quorum', `${first?.master.name} cannot be replaced now: ${objection}.`, remedy)];
+}
+
+export const checkRemoval = ({ etcds = [], instance }: RemovalPlan) =>
+  etcds.flatMap((seen) => (instance ? checkRemaining(seen, located(instance)) : []));
+
+function checkRemaining({ etcd, view }: SeenEtcd, vm: Located): Finding[] {
+  const member = onlyMemberOn(view, hostOf(vm));
+  const objection = objectionToRemoving(view, member);
+  if (objection) {
+    const remedy =
+      view.members.length === 1
+        ? 'To delete the cluster, run `kuberoll down`.'
+        : 'Mend or remove the members that are not well first.';
+    return [
+      error(
+        'quorum',
+        `${nameOf(vm.path)} cannot leave ${etcd.name}: ${objection}.`,
+        `The VM was kept. ${remedy}`,
+      ),
+    ];
+  }
+  const message = `With the two members that remain, ${etcd.name} stops if either does.`;
+  return view.members.length === 3
+    ? [warning('quorum', message, 'Add a third again soon. For a master, `kuberoll up` does that.')]
+    : [];
 }

@@ -1,12 +1,13 @@
+import { isMasterNode } from '../cluster/kubernetes.ts';
 import { error, warning } from '../core/findings.ts';
 import { counted, listed } from '../core/words.ts';
 import type { Member } from '../gce/groups.ts';
 import { cordonMark } from '../kube/marks.ts';
 import { isReady } from '../kube/types.ts';
-import { isMasterNode } from '../cluster/kubernetes.ts';
-import type { Check } from './impact.ts';
+import type { NodePlan } from '../nodes/types.ts';
+import type { Reader } from '../session/session.ts';
 
-export const checkNodeHealth: Check = ({ kind, groups, downElsewhere, cluster: { nodes }, limits }) => {
+export const checkNodeHealth = ({ kind, groups, downElsewhere, kubernetes: { nodes }, limits }: NodePlan) => {
   const own = groups.flatMap(({ group, record, target, resumed }) => {
     const isOurDoing = ({ template, path }: Member) =>
       cordonMark(nodes.of(path)) !== undefined ||
@@ -37,16 +38,8 @@ export const checkNodeHealth: Check = ({ kind, groups, downElsewhere, cluster: {
   ];
 };
 
-/** With no Node here, a group may well be another cluster's, whose pods would get no drain. */
-export const checkOwnGroups: Check = ({ groups, cluster: { nodes, access } }) =>
-  groups.flatMap(({ group: { name, members }, outdated, resumed }) => {
-    if (resumed || outdated.length === 0 || members.some(({ path }) => nodes.of(path))) return [];
-    const message = `No VM of ${name} is a Node in context "${access.context}", so none could be drained.`;
-    return error('foreign-group', message, "If it is not this cluster's, leave it out with --pool.");
-  });
-
-export const checkMasterHealth: Check = ({ cluster, spec }) => {
-  const down = cluster.nodes.all().filter((node) => isMasterNode(node, spec.name) && !isReady(node));
+export const checkMasterNodes = ({ kubernetes }: NodePlan, { spec }: Reader) => {
+  const down = kubernetes.nodes.all().filter((node) => isMasterNode(node, spec.name) && !isReady(node));
   if (down.length === 0) return [];
   const names = listed(down.map((node) => node.metadata.name));
   return [

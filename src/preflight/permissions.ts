@@ -1,21 +1,19 @@
-import { groupBy, unique } from '../core/collections.ts';
+import { groupBy, unique, when } from '../core/collections.ts';
 import { KuberollError, orFailure } from '../core/errors.ts';
-import { error, type Finding, warning } from '../core/findings.ts';
+import { error, warning } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
 import { locate } from '../gce/paths.ts';
-import { denied, type Right } from '../kube/rights.ts';
-import { BucketStore } from '../state/bucket.ts';
-import type { Session } from '../session/session.ts';
+import { denied, type Right, TO_DRAIN } from '../kube/rights.ts';
+import { type Check, findEach, type NewMachines, type ResourceChange } from './impact.ts';
 
-// The check `permissions`.
-
-/** A permission of Google's. A bare name is needed on the cluster's own project, and a Shared VPC brings a second. */
-export type Need = string | { project: string; permission: string };
+/** A Shared VPC brings a second project. */
+type Need = [project: string, permission: string];
 
 const REGIONAL: Record<string, string> = {
   backendServices: 'regionBackendServices',
   healthChecks: 'regionHealthChecks',
 };
+
 const ROLES: [RegExp, string][] = [
   [/^compute\./, 'roles/compute.admin'],
   [/^iam\..*actAs$/, 'roles/iam.serviceAccountUser'],
@@ -23,44 +21,73 @@ const ROLES: [RegExp, string][] = [
   [/^storage\./, 'roles/storage.admin'],
 ];
 
-/** What it takes to do `verb` to the Compute resource at `path`. */
-export function needFor(path: string, verb: string): Need {
-  const { project, region, collection } = locate(path);
-  return { project, permission: `compute.${(region && REGIONAL[collection]) ?? collection}.${verb}` };
-}
+/** Learning of a missing permission after a deletion would leave the cluster without that machine. */
+export const checkIam: Check = ({ creates, resources, permissions }, cluster) => {
+  const own = [...permissions, ...creates.flatMap((machines) => toCreate(machines, cluster.spec.project))];
+  const needs = [
+    ...own.map((permission): Need => [cluster.spec.project, permission]),
+    ...resources.flatMap(toChange),
+  ];
+  return findEach([...groupBy(needs, ([project]) => project)], async ([project, some]) => {
+    const lacking = await orFailure(
+      cluster.projects.lacking(project, unique(some.map(([, permission]) => permission))),
+    );
+    if (lacking instanceof KuberollError) return [unchecked(lacking)];
+    const roles = unique(
+      lacking.flatMap((permission) => ROLES.find(([name]) => name.test(permission))?.[1] ?? []),
+    );
+    const remedy = `An owner can run \`gcloud projects add-iam-policy-binding ${project} --member=user:YOU --role=ROLE\` for ${listed(roles)}.`;
+    return when(
+      lacking.length > 0,
+      error('permissions', `On project ${project} you lack ${listed(lacking, 20)}.`, remedy),
+    );
+  });
+};
 
-/** The first run to take the lock makes the bucket for it. */
-export async function needsForState({ store }: Session): Promise<Need[]> {
-  return store instanceof BucketStore && !(await store.exists()) ? ['storage.buckets.create'] : [];
-}
-
-export async function checkRights(session: Session, needs: Need[]): Promise<Finding[]> {
-  const { project } = session.spec;
-  const placed = needs.map((need) => (typeof need === 'string' ? { project, permission: need } : need));
-  const checks = [...groupBy(placed, (need) => need.project)].map(([holder, some]) =>
-    checkProject(session, holder, unique(some.map(({ permission }) => permission))),
-  );
-  return (await Promise.all(checks)).flat();
-}
-
-async function checkProject({ projects }: Session, project: string, needed: string[]): Promise<Finding[]> {
-  const lacking = await orFailure(projects.lacking(project, needed));
-  if (lacking instanceof KuberollError) return [unchecked(lacking)];
-  if (lacking.length === 0) return [];
-  const roles = unique(
-    lacking.flatMap((permission) => ROLES.find(([name]) => name.test(permission))?.[1] ?? []),
-  );
-  const grant = `gcloud projects add-iam-policy-binding ${project} --member=user:YOU --role=ROLE`;
-  const remedy = `An owner can run \`${grant}\` for ${listed(roles)}.`;
-  return [error('permissions', `On project ${project} you lack ${listed(lacking, 20)}.`, remedy)];
-}
-
-export async function checkKubeRights({ kube }: Session, needed: Right[]): Promise<Finding[]> {
-  const lacking = await orFailure(denied(kube, needed));
+export const checkRbac: Check = async ({ drains, rights }, { kube }) => {
+  const toDrain = drains.flatMap(({ isEmpty, isPermanent }): Right[] => [
+    ...(isEmpty ? (['patch nodes'] as const) : TO_DRAIN),
+    ...when<Right>(isPermanent, 'delete nodes'),
+  ]);
+  const lacking = await orFailure(denied(kube, [...toDrain, ...rights]));
   if (lacking instanceof KuberollError) return [unchecked(lacking)];
   if (lacking.length === 0) return [];
   const message = `The user of context "${(await kube.access()).context}" may not ${listed(lacking, 20)}.`;
   return [error('permissions', message, 'Bind it to a role that may, or choose another with --context.')];
+};
+
+/** The change itself, and learning how its operation ended. */
+function toChange({ path, verb }: ResourceChange): Need[] {
+  const { project, zone, region, collection } = locate(path);
+  return [
+    [project, `compute.${(region && REGIONAL[collection]) ?? collection}.${verb}`],
+    [project, `compute.${zone ? 'zone' : region ? 'region' : 'global'}Operations.get`],
+  ];
+}
+
+function toCreate({ count, properties, group, setsTemplate }: NewMachines, project: string): string[] {
+  const nics = properties.networkInterfaces ?? [];
+  // A shared network's permissions are granted on its host project.
+  const inSubnet = nics.some(({ subnetwork }) => subnetwork && locate(subnetwork).project === project);
+  const hasExternal = nics.some(({ accessConfigs }) => accessConfigs?.length);
+  const ofAnInsert = [
+    ...['setMetadata', 'setLabels', 'setTags', 'setServiceAccount'].map((verb) => `instances.${verb}`),
+    'disks.use',
+    ...when(hasExternal, 'addresses.use'),
+    ...when(inSubnet, 'subnetworks.use', 'addresses.useInternal'),
+    ...when(inSubnet && hasExternal, 'subnetworks.useExternalIp'),
+  ];
+  // A group makes its VMs as Google's own account. Only whoever gives it a template needs the right to.
+  const asCaller = !group || setsTemplate;
+  const ofCompute = [
+    ...when(count > 0, 'instances.get', 'instances.getSerialPortOutput'),
+    ...when(asCaller, 'instances.create', 'disks.create', 'instanceTemplates.useReadOnly'),
+    ...when(!group, ...ofAnInsert),
+  ];
+  return [
+    ...ofCompute.map((permission) => `compute.${permission}`),
+    ...when(asCaller && properties.serviceAccounts?.length, 'iam.serviceAccounts.actAs'),
+  ];
 }
 
 function unchecked({

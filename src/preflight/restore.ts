@@ -1,14 +1,17 @@
+import { bootOf } from '../boot/boot.ts';
+import { hostOf } from '../cluster/masters.ts';
 import { error, type Finding, warning } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
 import type { Backup } from '../etcd/backups.ts';
+import type { VmBody } from '../gce/types.ts';
+import type { RestorePlan } from '../masters/restore-plan.ts';
 import { minorOf } from '../release/version.ts';
-import type { Session } from '../session/session.ts';
-import type { VmBody } from '../machine/body.ts';
-import { bootOf, bootRecordOf, hostOf, type Located, versionOf } from '../cluster/masters.ts';
+import type { Reader } from '../session/session.ts';
+import { findEach } from './impact.ts';
 
 /** Replacing the masters would look like a restore, and leave an etcd that runs elsewhere as it is. */
-export function checkOnMasters({ spec }: Session, masters: Located[]): Finding[] {
-  if (masters.every(({ vm }) => bootOf(vm) === 'kubeadm')) return [];
+export function checkEtcdOnMasters({ masters }: RestorePlan, { spec }: Reader): Finding[] {
+  if (masters.every(({ vm }) => bootOf(vm).controlPlane?.restore)) return [];
   const addresses = masters.flatMap((master) => hostOf(master).addresses);
   const elsewhere = spec.etcd.endpoints.filter((url) => !addresses.includes(new URL(url).hostname));
   if (elsewhere.length === 0) return [];
@@ -19,14 +22,13 @@ export function checkOnMasters({ spec }: Session, masters: Located[]): Finding[]
 }
 
 export async function checkRestorable(
-  session: Session,
-  backup: Backup,
-  bodies: VmBody[],
-  from: 'snapshot' | 'disks',
+  { backup, restore, from }: RestorePlan,
+  reader: Reader,
 ): Promise<Finding[]> {
+  const bodies = restore.masters.map(({ body }) => body);
   const ofVersions = bodies.slice(0, 1).flatMap((body) => checkVersions(backup, body));
   if (from === 'snapshot') return ofVersions;
-  return [...(await checkDisks(session, backup, bodies)), ...checkMembership(backup, bodies), ...ofVersions];
+  return [...(await checkDisks(reader, backup, bodies)), ...checkMembership(backup, bodies), ...ofVersions];
 }
 
 /** A disk remembers the members of its time, and waits for a quorum of those. */
@@ -47,18 +49,17 @@ function checkMembership({ name, disks }: Backup, bodies: VmBody[]): Finding[] {
     : [];
 }
 
-async function checkDisks({ compute }: Session, backup: Backup, bodies: VmBody[]): Promise<Finding[]> {
-  const findings = bodies.map(async ({ name }) => {
+async function checkDisks({ compute }: Reader, backup: Backup, bodies: VmBody[]): Promise<Finding[]> {
+  return findEach(bodies, async ({ name }) => {
     const path = backup.disks[name];
     if (path && (await compute.find<{ status: string }>(path))?.status === 'READY') return [];
     const message = `${name} can be restored only from a snapshot of its data disk, and ${backup.name} has none.`;
     return [error('bad-snapshot', message, 'Choose another from `kuberoll etcd backups`.')];
   });
-  return (await Promise.all(findings)).flat();
 }
 
 function checkVersions({ name, etcd, kubernetesVersion: then }: Backup, body: VmBody): Finding[] {
-  const [now, etcdNow] = [versionOf(body), bootRecordOf(body)?.controlPlane?.etcdVersion];
+  const [now, etcdNow] = [bootOf(body).version, bootOf(body).record?.controlPlane?.etcdVersion];
   if (etcd?.version && etcdNow && minorOf(etcd.version) > minorOf(etcdNow)) {
     return [
       error(

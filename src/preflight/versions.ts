@@ -1,56 +1,107 @@
-import { error } from '../core/findings.ts';
+import { isMasterNode } from '../cluster/kubernetes.ts';
+import { when } from '../core/collections.ts';
+import { error, type Finding } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
-import { cordonMark } from '../kube/marks.ts';
-import { isReady, kubeletVersion } from '../kube/types.ts';
+import { kubeletVersion } from '../kube/types.ts';
 import { allowedLag, compareVersions, minorOf } from '../release/version.ts';
-import type { Check } from './impact.ts';
+import type { Check, VersionStep } from './impact.ts';
 
-export const checkSkew: Check = ({ groups, masterVersion }) =>
-  groups.flatMap(({ group, target: { version } }) => {
-    if (!version) return [];
-    const goes = `${group.name} would run ${version}`;
-    if (compareVersions(version, masterVersion) > 0) {
+/** Walks the steps in order, since the skew between API servers and kubelets has to hold after each. */
+export const checkKubeletSkew: Check = ({ versions, nodes, masters }, { spec }) => {
+  const kubernetes = nodes?.kubernetes ?? masters?.plane.kubernetes;
+  if (!kubernetes) return [];
+  const all = kubernetes.nodes.all();
+  const workers = new Map(
+    all
+      .filter((node) => !isMasterNode(node, spec.name))
+      .map((node) => [node.metadata.name, kubeletVersion(node)]),
+  );
+  // Behind a load balancer, the server that answered may not be the oldest.
+  const peers = all
+    .filter((node) => isMasterNode(node, spec.name))
+    .flatMap((node) => kubeletVersion(node) ?? []);
+  let [api = ''] = [kubernetes.version, ...when(peers.length > 1, ...peers)].sort(compareVersions);
+  return versions.flatMap((step) => {
+    const findings = step.role === 'master' ? skewOfMasters(step, api, workers) : skewOfNodes(step, api);
+    if (step.role === 'master') api = step.to;
+    for (const { metadata } of step.nodes) workers.set(metadata.name, step.to);
+    return findings;
+  });
+};
+
+function skewOfNodes({ name, to }: VersionStep, api: string): Finding[] {
+  const goes = `${name} would run ${to}`;
+  if (compareVersions(to, api) > 0) {
+    return [
+      error(
+        'version-skew',
+        `${goes}, which is newer than the master's ${api}.`,
+        `Upgrade the master first: \`kuberoll upgrade -M ${to}\`.`,
+      ),
+    ];
+  }
+  const message = `${goes}, more than ${allowedLag(to)} minor versions behind the master's ${api}.`;
+  return when(
+    minorOf(api) - minorOf(to) > allowedLag(to),
+    error('version-skew', message, 'Choose a newer version.'),
+  );
+}
+
+function skewOfMasters(
+  { from, to, isRollback }: VersionStep,
+  api: string,
+  workers: Map<string, string | undefined>,
+): Finding[] {
+  const namesWhere = (test: (kubelet: string) => boolean) =>
+    [...workers].flatMap(([name, kubelet]) => (kubelet && test(kubelet) ? name : []));
+  const ahead = namesWhere((kubelet) => minorOf(kubelet) > minorOf(to));
+  if (ahead.length > 0 && (isRollback || minorOf(to) < minorOf(api))) {
+    const command = isRollback ? 'kuberoll rollback -N' : `kuberoll upgrade -N ${to} --waive downgrade`;
+    return [
+      error(
+        'version-skew',
+        `Masters at ${to} would be older than ${listed(ahead)}.`,
+        `Take the nodes back first, with \`${command}\`.`,
+      ),
+    ];
+  }
+  const [first, ...others] = namesWhere((kubelet) => minorOf(to) - minorOf(kubelet) > allowedLag(kubelet));
+  if (!first || minorOf(to) - minorOf(from ?? to) !== 1) return [];
+  const message = `Masters at ${to} would be too far ahead of ${listed([first, ...others])} (${workers.get(first)}).`;
+  return [error('version-skew', message, `Upgrade the nodes first: \`kuberoll upgrade -N ${from}\`.`)];
+}
+
+/** API servers never skip a minor version: each one migrates what the one before it stored. */
+export const checkMinorSkip: Check = ({ versions }) =>
+  versions.flatMap(({ role, from, to, isRollback }) => {
+    if (role !== 'master' || isRollback) return [];
+    if (!from)
       return error(
         'version-skew',
-        `${goes}, which is newer than the master's ${masterVersion}.`,
-        `Upgrade the master first: \`kuberoll upgrade -M ${version}\`.`,
+        'The version that a master runs is not known.',
+        'Bring its API server back first.',
       );
-    }
-    const mostBehind = allowedLag(version);
-    if (minorOf(masterVersion) - minorOf(version) <= mostBehind) return [];
-    return error(
-      'version-skew',
-      `${goes}, more than ${mostBehind} minor versions behind the master's ${masterVersion}.`,
-      'Choose a newer version.',
+    const between = Array.from(
+      { length: minorOf(to) - minorOf(from) - 1 },
+      (_, index) => `1.${minorOf(from) + 1 + index}`,
+    );
+    const steps = [...between.map((minor) => `release/stable-${minor}`), to].map(
+      (step) => `\`kuberoll upgrade ${step}\``,
+    );
+    const message = `The masters would go from ${from} to ${to}, and skip ${listed(between, 9)}.`;
+    return when(
+      between.length > 0,
+      error('version-skew', message, `Take one minor version at a time: ${steps.join(', then ')}.`),
     );
   });
 
-export const checkDowngrade: Check = ({ kind, groups, cluster }) =>
-  groups.flatMap(({ group, target: { version }, outdated, record, resumed }) => {
-    if (kind !== 'upgrade' || !version) return [];
-    // Nodes that an unfinished upgrade moved up may come down again.
-    const settled = outdated.filter((member) => !resumed || member.template === record.former);
-    const running = settled.flatMap(({ path }) => kubeletVersion(cluster.nodes.of(path)) ?? []);
-    const newer = running.find((other) => compareVersions(version, other) < 0);
-    if (!newer) return [];
-    return error(
-      'downgrade',
-      `${group.name} would go down from ${newer} to ${version}.`,
-      'Check the version. To undo the last upgrade, use `kuberoll rollback`.',
+export const checkDowngrade: Check = ({ versions }) =>
+  versions
+    .filter(({ from, to, isRollback }) => !isRollback && from && compareVersions(to, from) < 0)
+    .map(({ name, from, to }) =>
+      error(
+        'downgrade',
+        `${name} would go down from ${from} to ${to}.`,
+        'Check the version. To undo the last upgrade, use `kuberoll rollback`.',
+      ),
     );
-  });
-
-/** Only the user's script can give a custom group its version. If that has not changed, no roll will. */
-export const checkVersionCarried: Check = ({ groups, cluster }) =>
-  groups.flatMap(({ group, target, outdated }) => {
-    const unmoved = outdated.filter(({ template, path }) => {
-      const node = cluster.nodes.of(path);
-      return template === target.path && isReady(node) && !cordonMark(node);
-    });
-    if (target.boot !== 'custom' || unmoved.length === 0) return [];
-    return error(
-      'version-unused',
-      `Nothing makes ${group.name} run ${target.version}: ${listed(unmoved.map(({ name }) => name))} booted another version from the same template.`,
-      `Give pool ${group.pool.name} a *.liquid script that uses {{ version }}, or leave the pool out with --pool.`,
-    );
-  });

@@ -1,38 +1,73 @@
-import { isDeepStrictEqual } from 'node:util';
-import { shareable } from '../config/shareable.ts';
+import { resolve } from 'node:path';
+import { readConfigFile } from '../config/file.ts';
 import { loadSpec, type Spec, type SpecOptions } from '../config/spec.ts';
+import { VARIABLES } from '../config/variables.ts';
 import { hasCode } from '../core/errors.ts';
-import { warn } from '../core/report.ts';
+import { type Finding, warning } from '../core/findings.ts';
+import { report, warn } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { listed } from '../core/words.ts';
-import { CLUSTER, type StoredCluster } from '../state/cluster.ts';
-import { readDocument, writeDocument } from '../state/document.ts';
+import { regionOf } from '../gce/paths.ts';
 import { openSession, type Session } from '../session/session.ts';
+import { CLUSTER, type StoredCluster } from '../state/cluster.ts';
+import { readDocument } from '../state/document.ts';
 
 /**
- * The cluster that the flags, variables and file name. With no file, the spec that `up` stored
- * takes its place. `checkLocal` judges the user's own files before any request is made.
+ * The cluster that the flags, variables and file name. With no file, the spec that is stored takes its
+ * place. `checkLocal` judges the user's own input before any request is made.
  */
 export async function openCluster(
+  command: string,
   options: SpecOptions,
   runtime: Runtime,
-  checkLocal?: (spec: Spec) => Promise<void>,
+  checkLocal?: (spec: Spec) => Promise<Finding[]>,
 ): Promise<Session> {
   const spec = await loadSpec(options, runtime);
-  await checkLocal?.(spec);
-  const session = openSession(spec, runtime);
+  report(runtime, [
+    ...(await checkSameCluster(spec, options, runtime)),
+    ...((await checkLocal?.(spec)) ?? []),
+  ]);
+  const session = openSession(command, spec, runtime);
   const stored = spec.file ? undefined : await readStored(session);
   if (!stored) return session;
+
   // The spec names the mirrors that VMs boot from, so it must not come from a stranger's bucket.
   await session.store.inspect();
-  if (stored.leftOut.length > 0) {
-    const message = `With no cluster file, this run goes without ${listed(stored.leftOut)}.`;
-    warn(runtime, 'stored-spec', message, 'Pass --config to run hooks and render templates anew.');
+  const { spec: settings, leftOut } = stored.pending ?? stored;
+  if (leftOut.length > 0) {
+    const message = `With no cluster file, this run goes without ${listed(leftOut)}.`;
+    warn(runtime, 'stored-spec', message, 'Pass --config to run hooks and render templates again.');
   }
-  return openSession(
-    await loadSpec(options, runtime, stored.spec, `${session.store.location}/${CLUSTER.name}`),
-    runtime,
+  const location = `${session.store.location}/${CLUSTER.name}`;
+  return openSession(command, await loadSpec(options, runtime, settings, location), runtime);
+}
+
+/** A variable beats the file, so one that was left in the shell can point a command at another cluster. */
+async function checkSameCluster(
+  spec: Spec,
+  { config }: SpecOptions,
+  { cwd, env }: Runtime,
+): Promise<Finding[]> {
+  const variables = VARIABLES.filter(
+    ({ name, key }) => env[name] && ['project', 'name', 'zone'].includes(key),
   );
+  if (!spec.file || variables.length === 0) return [];
+  const inFile = (await readConfigFile(resolve(cwd, config ?? spec.file))).data as
+    Record<string, unknown> | undefined;
+  return variables.flatMap(({ name, key }) => {
+    const [theirs, ours] = [inFile?.[key], env[name] ?? ''];
+    if (
+      typeof theirs !== 'string' ||
+      (key === 'zone' ? regionOf(theirs) === regionOf(ours) : theirs === ours)
+    )
+      return [];
+    const message = `${spec.file} has ${key} ${theirs}, but ${name} is ${ours}. This run is for cluster ${spec.name} in project ${spec.project}.`;
+    return warning(
+      'other-cluster',
+      message,
+      `A variable beats the file. If the file is meant, unset ${name}.`,
+    );
+  });
 }
 
 async function readStored(session: Session): Promise<StoredCluster | undefined> {
@@ -44,19 +79,4 @@ async function readStored(session: Session): Promise<StoredCluster | undefined> 
     warn(session, 'stored-spec', error, 'Going on without any settings that are stored there.');
     return undefined;
   }
-}
-
-/** What is stored, and what this session's spec would make of it. */
-export async function specToStore({ spec, store }: Session, phase?: StoredCluster['phase']) {
-  const { content: stored } = await readDocument(store, CLUSTER);
-  const next = { phase: phase ?? stored?.phase ?? 'creating', ...(await shareable(spec, stored)) };
-  // An upgrade neither applies nor checks the network, so a stale variable in its shell must not stick.
-  if (!phase && stored) next.spec.network = stored.spec.network;
-  return { stored, next, differs: !isDeepStrictEqual(stored, next) };
-}
-
-/** Keeps the stored spec in step. Only `up` starts one, by giving a `phase`. The caller holds the lock. */
-export async function rememberSpec(session: Session, phase?: StoredCluster['phase']): Promise<void> {
-  const { stored, next, differs } = await specToStore(session, phase);
-  if (differs && (stored || phase)) await writeDocument(session.store, CLUSTER, next);
 }

@@ -1,81 +1,136 @@
-import { sum } from '../core/collections.ts';
-import { report } from '../core/report.ts';
-import { counted, listed } from '../core/words.ts';
-import { rememberSpec } from './open.ts';
-import { describe, type Plan, type Prepared } from '../commands/upgrade-plan.ts';
-import type { Session } from '../session/session.ts';
-import { expectUnlocked } from '../state/lock.ts';
-import { confirmOrStop, type Locked, withLock } from './lock.ts';
-import { rollMasters } from '../masters/roll.ts';
-import { nothingRolled, rollNodes } from '../nodes/run.ts';
-import type { RollResult, RunOptions } from '../commands/roll.ts';
+import { type Cluster, observe } from '../cluster/cluster.ts';
+import {
+  unfinishedError,
+  unfinishedRoll,
+  type UnfinishedRun,
+  unfinishedRuns,
+} from '../cluster/unfinished.ts';
+import { ignoredVariables } from '../config/ignored.ts';
+import type { Spec, SpecOptions } from '../config/spec.ts';
+import { omit, when } from '../core/collections.ts';
+import { SECOND } from '../core/duration.ts';
+import { failure } from '../core/errors.ts';
+import type { Finding } from '../core/findings.ts';
+import { report, warn } from '../core/report.ts';
+import type { Runtime } from '../core/runtime.ts';
+import { combine, type Impact } from '../preflight/impact.ts';
+import { assertWaivable, preflight } from '../preflight/registry.ts';
+import { type LockedRun, revise, type Session } from '../session/session.ts';
+import { BucketStore } from '../state/bucket.ts';
+import { expectUnlocked, Lock } from '../state/lock.ts';
+import { openCluster } from './open.ts';
 
-type Command = 'upgrade' | 'rollback' | 'abort';
-type Outcome = Pick<RollResult, 'plan' | 'masters' | 'nodes'>;
+export interface Planned {
+  impact: Impact;
+  /** Asked once, before the lock is taken. The project and the cluster are added to it. */
+  question?: string;
+  /** Whether there is anything to do under the lock. Default: if there is a question. */
+  writes?: boolean;
+}
 
-/** Check, confirm, lock, apply: the same for an upgrade, a rollback and an abort. */
-export async function carryOut(
-  command: Command,
-  prepared: Prepared,
-  options: RunOptions,
-): Promise<RollResult> {
-  const { session, plan, masters, nodes } = prepared;
-  const started = session.clock.now();
+/** A command that changes a cluster. The runner gives it every rule: it only says what it will do, and does it. */
+export interface Operation<Plan extends Planned, Applied, Result> {
+  command: string;
+  /** The unfinished runs that it carries on, or may run beside. Any other refuses it. */
+  resumes: UnfinishedRun['kind'][] | 'any';
+  /** Variables of the originals that it reads itself. */
+  variables?: string[];
+  /** Judges the user's own input, before any request. */
+  read?(spec: Spec): Promise<Finding[]>;
+  plan(cluster: Cluster): Promise<Plan>;
+  /** Called before the plan is refused or confirmed. */
+  show?(spec: Spec, plan: Plan, findings: Finding[]): void;
+  /** Under the lock: the plan as it is now, or `undefined` if the one that was checked no longer holds. */
+  refresh?(now: Cluster, plan: Plan): Promise<Plan | undefined>;
+  apply(run: LockedRun, plan: Plan): Promise<Applied>;
+  /** With the lock released. `applied` is absent after a dry run, and if there was nothing to do under it. */
+  finish(session: Session, plan: Plan, applied?: Applied): Result | Promise<Result>;
+}
+
+type Options = SpecOptions & { dryRun?: boolean };
+
+/** Read, observe, plan and preflight: all that comes before the first write. */
+export async function planOperation<Plan extends Planned>(
+  operation: Operation<Plan, unknown, unknown>,
+  options: Options,
+  runtime: Runtime,
+) {
+  const { command, resumes, variables = [] } = operation;
+  report(runtime, ignoredVariables(omit(runtime.env, ...variables), command));
+  const session = await openCluster(command, options, runtime, async (spec) => {
+    assertWaivable(spec.upgrade.waive);
+    return operation.read?.(spec) ?? [];
+  });
+  const cluster = observe(session);
+  const refuseBeside = async (unfinished: () => Promise<(UnfinishedRun | undefined)[]>) => {
+    const other = resumes !== 'any' && (await unfinished()).find((run) => run && !resumes.includes(run.kind));
+    // It may only look unfinished because it is still at work.
+    if (other)
+      throw await expectUnlocked(session.store, session.clock.now()).then(() => unfinishedError(other));
+  };
+  await refuseBeside(() => unfinishedRuns(cluster));
+  const plan = await operation.plan(cluster);
+  await refuseBeside(async () => [await unfinishedRoll(cluster, plan.impact.resizes)]);
+
+  const writes = plan.writes ?? plan.question !== undefined;
+  // The first run to take the lock makes the bucket for it.
+  const makesBucket = writes && session.store instanceof BucketStore && !(await session.store.exists());
+  const impact = combine(plan.impact, { permissions: when(makesBucket, 'storage.buckets.create') });
+  return { session, cluster, plan, writes, findings: await preflight(impact, cluster) };
+}
+
+export async function runOperation<Plan extends Planned, Applied, Result>(
+  operation: Operation<Plan, Applied, Result>,
+  options: Options,
+  runtime: Runtime,
+): Promise<Result> {
+  const { session, cluster, plan, writes, findings } = await planOperation(operation, options, runtime);
+  const { name, project } = session.spec;
+  const proceeds = writes && !options.dryRun;
   // Before the findings: a run that is under way makes a cluster look unwell.
-  await expectUnlocked(session.store, started);
-  present(session, plan, options);
-
-  const changed = Boolean(masters?.upgrade ?? nodes?.groups.length);
-  if (changed) await confirmOrStop(session, question(command, prepared));
-  const outcome = changed
-    ? await withLock(session, command, (locked) =>
-        command === 'upgrade' ? goForward(locked, prepared, options) : goBack(locked, prepared),
-      )
-    : { plan, masters: { replaced: [] }, nodes: nothingRolled(nodes) };
-  const status = outcome.nodes.deferred.length + outcome.nodes.down.length > 0 ? 'partial' : 'done';
-  return { status, changed, ...outcome, elapsedMs: session.clock.now() - started };
-}
-
-function present(session: Session, plan: Plan, { onPlan }: RunOptions): void {
-  onPlan?.(plan);
-  report(session, plan.findings);
-}
-
-async function goForward(locked: Locked, prepared: Prepared, options: RunOptions): Promise<Outcome> {
-  let { plan, nodes } = prepared;
-  const masters = await rollMasters(locked, prepared.masters);
-  if (prepared.nodesLater) {
-    nodes = await prepared.nodesLater();
-    const later = describe({ session: locked, aims: nodes.aims, nodes }, nodes.findings, plan.version).plan;
-    present(locked, later, options);
-    plan = { ...later, masters: plan.masters, templates: [...plan.templates, ...later.templates] };
+  if (proceeds) await expectUnlocked(session.store, session.clock.now());
+  operation.show?.(session.spec, plan, findings);
+  report(session, findings);
+  if (!proceeds) return operation.finish(session, plan);
+  if (plan.question && !(await session.confirm(`Cluster ${name} in project ${project}: ${plan.question}`))) {
+    throw failure('declined', 'Nothing was changed.');
   }
-  const rolled = nodes ? await rollNodes(locked, nodes) : nothingRolled();
-  await rememberSpec(locked);
-  return { plan, masters, nodes: rolled };
+
+  const applied = await withLock(session, async (run) => {
+    // The plan was made without the lock, and its question may have waited an hour for an answer.
+    const current = (await cluster.isStale())
+      ? undefined
+      : await (operation.refresh?.(observe(run), plan) ?? plan);
+    if (current) return operation.apply(run, current);
+    throw failure(
+      'plan-stale',
+      'The cluster has changed since the plan was made.',
+      'Nothing was changed. Run the same command again.',
+    );
+  });
+  return operation.finish(session, plan, applied);
 }
 
-async function goBack(locked: Locked, { plan, masters, nodes }: Prepared): Promise<Outcome> {
-  const rolled = nodes ? await rollNodes(locked, nodes) : nothingRolled();
-  // A node that was deferred still needs the newer masters.
-  return {
-    plan,
-    nodes: rolled,
-    masters: await rollMasters(locked, rolled.deferred.length > 0 ? undefined : masters),
-  };
-}
-
-function question(command: Command, { plan: { cluster, masters }, nodes, nodesLater }: Prepared): string {
-  if (command === 'abort') return `Stop the upgrade of ${cluster} where it stands?`;
-  const groups = nodes?.groups ?? [];
-  const counts = {
-    master: masters?.replace.length ?? 0,
-    node: sum(groups, ({ outdated }) => outdated.length),
-  };
-  const machines = Object.entries(counts).flatMap(([role, count]) => (count > 0 ? counted(count, role) : []));
-  const then = nodesLater ? ', then upgrade its nodes' : '';
-  if (machines.length > 0) return `Replace ${listed(machines)} of ${cluster}${then}?`;
-  return masters
-    ? `Finish the ${command} of ${cluster}${then}?`
-    : `Change ${counted(groups.length, 'group')} of ${cluster}?`;
+async function withLock<T>(session: Session, work: (run: LockedRun) => Promise<T>): Promise<T> {
+  await session.store.prepare();
+  // The lock must outlive an interrupt, to be released after it.
+  const ended = new AbortController();
+  const lock = await Lock.acquire(revise(session, { signal: ended.signal }).store, session, session.command);
+  try {
+    return await work(revise({ ...session, lock }, { signal: AbortSignal.any([session.signal, lock.lost]) }));
+  } catch (error) {
+    throw lock.lost.aborted ? lock.lost.reason : error;
+  } finally {
+    const limit = session.clock.sleep(15 * SECOND, ended.signal).then(
+      () => ended.abort(),
+      () => undefined,
+    );
+    await lock
+      .release()
+      .catch((error: unknown) =>
+        warn(session, 'lock-kept', error, 'Its lease will run out, or run `kuberoll unlock`.'),
+      );
+    ended.abort();
+    await limit;
+  }
 }

@@ -61,13 +61,19 @@ export class BucketStore implements Store {
     if (!(await unless(['already-exists'], creation))) await this.inspect();
   }
 
+  /** The object's metadata, or `undefined` if there is no such object. */
+  stat(name: string): Promise<storage_v1.Schema$Object | undefined> {
+    const call = { what: `read ${this.location}/${name}` };
+    return unless(
+      ['not-found'],
+      this.google.call(this.runtime, call, (options) => this.api.objects.get(this.#object(name), options)),
+    );
+  }
+
   async read(name: string): Promise<Stored | undefined> {
     const target = this.#object(name);
     const call = { what: `read ${this.location}/${name}` };
-    const found = await unless(
-      ['not-found'],
-      this.google.call(this.runtime, call, (options) => this.api.objects.get(target, options)),
-    );
+    const found = await this.stat(name);
     if (!found) return undefined;
     const generation = String(found.generation);
     const download = this.google.call(
@@ -151,7 +157,7 @@ export class BucketStore implements Store {
   }
 
   #object(name: string) {
-    return { bucket: this.place.bucket, object: `${this.place.folder}/${name}` };
+    return { bucket: this.place.bucket, object: [this.place.folder, name].filter(Boolean).join('/') };
   }
 
   async #mayBePublic({ iamConfiguration }: storage_v1.Schema$Bucket): Promise<boolean> {

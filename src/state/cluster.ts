@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import type { DocumentKind } from './document.ts';
 
-const clusterSchema = z.object({
-  /** `creating` until `up` has seen it healthy; `deleting` from the moment that `down` starts. */
-  phase: z.enum(['creating', 'ready', 'deleting']).default('ready'),
+const specSchema = z.object({
   /** As in cluster.yaml, without anything that may be secret or that names a local file. */
   spec: z.record(z.string(), z.unknown()).default({}),
   /** Keys that the file had and `spec` does not. */
@@ -12,9 +10,18 @@ const clusterSchema = z.object({
   leftOut: z.array(z.string()).default([]),
 });
 
+const clusterSchema = specSchema.extend({
+  /** `creating` until `up` has seen it healthy; `deleting` from the moment that `down` starts. */
+  phase: z.enum(['creating', 'ready', 'deleting']).default('ready'),
+  /** What an unfinished upgrade is applying. */
+  pending: specSchema.optional(),
+  /** `spec` as it was before the last upgrade, for a rollback. */
+  formerSpec: specSchema.shape.spec.unwrap().optional(),
+});
+
 export type StoredCluster = z.output<typeof clusterSchema>;
 
-export const CLUSTER: DocumentKind<StoredCluster> = {
+export const CLUSTER: DocumentKind<StoredCluster | undefined> = {
   name: 'cluster.json',
   format: 1,
   schema: clusterSchema,

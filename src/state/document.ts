@@ -3,7 +3,7 @@ import { KuberollError } from '../core/errors.ts';
 import { packageVersion } from '../core/package.ts';
 import { ParseError, parseJson } from '../core/parse.ts';
 import { decodeLeniently, MIB } from '../core/text.ts';
-import { ABSENT, type Store } from './store.ts';
+import { ABSENT, type Store, type StoreReader } from './store.ts';
 
 /** A JSON file of the state, in a numbered format. */
 export interface DocumentKind<T> {
@@ -22,7 +22,7 @@ export interface Document<T> {
 
 const MOST_MIB = 64;
 
-export async function readDocument<T>(store: Store, kind: DocumentKind<T>): Promise<Document<T>> {
+export async function readDocument<T>(store: StoreReader, kind: DocumentKind<T>): Promise<Document<T>> {
   const stored = await store.read(kind.name);
   if (!stored) return { generation: ABSENT };
   const where = `${store.location}/${kind.name}`;

@@ -1,7 +1,18 @@
 import { z } from 'zod';
-import { inTurn } from '../core/collections.ts';
-import { type Document, type DocumentKind, readDocument, writeDocument } from './document.ts';
-import type { Store } from './store.ts';
+import type { Spec } from '../config/spec.ts';
+import type { DocumentKind } from './document.ts';
+import { Progress } from './progress.ts';
+import type { StoreReader } from './store.ts';
+
+/** The settings of a group that a run changed, as they were. */
+export const groupSettingsSchema = z
+  .object({
+    template: z.string().optional(),
+    updateType: z.string().optional(),
+    redistribution: z.string().optional(),
+    autoscalerMode: z.string().optional(),
+  })
+  .default({});
 
 /** What cannot be seen in a group itself. Outdated Nodes carry a copy, in case the journal is lost. */
 export const groupRecordSchema = z.object({
@@ -16,22 +27,26 @@ export const groupRecordSchema = z.object({
     .object({ size: z.int(), spares: z.int() })
     .or(z.strictObject({}).transform(() => undefined))
     .optional(),
-  /** The settings that we changed, as they were. */
-  restore: z
-    .object({
-      template: z.string().optional(),
-      updateType: z.string().optional(),
-      redistribution: z.string().optional(),
-      autoscalerMode: z.string().optional(),
-    })
-    .default({}),
+  restore: groupSettingsSchema,
   /** VMs that an operator had cordoned, with their Node's uid: a Node made anew forgets its cordon. */
   cordoned: z.record(z.string(), z.string()).default({}),
   /** VMs that were replaced and never joined. A rerun replaces them again. */
   failed: z.array(z.string()).default([]),
 });
 
+/** What a stopped upgrade was asked for, so that anyone can carry it on. */
+const intentSchema = z.object({
+  /** The command that carries it on. */
+  command: z.string(),
+  version: z.string().optional(),
+  /** The names of its hooks. The commands are not stored, so that nobody runs one because a bucket says so. */
+  hooks: z.array(z.string()).default([]),
+  /** For each group that it includes, by path: the digest of the target template, or '' before that is drafted. */
+  targets: z.record(z.string(), z.string()).default({}),
+});
+
 const journalSchema = z.object({
+  upgrade: intentSchema.optional(),
   /** By the group's path. */
   groups: z.record(z.string(), groupRecordSchema).default({}),
   /** Templates that are ours to delete once nothing needs them, each with its pool. */
@@ -39,7 +54,9 @@ const journalSchema = z.object({
 });
 
 export type GroupRecord = z.output<typeof groupRecordSchema>;
-export type JournalContent = z.output<typeof journalSchema>;
+
+type JournalContent = z.output<typeof journalSchema>;
+export type Journal = Progress<JournalContent>;
 
 const JOURNAL: DocumentKind<JournalContent> = {
   name: 'journal.json',
@@ -48,36 +65,8 @@ const JOURNAL: DocumentKind<JournalContent> = {
   remedy: 'Move it aside and run again: progress is then rediscovered from the cluster.',
 };
 
-export const isUnfinished = (record?: GroupRecord) =>
-  record?.state === 'rolling' || record?.state === 'rolling-back';
+export const readJournal = (store: StoreReader) =>
+  Progress.read(store, JOURNAL, { groups: {}, templates: {} });
 
-export class Journal {
-  readonly content: JournalContent;
-  readonly #inTurn = inTurn();
-  #generation: string;
-  #saved: string;
-
-  private constructor({ content, generation }: Document<JournalContent>) {
-    this.content = content ?? { groups: {}, templates: {} };
-    this.#generation = generation;
-    this.#saved = JSON.stringify(this.content);
-  }
-
-  static async read(store: Store): Promise<Journal> {
-    return new Journal(await readDocument(store, JOURNAL));
-  }
-
-  async isCurrent(store: Store): Promise<boolean> {
-    return (await readDocument(store, JOURNAL)).generation === this.#generation;
-  }
-
-  /** Writes `content` if it has changed. The caller holds the lock. */
-  save(store: Store): Promise<void> {
-    return this.#inTurn(async () => {
-      const text = JSON.stringify(this.content);
-      if (text === this.#saved) return;
-      this.#generation = await writeDocument(store, JOURNAL, this.content);
-      this.#saved = text;
-    });
-  }
-}
+export const hooksOf = ({ hooks }: Spec['upgrade']): string[] =>
+  (['preDrain', 'postReady'] as const).filter((name) => hooks[name]);

@@ -7,7 +7,7 @@ import { hasCode, KuberollError, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { type DocumentKind, readDocument, writeDocument } from './document.ts';
 import { processTableId } from './process-table.ts';
-import type { Store } from './store.ts';
+import type { Store, StoreReader } from './store.ts';
 
 const holderSchema = z.object({
   id: z.string(),
@@ -59,7 +59,7 @@ export function lockedError(holder: Holder): KuberollError {
 }
 
 /** Fails if a run holds the lock. Otherwise, the generation to write over. */
-export async function expectUnlocked(store: Store, now: number): Promise<string> {
+export async function expectUnlocked(store: StoreReader, now: number): Promise<string> {
   const { content: holder, generation } = await readDocument(store, LOCK);
   if (holder && isAlive(holder, now)) throw lockedError(holder);
   return generation;

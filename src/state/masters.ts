@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { failure } from '../core/errors.ts';
-import { inGlobal, locate, nameOf } from '../gce/paths.ts';
-import { type Document, type DocumentKind, readDocument, writeDocument } from './document.ts';
-import type { Store } from './store.ts';
-import { type Disk, TEMPLATE_LABEL, type VmBody } from '../machine/body.ts';
+import type { Disk, VmBody } from '../gce/types.ts';
+import type { DocumentKind } from './document.ts';
+import { groupSettingsSchema } from './journal.ts';
+import { Progress } from './progress.ts';
+import type { StoreReader } from './store.ts';
 
 // What cannot be seen while a master's VM is gone, and the API server with it.
 
@@ -61,6 +61,7 @@ const removal = seat.extend({
   role: z.enum(['node', 'master', 'etcd']),
   /** The managed group that it belongs to. */
   manager: z.string().optional(),
+  restore: groupSettingsSchema.unwrap().optional(),
   dataDisk: z.string().optional(),
   backup: z.string().optional(),
 });
@@ -90,7 +91,6 @@ export type UpgradeRecord = z.output<typeof upgrade>;
 export type RemovalRecord = z.output<typeof removal>;
 export type RestoreRecord = z.output<typeof restore>;
 type Content = z.output<typeof schema>;
-type Operation = keyof Content;
 
 const MASTERS: DocumentKind<Content> = {
   name: 'masters.json',
@@ -100,75 +100,6 @@ const MASTERS: DocumentKind<Content> = {
     "If every master's VM exists, move it aside and run again. If not, mend it: it holds what makes them anew.",
 };
 
-const UNDER_WAY = ['rolling', 'rolling-back', 'removing', 'restoring'];
+export type MasterRecord = Progress<Content>;
 
-export const isUnderWay = (record?: { state: string }) => UNDER_WAY.includes(record?.state ?? '');
-
-export class MasterRecord {
-  readonly content: Content;
-  #generation: string;
-  #saved: string;
-
-  private constructor({ content = {}, generation }: Document<Content>) {
-    this.content = content;
-    this.#generation = generation;
-    this.#saved = JSON.stringify(content);
-  }
-
-  static async read(store: Store): Promise<MasterRecord> {
-    await store.inspect();
-    return new MasterRecord(await readDocument(store, MASTERS));
-  }
-
-  /** Under the lock: what was planned from this record holds only if nobody has written it since. */
-  async assertCurrent(store: Store): Promise<void> {
-    if ((await readDocument(store, MASTERS)).generation === this.#generation) return;
-    throw failure(
-      'plan-stale',
-      'Another run worked on the masters after this plan was made.',
-      'Nothing was changed. Run the same command again.',
-    );
-  }
-
-  /** Writes `content` if it has changed. The caller holds the lock. */
-  async save(store: Store): Promise<void> {
-    const text = JSON.stringify(this.content);
-    if (text === this.#saved) return;
-    this.#generation = await writeDocument(store, MASTERS, this.content, this.#generation);
-    this.#saved = text;
-  }
-
-  /** What an earlier run left half-way, with the way on. */
-  unfinished(...except: Operation[]): { what: string; remedy: string } | undefined {
-    const { upgrade, removal, restore } = this.content;
-    const isOpen = (operation: Operation) =>
-      !except.includes(operation) && isUnderWay(this.content[operation]);
-    if (restore && isOpen('restore')) {
-      const command = `kuberoll etcd restore ${restore.backup}${restore.rollback ? ' --rollback' : ''}`;
-      return { what: `The restore of ${restore.backup}`, remedy: `Finish it with \`${command}\`.` };
-    }
-    if (removal && isOpen('removal')) {
-      const remedy = `Finish it with \`kuberoll remove ${nameOf(removal.path)}\`, or run \`kuberoll abort\`.`;
-      return { what: `The removal of ${nameOf(removal.path)}`, remedy };
-    }
-    if (!isOpen('upgrade')) return undefined;
-    return upgrade?.state === 'rolling'
-      ? {
-          what: 'An upgrade of the masters',
-          remedy: 'Run `kuberoll upgrade -M`, `kuberoll rollback` or `kuberoll abort`.',
-        }
-      : { what: 'A rollback of the masters', remedy: 'Run `kuberoll rollback` or `kuberoll abort`.' };
-  }
-
-  assertAtRest(...except: Operation[]): void {
-    const open = this.unfinished(...except);
-    if (open) throw failure('unfinished', `${open.what} is unfinished.`, open.remedy);
-  }
-
-  /** The path of the template that the last upgrade or rollback left the masters on. */
-  template(): string | undefined {
-    const { state, masters: [master] = [] } = this.content.upgrade ?? {};
-    const name = master?.[state === 'done' ? 'target' : 'former'].labels?.[TEMPLATE_LABEL];
-    return master && name && inGlobal(locate(master.path).project, 'instanceTemplates', name);
-  }
-}
+export const readMasterRecord = (store: StoreReader) => Progress.read(store, MASTERS, {});

@@ -23,3 +23,5 @@ export interface Store {
   /** The names that start with `prefix`, sorted. */
   list(prefix: string): Promise<string[]>;
 }
+
+export type StoreReader = Pick<Store, 'location' | 'inspect' | 'read' | 'list'>;

@@ -1,5 +1,5 @@
 import { groupBy } from '../core/collections.ts';
-import type { Kube } from '../kube/client.ts';
+import type { KubeReader } from '../kube/client.ts';
 import { PODS, type PodSummary, summarisePod } from '../kube/pods.ts';
 import { discoverPolicyApi } from '../kube/policy.ts';
 import type { DisruptionBudget, PersistentVolume } from '../kube/types.ts';
@@ -15,7 +15,7 @@ export interface Workloads {
   volumes: Map<string, PersistentVolume>;
 }
 
-export async function observeWorkloads(kube: Kube): Promise<Workloads> {
+export async function observeWorkloads(kube: KubeReader): Promise<Workloads> {
   const policy = await discoverPolicyApi(kube);
   const [{ items: pods }, budgets, volumes] = await Promise.all([
     kube.scan(PODS, summarisePod),

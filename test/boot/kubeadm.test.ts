@@ -1,5 +1,5 @@
 import { loadAll } from 'js-yaml';
-import { bootOutcome } from '../../src/boot/kubeadm/console.ts';
+import { readConsole } from '../../src/boot/kubeadm/console.ts';
 import {
   isRenderedKey,
   kubeadmMetadata,
@@ -198,10 +198,15 @@ test('only the latest boot on a console counts', () => {
     `[ 12.3] google_metadata_script_runner[9]: startup-script: kuberoll-boot: ${text}\r\n`;
   const failed = line('started: node v1.33.4') + line('failed: image: Waited: 404');
   const rebooted = failed + line('started: node v1.33.4') + line('step: pulling');
-  expect(bootOutcome(failed)).toEqual({ ok: false, code: 'image', message: 'Waited: 404' });
-  expect(bootOutcome(rebooted)).toBeUndefined();
-  expect(bootOutcome(rebooted + line('ready: v1.33.4 joined'))).toEqual({
-    ok: true,
+  expect(readConsole(failed)).toEqual({
+    state: 'failed',
+    code: 'image',
+    message: 'Waited: 404',
+    isBeforeKubelet: true,
+  });
+  expect(readConsole(rebooted)).toEqual({ state: 'booting' });
+  expect(readConsole(rebooted + line('ready: v1.33.4 joined'))).toEqual({
+    state: 'ready',
     version: 'v1.33.4',
     how: 'joined',
   });

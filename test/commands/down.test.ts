@@ -91,7 +91,7 @@ describe('a cluster of ours', () => {
     expect(box.namesOf('instances')).toEqual(['kubernetes-minion-debug']);
     await expect(box.up()).rejects.toMatchObject({
       code: 'unfinished',
-      message: expect.stringContaining('half deleted'),
+      message: expect.stringContaining('deletion of cluster kubernetes is unfinished'),
     });
     await compute.change('DELETE', `${ZONE}/instances/kubernetes-minion-debug`);
   });

@@ -24,7 +24,7 @@ test('a node is drained, and its group shrinks by exactly that VM', async () => 
 test('a node whose drain cannot finish is kept, and takes pods again', async () => {
   const box = await kubeUpCluster({ nodes: 1 }, { manifests: web(2) });
   const [{ name: vm }] = box.members(GROUP);
-  await expect(box.remove({ vm, drainTimeout: '30s' })).rejects.toMatchObject({
+  await expect(box.remove({ vm, drainTimeout: '30s', waive: ['capacity'] })).rejects.toMatchObject({
     code: 'blocked',
   });
   expect(box.nodeOf(vm).spec.unschedulable).toBeFalsy();

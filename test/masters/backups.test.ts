@@ -18,6 +18,7 @@ test.each([1, 3])(
     const before = box.masterIdentities().map(withoutMember);
     write(box, 'precious');
     const { backup } = await box.etcdSnapshot();
+    await box.clock.sleep(60_000);
     box.cluster.remove('configmaps', 'precious', 'default');
     for (const { name } of box.masters()) await box.preempt(name);
 

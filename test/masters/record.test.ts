@@ -1,19 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { Backups } from '../../src/etcd/backups.ts';
-import { MasterRecord } from '../../src/state/masters.ts';
+import { readMasterRecord } from '../../src/state/masters.ts';
 import { FolderStore } from '../../src/state/folder.ts';
 import { scratch } from '../support/cli.ts';
 
 const fixture = (name) => JSON.parse(readFileSync(new URL(`fixtures/${name}.json`, import.meta.url), 'utf8'));
 const storeOf = (name, json) => new FolderStore(scratch({ [name]: JSON.stringify(json) }));
-const read = (json) => MasterRecord.read(storeOf('masters.json', json));
+const read = (json) => readMasterRecord(storeOf('masters.json', json));
 
 test('the first format opens whole, with the fields of a body that kuberoll does not know', async () => {
   const { format, writtenBy, ...content } = fixture('masters-1');
   const record = await read(fixture('masters-1'));
   expect(record.content).toEqual(content);
-  expect(record.unfinished().what).toBe('An upgrade of the masters');
-  expect(record.template()).toBe('projects/demo/global/instanceTemplates/kubernetes-master-template-v1-33-4');
+  expect(record.content.upgrade.state).toBe('rolling');
 });
 
 test('any optional block may be null or absent', async () => {
@@ -26,7 +25,7 @@ test('any optional block may be null or absent', async () => {
     upgrade: { state: 'done', startedAt: upgrade.startedAt, masters },
   });
   expect(record.content.upgrade.masters).toMatchObject([{ groups: [], members: [], failed: false }]);
-  expect(record.unfinished()).toBeUndefined();
+  expect(record.content.removal).toBeUndefined();
 });
 
 test('a newer format is refused by name', async () => {
@@ -35,10 +34,12 @@ test('a newer format is refused by name', async () => {
 
 test('a plan no longer holds once another run has written the record', async () => {
   const store = storeOf('masters.json', fixture('masters-1'));
-  const [ours, theirs] = [await MasterRecord.read(store), await MasterRecord.read(store)];
+  const [ours, theirs] = [await readMasterRecord(store), await readMasterRecord(store)];
   theirs.content.upgrade.state = 'aborted';
   await theirs.save(store);
-  await expect(ours.assertCurrent(store)).rejects.toMatchObject({ code: 'plan-stale' });
+  expect(await ours.isCurrent(store)).toBe(false);
+  ours.content.upgrade.state = 'rolled-back';
+  await expect(ours.save(store)).rejects.toMatchObject({ code: 'precondition-failed' });
 });
 
 test("the first format of a backup's description opens, and its missing snapshot is named", async () => {

@@ -128,7 +128,7 @@ test('plain `upgrade` takes masters then nodes under one question and one lock, 
   const order = () => box.boots.map(({ vm }) => (vm === MASTER ? 'master' : 'node'));
 
   await box.upgrade(BOTH, { confirm: async (question) => questions.push(question) > 0 });
-  expect(questions).toEqual(['Replace 1 master and 1 node of kubernetes?']);
+  expect(questions).toEqual(['Cluster kubernetes in project demo: replace 1 master and 1 node?']);
   expect(
     box.writes('storage').filter(({ method, path }) => method === 'DELETE' && path.includes('lock.json')),
   ).toHaveLength(1);

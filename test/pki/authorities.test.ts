@@ -1,5 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { PKI_FILES } from '../../src/boot/kubeadm/layout.ts';
+import { PKI_FILES } from '../../src/boot/layout.ts';
 import { ensureAuthorities, readAuthority } from '../../src/pki/authorities.ts';
 import { issueClientCertificate } from '../../src/pki/certificates.ts';
 import { FolderStore } from '../../src/state/folder.ts';

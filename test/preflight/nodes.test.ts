@@ -210,7 +210,7 @@ describe('quota', () => {
       'cluster.yaml': 'nodePools: [{ name: minion, machineType: e2-standard-4 }]',
     });
     expect(message(await box.plan(IN_PLACE), 'quota')).toMatch(
-      /need 6 more of the CPUS quota, which has 4 left/,
+      /needs 6 more of the CPUS quota, which has 4 left/,
     );
   });
 });

@@ -73,16 +73,16 @@ test('all that is wrong with the project is told at once', async () => {
   box.deny('compute.firewalls.create');
   expect(await refusals(box, () => box.up())).toEqual(
     starting(
+      'artifacts: .*/pause:3.10 is missing',
       'name-taken: .*firewall rule kubernetes-master-https',
-      'image: .*no-such-image',
-      'image: .*ARM64',
       'range: network.podRange 10.128.0.0/14 overlaps',
       'range: network.serviceRange 10.40.0.0/24 overlaps network.nodeRange',
+      'image: .*no-such-image',
+      'image: .*ARM64',
       'machine-type: kubeadm needs 2 CPUs',
       'machine-type: .*z9-huge-1',
-      'quota: The cluster needs 21 more of the CPUS quota, which has 8 left',
+      'quota: This needs 21 more of the CPUS quota, which has 8 left',
       'permissions: .*compute.firewalls.create',
-      'artifacts: .*/pause:3.10 is missing',
     ),
   );
 });

@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { loadSpec } from '../../src/config/spec.ts';
-import { readPinnedChecksums } from '../../src/boot/kubeadm/mirror.ts';
+import { pinDownloads } from '../../src/boot/kubeadm/mirror.ts';
 import { openSession } from '../../src/session/session.ts';
 import { artifactFindings, probeArtifacts } from '../../src/release/check/artifacts.ts';
 import { createAuthority, issue } from '../../src/sandbox/kubernetes/pki.ts';
@@ -143,7 +143,7 @@ describe('a registry', () => {
     expect(findings).toEqual([
       expect.objectContaining({
         message: expect.stringMatching(/pause:3.10 is unreachable[^]*etcd:3.5/),
-        remedy: expect.stringContaining('--waive artifacts'),
+        remedy: expect.stringContaining('waive this check'),
       }),
     ]);
   });
@@ -158,10 +158,10 @@ test('with the mirror out of reach, checksums come from their publishers only if
   ];
   const runtime = testRuntime({ env: { PROJECT: 'demo' }, cwd: scratch() });
   const read = async (waive) =>
-    readPinnedChecksums(openSession(await loadSpec({ waive }, runtime), runtime), artifacts);
-  await expect(read([])).rejects.toThrow(mirror.host);
+    pinDownloads(openSession('up', await loadSpec({ waive }, runtime), runtime), artifacts);
+  expect((await read([])).findings[0].message).toContain(mirror.host);
   expect(publisher.seen).toEqual([]);
-  expect(await read(['artifacts'])).toEqual({ [destination]: 'ab'.repeat(32) });
+  expect((await read(['artifacts'])).checksums).toEqual({ [destination]: 'ab'.repeat(32) });
 });
 
 describe('a file mirror', () => {

@@ -1,7 +1,7 @@
 // One air-gapped cluster from kube-up.sh to kube-down.sh. Each test starts where the one before it ended.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { bootOutcome } from '../../src/boot/kubeadm/console.ts';
+import { readConsole } from '../../src/boot/kubeadm/console.ts';
 import { ROOT } from '../support/cli.ts';
 import { askApp, startLoad } from './support/load.ts';
 import { eventually, NEW, OLD, openRig } from './support/rig.ts';
@@ -46,8 +46,9 @@ const inPod = (command) => rig.kubectl('exec', 'deployment/web', '--', 'sh', '-c
 
 function booted(machine) {
   return eventually(() => {
-    const outcome = bootOutcome(rig.machines.serialOutput(machine));
-    if (!outcome) throw new Error(`Still booting:\n${rig.machines.serialOutput(machine)}`);
+    const outcome = readConsole(rig.machines.serialOutput(machine));
+    if (!['ready', 'failed'].includes(outcome.state))
+      throw new Error(`Still booting:\n${rig.machines.serialOutput(machine)}`);
     return outcome;
   });
 }
@@ -92,7 +93,7 @@ test(
 
 test("the user's steps, settings and add-ons take effect", async () => {
   const [[master], [worker]] = [rig.vms('master'), rig.vms('minion')];
-  for (const { machine } of [master, worker]) expect(await booted(machine)).toMatchObject({ ok: true });
+  for (const { machine } of [master, worker]) expect(await booted(machine)).toMatchObject({ state: 'ready' });
   expect(await worker.shell('cat /etc/after')).toBe(`node ${OLD}\n`);
   expect(await node(worker)).toMatchObject({
     metadata: { labels: { tier: 'web' } },
@@ -179,7 +180,7 @@ test('a node reboots and rejoins, with no download', async () => {
   const downloads = () =>
     rig.mirror.requests().filter(({ destination }) => destination.startsWith('https:')).length;
   const downloaded = downloads();
-  expect(await reboot(vm.machine)).toEqual({ ok: true, version: OLD, how: 'rejoined' });
+  expect(await reboot(vm.machine)).toEqual({ state: 'ready', version: OLD, how: 'rejoined' });
   await eventually(async () => {
     const { metadata, status } = await node(vm);
     expect(metadata.uid).toBe(before.metadata.uid);
@@ -195,7 +196,7 @@ test('a node that its group replaces joins under the same name', async () => {
   await rig.box.deleteVm(vm.machine.name);
   await eventually(async () => {
     const [successor] = rig.vms(vm.machine.name);
-    expect(bootOutcome(rig.machines.serialOutput(successor.machine))).toMatchObject({ how: 'joined' });
+    expect(readConsole(rig.machines.serialOutput(successor.machine))).toMatchObject({ how: 'joined' });
     expect((await node(vm)).status.nodeInfo.machineID).not.toBe(before.status.nodeInfo.machineID);
   });
   await rig.succeed(script('validate-cluster.sh'));
@@ -216,12 +217,12 @@ describe('the master', () => {
     const bytes = readFileSync(device);
     bytes.write('no file system, but data', 1 << 20);
     writeFileSync(device, bytes);
-    expect(await reboot(changed)).toMatchObject({ ok: false, code: 'bad-data-disk' });
+    expect(await reboot(changed)).toMatchObject({ state: 'failed', code: 'bad-data-disk' });
     expect(readFileSync(device).equals(bytes)).toBe(true);
   });
 
   test('starts no second cluster on an empty disk', async () => {
-    expect(await reboot(await withNewDisk('empty'))).toMatchObject({ ok: false, code: 'empty-disk' });
+    expect(await reboot(await withNewDisk('empty'))).toMatchObject({ state: 'failed', code: 'empty-disk' });
     expect(
       await rig.vms('master')[0].shell('ls /etc/kubernetes/manifests; ! systemctl -q is-active kubelet'),
     ).toBe('');
@@ -231,7 +232,7 @@ describe('the master', () => {
     const serial = () =>
       rig.vms('master')[0].shell('openssl x509 -noout -serial -in /etc/kubernetes/pki/apiserver.crt');
     const before = await serial();
-    expect(await reboot(machine)).toEqual({ ok: true, version: OLD, how: 'rejoined' });
+    expect(await reboot(machine)).toEqual({ state: 'ready', version: OLD, how: 'rejoined' });
     expect(await serial()).not.toBe(before);
     await rig.kubectl('rollout', 'status', 'deployment/web', '--timeout=3m');
     await eventually(() => rig.succeed(script('validate-cluster.sh')));
@@ -255,7 +256,7 @@ exhaustive(
     });
     await eventually(async () => expect((await applied()).revision).toBe('unfinished'));
 
-    expect(await reboot(machine)).toMatchObject({ ok: true });
+    expect(await reboot(machine)).toMatchObject({ state: 'ready' });
     expect(rig.machines.serialOutput(machine)).toContain('applying the cluster-wide parts');
     expect(await applied()).toEqual(before);
     await eventually(() => rig.succeed(script('validate-cluster.sh')));

@@ -6,7 +6,7 @@ import { unpack } from '../../src/shell/unpack.ts';
 import { CLUSTER } from '../../src/state/cluster.ts';
 import { readDocument } from '../../src/state/document.ts';
 import { FolderStore } from '../../src/state/folder.ts';
-import { groupRecordSchema, Journal } from '../../src/state/journal.ts';
+import { groupRecordSchema, readJournal } from '../../src/state/journal.ts';
 import { LOCK } from '../../src/state/lock.ts';
 import { scratch } from '../support/cli.ts';
 
@@ -20,7 +20,7 @@ const storeWith = (name, text) => new FolderStore(scratch({ [name]: text }));
 
 test('a journal of format 1 opens whole', async () => {
   const text = fixture('journal-1.json');
-  expect((await Journal.read(storeWith('journal.json', text))).content).toEqual(contentOf(text));
+  expect((await readJournal(storeWith('journal.json', text))).content).toEqual(contentOf(text));
 });
 
 test('a lock of format 1 opens whole', async () => {
@@ -65,7 +65,7 @@ test.each([[undefined], [null]])('every optional block may be %s', async (nothin
   const record = { state: 'done', startedAt: '2026-12-01T10:00:00.000Z', former: 'old', target: 'new' };
   const text = JSON.stringify({ format: 1, groups: { group: { ...record, ...blocks } }, templates: nothing });
 
-  expect((await Journal.read(storeWith('journal.json', text))).content).toEqual({
+  expect((await readJournal(storeWith('journal.json', text))).content).toEqual({
     groups: { group: { ...record, restore: {}, cordoned: {}, failed: [] } },
     templates: {},
   });
@@ -74,14 +74,14 @@ test.each([[undefined], [null]])('every optional block may be %s', async (nothin
 test('an empty block is an absent one', async () => {
   const record = { state: 'rolling', startedAt: '2026-12-01T10:00:00.000Z', former: 'old', target: 'new' };
   const text = JSON.stringify({ format: 1, groups: { group: { ...record, surge: {}, restore: {} } } });
-  expect((await Journal.read(storeWith('journal.json', text))).content.groups.group.surge).toBeUndefined();
+  expect((await readJournal(storeWith('journal.json', text))).content.groups.group.surge).toBeUndefined();
 });
 
 test('newer state names the version that it needs, and stays untouched', async () => {
   const text = '{"format": 2, "writtenBy": "9.1.0", "groups": []}';
   const store = storeWith('journal.json', text);
 
-  await expect(Journal.read(store)).rejects.toMatchObject({
+  await expect(readJournal(store)).rejects.toMatchObject({
     code: 'newer-state',
     remedy: expect.stringContaining('9.1.0'),
   });
@@ -96,7 +96,7 @@ test('a newer mark is not guessed at', () => {
 test.each(['', '{"format": 1, "groups"', '[]', '{"format": 1, "groups": {"group": {"state": "odd"}}}'])(
   'a journal of %j is reported, with a remedy',
   async (text) => {
-    await expect(Journal.read(storeWith('journal.json', text))).rejects.toMatchObject({
+    await expect(readJournal(storeWith('journal.json', text))).rejects.toMatchObject({
       code: 'bad-state',
       remedy: expect.any(String),
     });

@@ -1,7 +1,7 @@
 import { failure } from '../../core/errors.ts';
 import { listed } from '../../core/words.ts';
+import type { LiveMetadata } from '../../gce/metadata.ts';
 import { minorOf } from '../../release/version.ts';
-import type { BootChange, LiveMetadata } from '../change.ts';
 import { type Distro, distroOf, scriptFiles } from './scripts.ts';
 
 /** By the names that KUBE_NODE_OS_DISTRIBUTION takes. Several boot the way gci does, from another image. */
@@ -42,7 +42,7 @@ export function imageFor(name: string, version: string): string {
 }
 
 /** What another OS changes in a node's metadata, besides its own boot scripts. */
-export function osChange(live: LiveMetadata, distro: Distro): BootChange | undefined {
+export function osChange(live: LiveMetadata, distro: Distro) {
   const former = distroOf(live);
   if (former === distro) return undefined;
   const settings = distro === 'gci' || distro === 'trusty' ? GCI_SETTINGS : {};

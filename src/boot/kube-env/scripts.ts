@@ -2,9 +2,9 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { failure, type KuberollError, unless } from '../../core/errors.ts';
 import type { MetadataValue } from '../../metadata/value.ts';
+import type { Role } from '../../release/artifacts/types.ts';
 import { valueFromBytes } from '../sources.ts';
 
-export type Role = 'master' | 'node';
 export type Distro = 'debian' | 'gci' | 'trusty' | 'coreos';
 
 /** Told by the metadata keys. Ubuntu nodes of later releases boot the way gci does. */

@@ -1,41 +1,37 @@
+import { resolve } from 'node:path';
 import type { Finding } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
+import type { LiveMetadata } from '../../gce/metadata.ts';
 import type { MetadataValue } from '../../metadata/value.ts';
 import { syntaxError } from '../../shell/syntax.ts';
 import { unpack } from '../../shell/unpack.ts';
 import { requiredVariables } from '../../shell/variables.ts';
-import type { BootChange, LiveMetadata } from '../change.ts';
-import { osChange } from './os.ts';
+import type { BootChange, BootWish } from '../types.ts';
+import { distroNamed, osChange } from './os.ts';
 import type { Binaries } from './release.ts';
 import {
   checkoutSource,
-  type Distro,
   distroOf,
   missingScript,
   OPTIONAL_FILES,
   readScript,
-  type Role,
   scriptFiles,
 } from './scripts.ts';
 import { editKubeEnv, readKubeEnv } from './text.ts';
 
-export interface KubeEnvUpgrade {
-  role: Role;
-  live: LiveMetadata;
-  /** The user's own values, which beat the release's. */
-  given: MetadataValue[];
-  /** The user's own keys of kube-env. */
-  settings: Record<string, string>;
-  /** Absent when the version stays, and the boot scripts with it. */
-  release?: Binaries;
-  /** Absent when the OS stays. */
-  distro?: Distro;
-  kubeRoot?: string;
-  registry?: string;
-}
-
-export async function upgradeKubeEnv(upgrade: KubeEnvUpgrade): Promise<BootChange> {
-  const { live, given, settings, release, registry, distro } = upgrade;
+export async function upgradeKubeEnv(live: LiveMetadata, wish: BootWish): Promise<BootChange> {
+  const {
+    reader: { spec },
+    releases,
+    given,
+    role,
+    machine,
+    version,
+  } = wish;
+  const release = releases.localBuild ?? (version === undefined ? undefined : releases.kubeEnv(version));
+  const distro = role === 'node' && releases.nodeOs ? distroNamed(releases.nodeOs) : undefined;
+  // A variable left in the shell must not move a cluster that has its own registry keys.
+  const registry = spec.declared.includes('registry') ? spec.registry?.host : undefined;
   const base = given.find(({ key }) => key === 'kube-env') ?? {
     key: 'kube-env',
     text: live.get('kube-env') ?? '',
@@ -45,8 +41,13 @@ export async function upgradeKubeEnv(upgrade: KubeEnvUpgrade): Promise<BootChang
   // Every OS but debian boots from the manifests' tarball.
   if (os && distro !== 'debian') before.set('KUBE_MANIFESTS_TAR_URL', 'needed');
   const mirror = registry && { KUBE_DOCKER_REGISTRY: registry, KUBE_ADDON_REGISTRY: registry };
-  const text = editKubeEnv(base.text, { ...(await release?.versionKeys(before)), ...mirror, ...settings });
-  const scripts = [...(await releaseScripts(upgrade, before)), ...given.filter((value) => value !== base)];
+  const text = editKubeEnv(base.text, {
+    ...(await release?.versionKeys(before)),
+    ...mirror,
+    ...machine.kubeEnv,
+  });
+  const ofRelease = release ? await releaseScripts(wish, release, live, before, distro) : [];
+  const scripts = [...ofRelease, ...given.filter((value) => value !== base)];
   const after = readKubeEnv(text);
   return {
     values: [{ ...base, text }, ...scripts, ...(os?.values ?? [])],
@@ -57,10 +58,13 @@ export async function upgradeKubeEnv(upgrade: KubeEnvUpgrade): Promise<BootChang
 
 /** Scripts and binaries must come from one release, or a VM may ask its tarball for files that it lacks. */
 async function releaseScripts(
-  { role, live, given, release, kubeRoot, distro = distroOf(live) }: KubeEnvUpgrade,
+  { reader, role, given }: BootWish,
+  release: Binaries,
+  live: LiveMetadata,
   env: Map<string, string>,
+  distro = distroOf(live),
 ) {
-  if (!release) return [];
+  const kubeRoot = reader.env.KUBE_ROOT && resolve(reader.cwd, reader.env.KUBE_ROOT);
   const source = kubeRoot ? checkoutSource(kubeRoot) : release.scripts(env);
   const required = scriptFiles(distro, role, env.get('CONTAINER_RUNTIME') || undefined);
   const optional = Object.entries(OPTIONAL_FILES).filter(

@@ -1,14 +1,11 @@
-import { APPLIED_CONFIG_MAP, REVISION_ANNOTATION } from './layout.ts';
 import { MINUTE } from '../../core/duration.ts';
 import { hasCode } from '../../core/errors.ts';
 import { warn } from '../../core/report.ts';
 import { Pending, type Wait, waitFor } from '../../core/wait.ts';
-import { nameOf } from '../../gce/paths.ts';
-import { NODES } from '../../kube/nodes.ts';
+import { NODES, peek } from '../../kube/nodes.ts';
 import type { Node, ObjectMeta } from '../../kube/types.ts';
-import type { Seat } from '../../state/masters.ts';
-import type { Session } from '../../session/session.ts';
-import { peek } from '../../masters/health.ts';
+import type { Reader } from '../../session/session.ts';
+import { APPLIED_CONFIG_MAP, REVISION_ANNOTATION } from '../layout.ts';
 
 interface DaemonSet {
   metadata: ObjectMeta;
@@ -21,42 +18,39 @@ interface DaemonSet {
 }
 
 /** The last master to agree applies kube-proxy, CoreDNS, kubeadm's configuration and the add-ons, and says so. */
-export async function awaitClusterParts(session: Session, seats: Seat[], version?: string): Promise<void> {
-  const { namespace, name } = APPLIED_CONFIG_MAP;
+export async function awaitClusterParts(reader: Reader, nodes: string[], version?: string): Promise<void> {
   const wait: Wait = {
     what: 'the cluster-wide parts to follow the masters',
-    timeoutMs: session.spec.upgrade.bootTimeout,
+    timeoutMs: reader.spec.upgrade.bootTimeout,
     eager: true,
     code: 'cluster-parts',
     remedy:
       "Look for `kuberoll-boot` on the last master's serial console, and for a control-plane Node that has no VM.",
   };
-  await waitFor(session, wait, async () => {
-    const applied = await peek<{ data?: Record<string, string> }>(
-      session,
-      `/api/v1/namespaces/${namespace}/configmaps/${name}`,
-    );
+  await waitFor(reader, wait, async () => {
+    const applied = await peek<{ data?: Record<string, string> }>(reader.kube, APPLIED_CONFIG_MAP);
     if (applied instanceof Pending) return applied;
     if (applied.data?.version !== version) return new Pending(`they are those of ${applied.data?.version}`);
-    for (const seat of seats) {
-      const node = await peek<Node>(session, `${NODES}/${seat.node ?? nameOf(seat.path)}`);
+    for (const name of nodes) {
+      const node = await peek<Node>(reader.kube, `${NODES}/${name}`);
       if (node instanceof Pending) return node;
       if (node.metadata.annotations?.[REVISION_ANNOTATION] !== applied.data?.revision)
         return new Pending(`${node.metadata.name} booted with others`);
     }
     return undefined;
   });
+  await awaitKubeProxy(reader);
 }
 
 /**
  * A kube-proxy that is restarting goes on sending requests to pods that a drain has since evicted, so
  * the nodes should wait for it. One dead node can hold it up for ever, so the deadline only warns.
  */
-export async function awaitKubeProxy(session: Session): Promise<void> {
-  const timeoutMs = Math.min(session.spec.upgrade.bootTimeout, 5 * MINUTE);
+async function awaitKubeProxy(reader: Reader): Promise<void> {
+  const timeoutMs = Math.min(reader.spec.upgrade.bootTimeout, 5 * MINUTE);
   try {
-    await waitFor(session, { what: 'kube-proxy to roll out', timeoutMs, eager: true }, async () => {
-      const found = await session.kube.find<DaemonSet>(
+    await waitFor(reader, { what: 'kube-proxy to roll out', timeoutMs, eager: true }, async () => {
+      const found = await reader.kube.find<DaemonSet>(
         '/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy',
       );
       const {
@@ -75,6 +69,6 @@ export async function awaitKubeProxy(session: Session): Promise<void> {
     });
   } catch (error) {
     if (!hasCode(error, 'timeout')) throw error;
-    warn(session, 'cluster-parts', error, 'It carries on by itself. A node that is down holds it up.');
+    warn(reader, 'cluster-parts', error, 'It carries on by itself. A node that is down holds it up.');
   }
 }

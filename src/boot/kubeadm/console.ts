@@ -1,12 +1,16 @@
-export type BootOutcome =
-  { ok: true; version: string; how: string } | { ok: false; code: string; message: string };
+import type { BootReport } from '../types.ts';
 
-/** How the latest boot on a serial console ended, or `undefined` while it has not. */
-export function bootOutcome(serialOutput: string): BootOutcome | undefined {
+/** These end a boot before its kubelet starts, so the VM runs nothing that a restart could hurt. */
+const BEFORE_KUBELET = ['bucket', 'checksum', 'download', 'image'];
+
+/** How the latest boot on a serial console stands. */
+export function readConsole(serialOutput: string): BootReport {
   const lines = [...serialOutput.matchAll(/kuberoll-boot: (started|ready|failed): (.*)/g)];
-  const [, kind, text = ''] = lines.at(-1) ?? [];
+  const [, state, text = ''] = lines.at(-1) ?? [];
   const [first = '', ...rest] = text.trim().split(' ');
-  if (kind === 'ready') return { ok: true, version: first, how: rest.join(' ') };
-  if (kind === 'failed') return { ok: false, code: first.replace(/:$/, ''), message: rest.join(' ') };
-  return undefined;
+  const code = first.replace(/:$/, '');
+  if (state === 'ready') return { state, version: first, how: rest.join(' ') };
+  if (state === 'failed')
+    return { state, code, message: rest.join(' '), isBeforeKubelet: BEFORE_KUBELET.includes(code) };
+  return { state: serialOutput.includes('kuberoll-boot:') ? 'booting' : 'silent' };
 }

@@ -3,7 +3,7 @@ import type { Config, PoolConfig } from '../../config/schema.ts';
 import { byName, unique } from '../../core/collections.ts';
 import { PUBLIC_REGISTRY } from '../../release/artifacts/images.ts';
 import type { Image } from '../../release/artifacts/types.ts';
-import { API_PORT } from './layout.ts';
+import { API_PORT } from '../layout.ts';
 import type { BootRecord } from './record.ts';
 import { extend, merge, type Settings } from './settings.ts';
 

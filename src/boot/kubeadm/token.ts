@@ -1,4 +1,6 @@
 import { randomInt } from 'node:crypto';
+import { unless } from '../../core/errors.ts';
+import type { Kube } from '../../kube/client.ts';
 
 /** Random, so it is no part of the digest that names a template. */
 export const JOIN_TOKEN_KEY = 'kuberoll-join-token';
@@ -11,12 +13,14 @@ export function newJoinToken(): string {
   return `${random(6)}.${random(16)}`;
 }
 
-export function joinTokenSecretName(token: string): string {
-  return `bootstrap-token-${token.split('.')[0]}`;
-}
+const SECRETS = '/api/v1/namespaces/kube-system/secrets';
+const secretName = (token: string) => `bootstrap-token-${token.split('.')[0]}`;
+
+export const revokeJoinToken = (kube: Kube, token: string) => kube.delete(`${SECRETS}/${secretName(token)}`);
 
 /** It has no expiry, since a group may repair a VM at any time: deleting it is what revokes it. */
-export function joinTokenSecret(token: string, template: string) {
+export async function ensureJoinToken(kube: Kube, token: string, template: string): Promise<void> {
+  if (await kube.find(`${SECRETS}/${secretName(token)}`)) return;
   const [id = '', secret = ''] = token.split('.');
   const fields = {
     description: `Joins the VMs of instance template ${template}`,
@@ -26,15 +30,16 @@ export function joinTokenSecret(token: string, template: string) {
     'usage-bootstrap-signing': 'true',
     'auth-extra-groups': 'system:bootstrappers:kubeadm:default-node-token',
   };
-  return {
+  const object = {
     apiVersion: 'v1',
     kind: 'Secret',
     type: 'bootstrap.kubernetes.io/token',
     metadata: {
-      name: joinTokenSecretName(token),
+      name: secretName(token),
       namespace: 'kube-system',
       labels: { 'kuberoll.dev/template': template },
     },
     data: Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, btoa(value)])),
   };
+  await unless(['conflict'], kube.create(SECRETS, object));
 }

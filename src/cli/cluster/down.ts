@@ -20,7 +20,10 @@ export function downCommand(flags: DownFlags): Promise<void> {
       if (changes.length > 0 && !flags.json) host.print(changeTable(changes));
     };
     const deleteNetwork = flags.deleteNetwork ?? (network ? network === 'true' : undefined);
-    const result = await down({ ...flags, deleteNetwork, onPlan }, host);
+    const result = await down(
+      { ...flags, deleteNetwork, onPlan },
+      { ...host, script: flags.zoneOnly ? 'kube-down.sh' : undefined },
+    );
     host.print(flags.json ? JSON.stringify({ ok: true, ...result }) : summary(result));
   });
 }

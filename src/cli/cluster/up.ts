@@ -23,7 +23,7 @@ export async function upScript(version?: string): Promise<void> {
       version: version ?? (host.env.KUBE_VERSION || undefined),
       apiTimeoutMs: seconds && seconds * SECOND,
     };
-    await run(options, host).catch((error: unknown) => {
+    await run(options, { ...host, script: 'kube-up.sh' }).catch((error: unknown) => {
       apiTimedOut = hasCode(error, 'api-timeout');
       throw error;
     });

@@ -1,8 +1,8 @@
-import { restoreEtcd, type RestoreOptions } from '../../masters/restore.ts';
+import { etcdBackups, etcdMembers } from '../../commands/etcd-reports.ts';
+import { restoreEtcd, type RestoreOptions } from '../../commands/etcd-restore.ts';
 import { snapshotEtcd, type SnapshotOptions } from '../../commands/etcd-snapshot.ts';
 import { counted, listed } from '../../core/words.ts';
 import type { Backup } from '../../etcd/backups.ts';
-import { etcdBackups, etcdMembers } from '../../commands/etcd-reports.ts';
 import { EXIT, type HostOptions, inTerminal } from '../host.ts';
 import { fold, table } from '../style.ts';
 

@@ -1,4 +1,4 @@
-import { remove, type RemoveOptions } from '../../masters/remove.ts';
+import { remove, type RemoveOptions } from '../../commands/remove.ts';
 import { type HostOptions, inTerminal } from '../host.ts';
 import { fold } from '../style.ts';
 

@@ -1,8 +1,6 @@
+import type { MastersSummary, NodesSummary, Plan } from '../../commands/roll-plan.ts';
 import { counted, grouped, listed } from '../../core/words.ts';
-import type { MastersSummary } from '../../masters/types.ts';
-import type { Plan } from '../../commands/upgrade-plan.ts';
-import type { NodesSummary, TemplateSummary } from '../../commands/roll-plan.ts';
-import type { Difference } from '../../machine/difference.ts';
+import type { Difference, TemplateSummary } from '../../machine/difference.ts';
 import { fold, paint, table } from '../style.ts';
 
 type Stream = NodeJS.WriteStream;

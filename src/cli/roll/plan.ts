@@ -1,6 +1,6 @@
+import { plan } from '../../commands/upgrade.ts';
 import { errorsIn } from '../../core/findings.ts';
 import { counted } from '../../core/words.ts';
-import { plan } from '../../commands/upgrade-plan.ts';
 import { EXIT, inTerminal } from '../host.ts';
 import { formatFinding } from '../style.ts';
 import { planOptions, type RollFlags } from './options.ts';

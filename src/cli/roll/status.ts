@@ -19,7 +19,7 @@ const row = ({ name, version, ready }: MasterStatus, note = '') => [
   note,
 ];
 
-function formatStatus({ masters, nodes, unfinished, stopped, lockedBy }: Status): string {
+function formatStatus({ masters, nodes, unfinished, stopped, resume, lockedBy }: Status): string {
   const section = (title: string, rows: string[][]) =>
     `${paint(process.stdout, 'bold', fold(process.stdout, title))}\n${table(rows)}`;
   const parts =
@@ -39,15 +39,9 @@ function formatStatus({ masters, nodes, unfinished, stopped, lockedBy }: Status)
       ),
     );
   }
-  if (lockedBy) parts.push(fold(process.stdout, `Locked by ${lockedBy}.`));
-  else if (stopped) parts.push(fold(process.stdout, stopped));
-  else if (unfinished.length > 0) {
-    parts.push(
-      fold(
-        process.stdout,
-        `A run stopped half-way in ${listed(unfinished)}. Run it again, or use \`kuberoll rollback\` or \`kuberoll abort\`.`,
-      ),
-    );
-  }
+  const where = unfinished.length > 0 ? ` in ${listed(unfinished)}` : '';
+  const halfWay = `A run stopped half-way${where}. Finish it with \`${resume ?? 'kuberoll upgrade -N'}\`, or run \`kuberoll rollback\` or \`kuberoll abort\`.`;
+  const note = lockedBy ? `Locked by ${lockedBy}.` : (stopped ?? ((where || resume) && halfWay));
+  if (note) parts.push(fold(process.stdout, note));
   return parts.join('\n\n');
 }

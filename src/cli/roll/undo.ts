@@ -1,4 +1,5 @@
-import { abort, rollback } from '../../commands/abort.ts';
+import { abort } from '../../commands/abort.ts';
+import { rollback } from '../../commands/rollback.ts';
 import { planOptions, type RollFlags } from './options.ts';
 import { reportRoll } from './report.ts';
 

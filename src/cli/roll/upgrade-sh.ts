@@ -2,9 +2,10 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { upgrade, type UpgradeOptions } from '../../commands/upgrade.ts';
 import { ignoredVariables } from '../../config/ignored.ts';
-import { omit } from '../../core/collections.ts';
-import { failure, hasCode, messageOf, refuseOnErrors } from '../../core/errors.ts';
+import { when } from '../../core/collections.ts';
+import { failure, messageOf, refuseOnErrors } from '../../core/errors.ts';
 import type { Runtime } from '../../core/runtime.ts';
+import { TemplateFailure } from '../../machine/template.ts';
 import { isVersion } from '../../release/version-form.ts';
 import { minorOf } from '../../release/version.ts';
 import { MASTER_VARIABLES, passGates } from './gates.ts';
@@ -45,28 +46,25 @@ const OS_VARIABLES = ['KUBE_NODE_OS_DISTRIBUTION', 'KUBE_OS_DISTRIBUTION'];
 /** `cluster/gce/upgrade.sh`, with the original's flags and pace. It asks only what the original asked. */
 export async function upgradeScript(args: string[]): Promise<void> {
   if (args.some((arg) => /^-[MNPolc]*h|^--help$/.test(arg))) return void process.stdout.write(USAGE);
-  let failure: unknown;
-  await reportRoll('upgrade', { yes: true }, async (host, options) => {
+  let thrown: unknown;
+  await reportRoll('upgrade', { yes: true }, async (terminal, options) => {
+    const host = { ...terminal, script: 'upgrade.sh' };
     const given = scriptOptions(args, host);
-    refuseOnErrors(ignoredVariables(host.env, 'upgrade'));
+    refuseOnErrors(ignoredVariables(host.env, host.script));
     const consent =
       given.only === 'masters' || !given.only ? await passGates(host, given.version) : undefined;
-    warnOfIgnored(host, [
-      ...(consent ? Object.keys(MASTER_VARIABLES) : []),
-      ...(given.kubeUp?.nodeOs ? OS_VARIABLES : []),
-    ]);
-    const kubeUp = { ...given.kubeUp, masterEnv: consent?.masterEnv };
+    const variables = [
+      ...when(consent, ...Object.keys(MASTER_VARIABLES)),
+      ...when(given.kubeUp?.nodeOs, ...OS_VARIABLES),
+    ];
+    const kubeUp = { ...given.kubeUp, masterEnv: consent?.masterEnv, variables };
     const allowEtcdUpgrade = consent?.allowEtcdUpgrade;
     return upgrade({ ...given, ...options, kubeUp, allowEtcdUpgrade }, host).catch((error: unknown) => {
-      failure = error;
+      thrown = error;
       throw error;
     });
   });
-  if (isTemplateFailure(failure)) process.exitCode = NO_TEMPLATE;
-}
-
-function isTemplateFailure(error: unknown): boolean {
-  return hasCode(error, 'name-taken') || /^Could not create \S+\/instanceTemplates\//.test(messageOf(error));
+  if (thrown instanceof TemplateFailure) process.exitCode = NO_TEMPLATE;
 }
 
 function scriptOptions(args: string[], { env, cwd }: Runtime): UpgradeOptions {
@@ -89,11 +87,6 @@ function scriptOptions(args: string[], { env, cwd }: Runtime): UpgradeOptions {
     waive: ['bare-pods', 'empty-dir'],
     kubeUp: { nodeOs, localBuild: local ? resolve(cwd, env.KUBE_ROOT || '.') : undefined },
   };
-}
-
-function warnOfIgnored({ env, emit }: Runtime, used: string[]): void {
-  const others = omit(env, ...used);
-  for (const finding of ignoredVariables(others, 'upgrade')) emit({ kind: 'finding', finding });
 }
 
 function parse(args: string[]) {

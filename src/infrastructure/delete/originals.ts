@@ -1,18 +1,13 @@
-import { readKubeEnv } from '../../boot/kube-env/text.ts';
+import { variablesOf } from '../../boot/boot.ts';
+import { prefixOf } from '../../cluster/groups.ts';
 import type { Spec } from '../../config/spec.ts';
 import { unique } from '../../core/collections.ts';
 import { templateOf } from '../../gce/groups.ts';
 import { isMarked } from '../../gce/ownership.ts';
 import { nameOf } from '../../gce/paths.ts';
 import type { Firewall, Route } from '../../gce/resources.ts';
-import {
-  type InstanceProperties,
-  type InstanceTemplate,
-  metadataValue,
-  type Resource,
-} from '../../gce/types.ts';
+import type { InstanceProperties, InstanceTemplate, Resource } from '../../gce/types.ts';
 import type { Inventory, Kind } from '../inventory.ts';
-import { prefixOf } from '../../cluster/groups.ts';
 
 // The original scripts mark nothing. But kube-env names its cluster, and firewall rules name its tags.
 
@@ -34,7 +29,7 @@ export function madeByOriginals(spec: Spec, inventory: Inventory): Resource[] {
   const starts = [spec.name, ...spec.nodePools.map((pool) => prefixOf(spec, pool))];
   const isNamedAfter = ({ name }: Resource) => starts.some((start) => name.startsWith(`${start}-`));
   const isOfCluster = (properties?: InstanceProperties) =>
-    readKubeEnv(metadataValue(properties ?? {}, 'kube-env') ?? '').get('INSTANCE_PREFIX') === spec.name;
+    variablesOf(properties ?? {}).get('INSTANCE_PREFIX') === spec.name;
   const proven = [
     ...inventory.all('instances').filter((vm) => isNamedAfter(vm) && isOfCluster(vm)),
     ...inventory

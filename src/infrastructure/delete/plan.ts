@@ -1,11 +1,11 @@
+import { prefixOf } from '../../cluster/groups.ts';
 import { unless } from '../../core/errors.ts';
 import { listMembers } from '../../gce/groups.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { Instance, Resource } from '../../gce/types.ts';
+import type { Reader } from '../../session/session.ts';
 import { Inventory, type Kind, KIND_NAMES, kindOf, ofKind } from '../inventory.ts';
-import { prefixOf } from '../../cluster/groups.ts';
-import type { Session } from '../../session/session.ts';
 import { type Kept, namesakes, spared } from './kept.ts';
 import { judgeNetworks } from './network.ts';
 import { madeByOriginals } from './originals.ts';
@@ -30,18 +30,18 @@ export interface DeletePlan {
 }
 
 export async function planDeletion(
-  session: Session,
+  reader: Reader,
   { deleteNetwork, zoneOnly }: DeleteOptions,
 ): Promise<DeletePlan> {
-  const { spec } = session;
-  const inventory = await Inventory.take(session, Object.keys(KIND_NAMES) as Kind[]);
+  const { spec } = reader;
+  const inventory = await Inventory.take(reader, Object.keys(KIND_NAMES) as Kind[]);
   const marked = inventory
     .everything()
     .filter((resource) => isOwnedBy(spec, resource) && kindOf(resource) !== 'snapshots');
   // An upgrade marks what it adds to a cluster of the originals, but only `up` makes firewall rules.
   const isOurs = ofKind(marked, 'firewalls').length > 0;
   const originals = isOurs ? [] : madeByOriginals(spec, inventory);
-  const { claimed, parts } = await withoutParts(session, inventory, [...marked, ...originals]);
+  const { claimed, parts } = await withoutParts(reader, inventory, [...marked, ...originals]);
 
   const staying = spared(spec, inventory, claimed);
   const candidates = claimed.filter((resource) => !staying.some(([kept]) => kept === resource));
@@ -51,7 +51,7 @@ export async function planDeletion(
   const isOfDoomedGroup = (part: Resource) => candidates.some(({ name }) => name === part.name);
   const going = [...candidates, ...parts.filter(isOfDoomedGroup)];
   const mayGo = judgeNetworks(inventory, going, [], deleteNetwork).going.length > 0;
-  const strangers = mayGo ? await otherVms(session, going) : [];
+  const strangers = mayGo ? await otherVms(reader, going) : [];
   const networks = judgeNetworks(inventory, going, strangers, deleteNetwork);
   const doomed = [...candidates.filter((resource) => kindOf(resource) !== 'networks'), ...networks.going];
   const known = [...claimed, ...parts, ...staying.map(([resource]) => resource)];
@@ -60,7 +60,7 @@ export async function planDeletion(
 }
 
 /** The inventory has only the VMs that are named after the cluster, but any VM can be on its network. */
-async function otherVms({ compute, spec }: Session, going: Resource[]): Promise<Instance[]> {
+async function otherVms({ compute, spec }: Reader, going: Resource[]): Promise<Instance[]> {
   const groups = ofKind(going, 'instanceGroupManagers');
   const members = await Promise.all(
     groups.map(({ selfLink }) => unless(['not-found'], listMembers(compute, selfLink))),
@@ -74,7 +74,7 @@ async function otherVms({ compute, spec }: Session, going: Resource[]): Promise<
 }
 
 /** A managed group takes its VMs and its instance group with it, and a VM its boot disk. */
-async function withoutParts({ compute, spec }: Session, inventory: Inventory, resources: Resource[]) {
+async function withoutParts({ compute, spec }: Reader, inventory: Inventory, resources: Resource[]) {
   const starts = [
     spec.name,
     ...spec.nodePools.flatMap((pool) => [prefixOf(spec, pool), pool.group ?? spec.name]),

@@ -1,25 +1,24 @@
-import { BUCKET_GRANTS } from '../../boot/kubeadm/layout.ts';
+import { bootOf } from '../../boot/boot.ts';
+import { BUCKET_GRANTS } from '../../boot/layout.ts';
 import { unique } from '../../core/collections.ts';
 import { unless } from '../../core/errors.ts';
-import { type Account, Accounts } from '../../gce/accounts.ts';
+import type { Account } from '../../gce/accounts.ts';
+import { ownAccount } from '../../gce/names.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
 import type { InstanceTemplate } from '../../gce/types.ts';
+import type { BucketHome, Reader } from '../../session/session.ts';
 import type { BucketPlace } from '../../state/bucket.ts';
 import { LOCK } from '../../state/lock.ts';
-import { type Binding, Sharing, withoutGrants } from '../../state/sharing.ts';
-import type { Store } from '../../state/store.ts';
-import { vmBucket } from '../../session/bucket.ts';
+import { type Binding, withoutGrants } from '../../state/sharing.ts';
+import type { StoreReader } from '../../state/store.ts';
 import type { Change } from '../change.ts';
-import { bootRecordOf } from '../../cluster/masters.ts';
-import { ownAccount } from '../observe.ts';
 import { ofKind } from '../inventory.ts';
-import type { Session } from '../../session/session.ts';
 import type { DeletePlan } from './plan.ts';
 
 /** What a cluster has outside Compute Engine. */
 export interface Remains {
   /** Where its VMs' bucket is, if a template still tells. */
-  home?: { bucket: string; prefix: string };
+  home?: BucketHome;
   accounts: Account[];
   hasGrants: boolean;
   changes: Change[];
@@ -29,35 +28,37 @@ export interface Remains {
 const isSpent = (name: string) =>
   /^(pki|mirror|claims)\/|^[^/]+\.json(\.[^/]*)?$/.test(name) && name !== LOCK.name;
 
-export const spentObjects = async (store: Store) => (await store.list('')).filter(isSpent);
+export const spentObjects = async (store: StoreReader) => (await store.list('')).filter(isSpent);
 
 export function withoutClusterGrants(bindings: Binding[], place: BucketPlace): Binding[] {
   return withoutGrants(bindings, place, unique(BUCKET_GRANTS.map(({ folder }) => folder)));
 }
 
 /** The state, and the VMs' bucket where that is somewhere else. */
-export function storesOf(session: Session, home: Remains['home']): Store[] {
-  const bucket = vmBucket(session, home);
-  return bucket.location === session.store.location ? [session.store] : [bucket, session.store];
+export function storesOf<From extends Reader>(reader: From, home?: BucketHome): From['store'][] {
+  const bucket = reader.bucket(home);
+  return bucket.location === reader.store.location ? [reader.store] : [bucket, reader.store];
 }
 
 export async function observeRemains(
-  session: Session,
+  reader: Reader,
   { doomed, isOurs, isWhole }: DeletePlan,
 ): Promise<Remains> {
   if (!isWhole) return { accounts: [], hasGrants: false, changes: [] };
-  const { spec, google } = session;
+  const { spec } = reader;
   const home = ofKind<InstanceTemplate>(doomed, 'instanceTemplates')
-    .map(({ properties }) => bootRecordOf(properties))
+    .map(({ properties }) => bootOf(properties).record)
     .find(Boolean);
-  const bucket = vmBucket(session, home);
+  const bucket = reader.bucket(home);
   // A cluster of the original scripts has none of this, and its owner may have no right to ask.
   const asked = <T>(work: Promise<T>) => unless(isOurs ? [] : ['forbidden', 'api-disabled'], work);
-  const api = new Accounts(spec.project, google, session);
+
   const [found, sharing, stored] = await Promise.all([
-    Promise.all((['master', 'node'] as const).map((role) => asked(api.find(ownAccount(spec, role))))),
-    asked(bucket.inspect().then(() => new Sharing(bucket, google, session).read())),
-    Promise.all(storesOf(session, home).map((store) => asked(storeChanges(store)))),
+    Promise.all(
+      (['master', 'node'] as const).map((role) => asked(reader.accounts.find(ownAccount(spec, role)))),
+    ),
+    asked(bucket.inspect().then(() => reader.sharing(home).read())),
+    Promise.all(storesOf(reader, home).map((store) => asked(storeChanges(store)))),
   ]);
   const accounts = found.flatMap((account) => (account && isOwnedBy(spec, account) ? account : []));
   const { bindings = [] } = sharing ?? {};
@@ -72,7 +73,7 @@ export async function observeRemains(
   return { home, accounts, hasGrants, changes };
 }
 
-async function storeChanges(store: Store): Promise<Change[]> {
+async function storeChanges(store: StoreReader): Promise<Change[]> {
   const names = await store.list('');
   const changes: Change[] = [];
   if (names.some((name) => isSpent(name) || name === LOCK.name))

@@ -2,11 +2,12 @@ import pMap from 'p-map';
 import { KuberollError } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
 import { onceFree } from '../../gce/busy.ts';
-import { pathOf } from '../../gce/paths.ts';
+import { holdsVms, pathOf } from '../../gce/paths.ts';
 import type { InstanceGroupManager, Resource } from '../../gce/types.ts';
+import { destroy } from '../../machine/destroy.ts';
+import type { LockedRun } from '../../session/session.ts';
 import { kindInWords } from '../change.ts';
 import { type Kind, kindOf } from '../inventory.ts';
-import type { Locked } from '../../run/lock.ts';
 
 /** Each goes after all that can use it. Firewall rules go late: they are the last proof of an unmarked cluster. */
 const WAVES: Kind[][] = [
@@ -22,7 +23,7 @@ const WAVES: Kind[][] = [
 const AT_ONCE = 32;
 
 /** Stops after a wave in which something failed: what follows may be in use by it, or be needed to find it again. */
-export async function deleteResources(session: Locked, doomed: Resource[]): Promise<KuberollError[]> {
+export async function deleteResources(session: LockedRun, doomed: Resource[]): Promise<KuberollError[]> {
   for (const kinds of WAVES) {
     const wave = doomed.filter((resource) => kinds.includes(kindOf(resource)));
     if (wave.length === 0) continue;
@@ -35,13 +36,15 @@ export async function deleteResources(session: Locked, doomed: Resource[]): Prom
   return [];
 }
 
-async function deleteOne(session: Locked, resource: Resource): Promise<KuberollError[]> {
+async function deleteOne(session: LockedRun, resource: Resource): Promise<KuberollError[]> {
   const { compute } = session;
   const path = pathOf(resource.selfLink);
   const autoscaler = (resource as InstanceGroupManager).status?.autoscaler;
   try {
     if (autoscaler) await compute.delete(autoscaler);
-    await onceFree(session, () => compute.delete(path));
+    await onceFree(session, () =>
+      holdsVms(path) ? destroy(session, { path, exception: 'down' }) : compute.delete(path),
+    );
   } catch (error) {
     if (error instanceof KuberollError) return [error];
     throw error;

@@ -1,31 +1,24 @@
 import { unless } from '../../core/errors.ts';
 import { say } from '../../core/report.ts';
-import { Accounts } from '../../gce/accounts.ts';
-import { vmBucket } from '../../session/bucket.ts';
-import type { Change } from '../change.ts';
-import { type Remains, spentObjects, storesOf, withoutClusterGrants } from './remains.ts';
-import type { Session } from '../../session/session.ts';
+import { together } from '../../core/together.ts';
+import type { LockedRun, Session } from '../../session/session.ts';
 import { BucketStore } from '../../state/bucket.ts';
 import { CLUSTER } from '../../state/cluster.ts';
 import { Sharing } from '../../state/sharing.ts';
-import type { Locked } from '../../run/lock.ts';
-import { together } from '../../core/together.ts';
+import type { Change } from '../change.ts';
+import { type Remains, spentObjects, storesOf, withoutClusterGrants } from './remains.ts';
 
 export async function deleteRemains(
-  session: Locked,
+  session: LockedRun,
   { home, accounts, hasGrants, changes }: Remains,
 ): Promise<void> {
-  const { spec, google } = session;
   await session.lock.assertHeld();
-  const bucket = vmBucket(session, home);
-  if (hasGrants)
-    await new Sharing(bucket, google, session).edit((bindings) =>
-      withoutClusterGrants(bindings, bucket.place),
-    );
-  const api = new Accounts(spec.project, google, session);
+  const bucket = session.bucket(home);
+  if (hasGrants) await session.sharing(home).edit((bindings) => withoutClusterGrants(bindings, bucket.place));
+
   await together(
     accounts.map(async ({ email }) => {
-      await api.delete(email);
+      await session.accounts.delete(email);
       say(session, email, 'service account deleted');
     }),
   );
@@ -41,13 +34,9 @@ export async function deleteRemains(
 }
 
 /** A bucket that kuberoll made goes with the last thing in it. Returns those that stay. */
-export async function deleteEmptyBuckets(
-  session: Session,
-  { home }: Remains,
-  wasUsed: boolean,
-): Promise<Change[]> {
+export async function deleteEmptyBuckets(session: Session, { home }: Remains): Promise<Change[]> {
   const kept: Change[] = [];
-  for (const store of wasUsed ? storesOf(session, home) : []) {
+  for (const store of storesOf(session, home)) {
     if (!(store instanceof BucketStore)) continue;
     const sharing = new Sharing(store, session.google, session);
     const view = await unless(['forbidden', 'api-disabled'], sharing.read());

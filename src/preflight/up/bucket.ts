@@ -3,11 +3,11 @@ import { unique } from '../../core/collections.ts';
 import { orFailure, unless } from '../../core/errors.ts';
 import { error, type Finding, warning } from '../../core/findings.ts';
 import { accountEmail } from '../../gce/accounts.ts';
-import { type Binding, isProjectWide } from '../../state/sharing.ts';
-import type { Session } from '../../session/session.ts';
+import { ownAccount } from '../../gce/names.ts';
 import { policyFor } from '../../infrastructure/access.ts';
-import { ownAccount } from '../../infrastructure/observe.ts';
 import type { CreatePlan } from '../../infrastructure/plan.ts';
+import type { Reader } from '../../session/session.ts';
+import { type Binding, isProjectWide } from '../../state/sharing.ts';
 
 // Whoever reads `pki/` is the cluster's administrator, and a node must never be.
 
@@ -15,17 +15,17 @@ const READS_OBJECTS =
   /^roles\/storage\.(admin|object(Admin|User|Viewer)|legacyObject(Owner|Reader)|legacyBucketOwner)$/;
 const READING_SCOPES = ['storage-ro', 'storage-rw', 'storage-full', 'cloud-platform'].map(scopeUrl);
 
-export async function checkBucket(session: Session, plan: CreatePlan): Promise<Finding[]> {
-  const later = await Promise.all([checkNodesKeptOut(session, plan), checkCallerKeptIn(session, plan)]);
+export async function checkBucket(plan: CreatePlan, reader: Reader): Promise<Finding[]> {
+  const later = await Promise.all([checkNodesKeptOut(reader, plan), checkCallerKeptIn(reader, plan)]);
   return [
     ...checkSharedAccounts(plan),
-    ...checkAccounts(session, plan),
+    ...checkAccounts(reader, plan),
     ...checkSettings(plan),
     ...later.flat(),
   ];
 }
 
-function checkAccounts({ spec }: Session, { site, access, pools }: CreatePlan): Finding[] {
+function checkAccounts({ spec }: Reader, { site, access, pools }: CreatePlan): Finding[] {
   const { master, node } = access.emails;
   const known = [...site.accounts, ...access.accounts].map(({ email }) => email);
   const chosen = [spec.masters, ...spec.nodePools].flatMap(({ serviceAccount }) => serviceAccount ?? []);
@@ -102,10 +102,10 @@ function checkSettings({ site: { sharing, bucket }, access }: CreatePlan): Findi
 }
 
 /** Only for accounts that the user named: ours have no role in the project. */
-async function checkNodesKeptOut(session: Session, { site, access }: CreatePlan): Promise<Finding[]> {
-  const emails = access.emails.node.filter((email) => email !== ownAccount(session.spec, 'node'));
+async function checkNodesKeptOut(reader: Reader, { site, access }: CreatePlan): Promise<Finding[]> {
+  const emails = access.emails.node.filter((email) => email !== ownAccount(reader.spec, 'node'));
   if (emails.length === 0) return [];
-  const project = await projectBindings(session);
+  const project = await unless(['forbidden'], reader.projects.bindings(reader.spec.project));
   if (!project) {
     const message = `Could not check that ${emails.join(' and ')} cannot read the cluster's keys.`;
     return [warning('bucket-access', message, 'That takes resourcemanager.projects.getIamPolicy.')];
@@ -116,7 +116,7 @@ async function checkNodesKeptOut(session: Session, { site, access }: CreatePlan)
       (role) => /^roles\/(owner|editor|viewer)$/.exec(role)?.[1] ?? [],
     );
     const groups = basic.map(
-      (role) => `project${role.replace(/^./, (first) => first.toUpperCase())}:${session.spec.project}`,
+      (role) => `project${role.replace(/^./, (first) => first.toUpperCase())}:${reader.spec.project}`,
     );
     const held = rolesOf([...project, ...bucket], [`serviceAccount:${email}`, ...groups]);
     const role = held.find((one) => one === 'roles/owner' || READS_OBJECTS.test(one));
@@ -134,22 +134,13 @@ function rolesOf(bindings: Binding[], identities: string[]): string[] {
     .map(({ role }) => role);
 }
 
-async function projectBindings(session: Session): Promise<Binding[] | undefined> {
-  const { google, projects, spec } = session;
-  const request = { resource: spec.project, requestBody: { options: { requestedPolicyVersion: 3 } } };
-  const reading = google.call(session, { what: `read the roles in project ${spec.project}` }, (options) =>
-    projects.api.getIamPolicy(request, options),
-  );
-  return (await unless(['forbidden'], reading))?.bindings as Binding[] | undefined;
-}
-
 /** A mere editor would make the bucket, and then be shut out of it with all the others. */
-async function checkCallerKeptIn(session: Session, { site, access }: CreatePlan): Promise<Finding[]> {
+async function checkCallerKeptIn(reader: Reader, { site, access }: CreatePlan): Promise<Finding[]> {
   const isOpen = site.sharing?.bindings.some(({ members }) => members.some(isProjectWide)) ?? true;
   if (!access.seals || !isOpen) return [];
   const ofAnOwner = 'resourcemanager.projects.setIamPolicy';
   const lacking = await orFailure(
-    session.projects.lacking(session.spec.project, [
+    reader.projects.lacking(reader.spec.project, [
       ofAnOwner,
       'storage.buckets.setIamPolicy',
       'storage.objects.get',
@@ -158,6 +149,6 @@ async function checkCallerKeptIn(session: Session, { site, access }: CreatePlan)
   if (!Array.isArray(lacking) || !lacking.includes(ofAnOwner) || lacking.length === 1) return [];
   const message = `Bucket ${site.bucket.place.bucket} will be closed to the project's editors, and so to you.`;
   return [
-    error('permissions', message, `Ask an owner for roles/storage.admin on project ${session.spec.project}.`),
+    error('permissions', message, `Ask an owner for roles/storage.admin on project ${reader.spec.project}.`),
   ];
 }

@@ -3,14 +3,13 @@ import { error, type Finding, warning } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
 import { locate, nameOf } from '../../gce/paths.ts';
 import type { Address } from '../../gce/resources.ts';
-import { setName } from '../../machine/user-metadata.ts';
-import type { Session } from '../../session/session.ts';
 import type { CreatePlan } from '../../infrastructure/plan.ts';
-import { machineOf } from '../../infrastructure/offline.ts';
+import { machineOf, setName } from '../../machine/user-metadata.ts';
+import type { Reader } from '../../session/session.ts';
 
 // A cluster that is there is never taken for a new one, and never reshaped.
 
-export function checkRemains(_: Session, plan: CreatePlan): Finding[] {
+export function checkRemains(plan: CreatePlan): Finding[] {
   const { site, live, missing } = plan;
   if (!live) return [];
 
@@ -38,7 +37,7 @@ function checkAddresses({ site, live, foundation }: CreatePlan): Finding[] {
     );
 }
 
-export function checkFixed({ spec }: Session, { layout, live }: CreatePlan): Finding[] {
+export function checkFixed({ layout, live }: CreatePlan, { spec }: Reader): Finding[] {
   const { network } = spec;
   const settings: [key: string, given: unknown, actual: string | number | boolean][] = [
     ['masters.count', spec.masters.count, layout.masterCount],
@@ -77,10 +76,13 @@ export function checkFixed({ spec }: Session, { layout, live }: CreatePlan): Fin
 }
 
 /** What the spec asks for that only another command can do safely. */
-export function checkNotApplied({ spec }: Session, { masters, pools }: CreatePlan): Finding[] {
+export function checkNotApplied({ site, masters, pools }: CreatePlan, { spec }: Reader): Finding[] {
   return [masters, ...pools].flatMap(({ subject, running, groups }) => {
     const { machineType } = machineOf(spec, subject);
-    const size = sum(groups, (group) => group.size);
+    const size = sum(
+      groups,
+      ({ path, size: vms }) => vms - (site.journal.content.groups[path]?.surge?.spares ?? 0),
+    );
     const isOther = running && machineType && machineType !== running.properties.machineType;
     const isLarger =
       size > (subject.pool?.count ?? size) && !groups.some(({ live }) => live?.status?.autoscaler);
@@ -101,7 +103,7 @@ export function checkNotApplied({ spec }: Session, { masters, pools }: CreatePla
   });
 }
 
-export function checkSeats({ spec }: Session, { site, live, seats }: CreatePlan): Finding[] {
+export function checkSeats({ site, live, seats }: CreatePlan, { spec }: Reader): Finding[] {
   const { zones = [spec.zone] } = spec.masters;
   const isBlank = live && seats.every(({ disk }) => !site.inventory.find(disk));
   if (isBlank) {
@@ -121,14 +123,14 @@ export function checkSeats({ spec }: Session, { site, live, seats }: CreatePlan)
 }
 
 /** The stored spec has no scripts and no passwords, so it cannot stand in for the file in a new template. */
-export function checkSources({ spec }: Session, { site, masters, pools }: CreatePlan): Finding[] {
-  const { unstored = [] } = site.stored ?? {};
+export function checkSources({ site, masters, pools }: CreatePlan, { spec }: Reader): Finding[] {
+  const { unstored = [] } = site.stored.content ?? {};
   if (spec.file || unstored.length === 0 || [masters, ...pools].every(({ running }) => running)) return [];
   const message = `This cluster was described with ${listed(unstored)}, which only its cluster file has.`;
   return [error('needs-file', message, 'Pass that file with --config.')];
 }
 
-export function checkMastersRun(_: Session, { site }: CreatePlan): Finding[] {
+export function checkMastersRun({ site }: CreatePlan): Finding[] {
   return site.masters
     .filter(({ status }) => status === 'TERMINATED' || status === 'SUSPENDED')
     .map(({ name, zone, status }) => {

@@ -3,17 +3,17 @@ import { error, type Finding, warning } from '../../core/findings.ts';
 import { counted } from '../../core/words.ts';
 import { nameOf, pathOf } from '../../gce/paths.ts';
 import type { Network, Subnetwork } from '../../gce/resources.ts';
-import { overlap, sizeOf } from '../../net/ranges.ts';
-import type { Session } from '../../session/session.ts';
 import { rangesOf, subnetsOf } from '../../infrastructure/layout.ts';
 import { hasNat } from '../../infrastructure/network.ts';
 import { type CreatePlan, isPublic } from '../../infrastructure/plan.ts';
+import { overlap, sizeOf } from '../../net/ranges.ts';
+import type { Reader } from '../../session/session.ts';
 
 type Named = [what: string, range: string];
 
 const RESERVED_BY_GOOGLE = 4;
 
-export function checkRanges(_: Session, plan: CreatePlan): Finding[] {
+export function checkRanges(plan: CreatePlan): Finding[] {
   const { layout, site } = plan;
   const network = site.inventory.find<Network>(layout.network);
   if (network?.IPv4Range) {
@@ -75,8 +75,8 @@ function checkSpace({ layout, seats, pools }: CreatePlan): Finding[] {
 
 /** A private cluster's VMs must still reach the state bucket, and whatever is not mirrored. */
 export function checkEgress(
-  { spec }: Session,
   { layout, site, foundation, artifacts }: CreatePlan,
+  { spec }: Reader,
 ): Finding[] {
   if (!layout.isPrivate) return [];
   const open = spec.network.apiSourceRanges?.includes('0.0.0.0/0')

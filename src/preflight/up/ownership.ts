@@ -1,21 +1,23 @@
 import { error, type Finding } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
+import { ownAccount } from '../../gce/names.ts';
 import { isMarked, isOwnedBy } from '../../gce/ownership.ts';
-import { locate, nameOf, pathOf, regionOf } from '../../gce/paths.ts';
+import { nameOf, pathOf, regionOf, regionOfPath } from '../../gce/paths.ts';
 import type { Address } from '../../gce/resources.ts';
 import type { Resource } from '../../gce/types.ts';
 import { inWords } from '../../infrastructure/change.ts';
-import type { Session } from '../../session/session.ts';
 import { publicAddress } from '../../infrastructure/masters.ts';
-import { ownAccount } from '../../infrastructure/observe.ts';
 import type { CreatePlan } from '../../infrastructure/plan.ts';
+import type { Reader } from '../../session/session.ts';
 
 /** Nothing that merely has one of our names is used or changed. */
-export function checkOwnership({ spec }: Session, plan: CreatePlan): Finding[] {
+export function checkOwnership(plan: CreatePlan, { spec }: Reader): Finding[] {
   const { site, foundation, seats, pools } = plan;
   const { inventory } = site;
   const ours = inventory.everything().filter((resource) => isOwnedBy(spec, resource));
-  const elsewhere = ours.map(regionOfResource).find((region) => region && region !== regionOf(spec.zone));
+  const elsewhere = ours
+    .map(({ selfLink }) => regionOfPath(selfLink))
+    .find((region) => region && region !== regionOf(spec.zone));
   if (elsewhere) {
     const message = `Cluster ${spec.name} exists in ${elsewhere}, not in ${regionOf(spec.zone)}.`;
     return [error('zone', message, 'Set `zone` to one of that region, or give this cluster another `name`.')];
@@ -55,11 +57,6 @@ export function checkOwnership({ spec }: Session, plan: CreatePlan): Finding[] {
       'Give the cluster another `name`. If the original kube-up made these, `kuberoll upgrade` and `kuberoll down` work on them.',
     ),
   ];
-}
-
-function regionOfResource({ selfLink }: Resource): string | undefined {
-  const { region, zone } = locate(selfLink);
-  return region ?? (zone && regionOf(zone));
 }
 
 function isFreeFor({ addressType, users = [] }: Address, { seats, foundation }: CreatePlan): boolean {

@@ -69,7 +69,7 @@ const REMEDIES: Record<Fault, (artifact: Artifact) => string> = {
       ? 'Check `registry.username` and `registry.password`. Some registries answer so for a name that they lack.'
       : 'The VMs fetch files without credentials, so the mirror must allow that.',
   unreachable: () =>
-    'Check the address, any proxy, and `registry.ca`. If only the VMs can reach it, pass --waive artifacts.',
+    'Check the address, any proxy, and `registry.ca`. If only the VMs can reach it, waive this check.',
 };
 
 /** One finding for each artifact, but only one for all that a dead or closed server holds. */

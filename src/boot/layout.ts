@@ -1,5 +1,5 @@
-import type { RegistryAccess } from '../../release/artifacts/access.ts';
-import type { Role } from '../../release/artifacts/types.ts';
+import type { RegistryAccess } from '../release/artifacts/access.ts';
+import type { Role } from '../release/artifacts/types.ts';
 
 // What the boot scripts expect to find, and what they leave behind. Object names follow the cluster's prefix.
 
@@ -38,4 +38,4 @@ export function mirrorObjects({ ca, username, password }: RegistryAccess): Recor
 export const REVISION_ANNOTATION = 'kuberoll.dev/revision';
 
 /** Holds `version` and `revision`, written once the cluster-wide parts are applied. */
-export const APPLIED_CONFIG_MAP = { namespace: 'kube-system', name: 'kuberoll' };
+export const APPLIED_CONFIG_MAP = '/api/v1/namespaces/kube-system/configmaps/kuberoll';

@@ -1,0 +1,123 @@
+import { failure } from '../../core/errors.ts';
+import { decideEtcd } from '../../etcd/version.ts';
+import type { LiveMetadata } from '../../gce/metadata.ts';
+import { readAuthority } from '../../pki/authorities.ts';
+import { etcdVersionFor } from '../../release/artifacts/images.ts';
+import { architectureOf } from '../../release/artifacts/resolve.ts';
+import type { Role } from '../../release/artifacts/types.ts';
+import { artifactFindings } from '../../release/check/artifacts.ts';
+import type { Boot, BootChange, BootWish, ControlPlaneBoot } from '../types.ts';
+import { awaitClusterParts } from './cluster-parts.ts';
+import { readConsole } from './console.ts';
+import { isRenderedKey, kubeadmMetadata } from './metadata.ts';
+import { artifactsFor, pinDownloads, probeMirror, updateMirror } from './mirror.ts';
+import { artifactsOf, type BootRecord, RECORD_KEY, withLiveMirrors } from './record.ts';
+import { ensureJoinToken, JOIN_TOKEN_KEY, newJoinToken, revokeJoinToken } from './token.ts';
+
+/** What holds for any such VM, and so is known before its metadata is rendered. */
+export function kubeadmTraits(role: Role): Omit<Boot, 'change'> {
+  return {
+    readConsole,
+    objectionToImage: ({ name }) =>
+      /^(cos|gci|container-vm|coreos)-/.test(name)
+        ? `The boot scripts cannot install a kubelet on ${name}.`
+        : undefined,
+    objectionToMachine: ({ name, guestCpus, memoryMb }) =>
+      role === 'master' && (guestCpus < 2 || memoryMb < 1700)
+        ? `kubeadm needs 2 CPUs and 1,700 MB on a master, which ${name} does not have.`
+        : undefined,
+  };
+}
+
+/** A VM that boots from kuberoll's own scripts. */
+export function kubeadmBoot(record: BootRecord, live: LiveMetadata): Boot {
+  const token = live.get(JOIN_TOKEN_KEY);
+  return {
+    ...kubeadmTraits(record.role),
+    version: record.version,
+    record,
+    secret: token
+      ? { key: JOIN_TOKEN_KEY, generate: newJoinToken, revoke: ({ kube }) => revokeJoinToken(kube, token) }
+      : undefined,
+    rights: ['get secrets in kube-system', 'create secrets in kube-system'],
+    controlPlane: controlPlaneOf(record),
+    change: (wish) => upgradeKubeadm(record, live, wish),
+    async downloads(reader, isRendered) {
+      // Its checksums are written into its script, so their files are of no more use to it.
+      const fetched = isRendered
+        ? []
+        : artifactsOf(reader.spec, record).filter(({ kind }) => kind !== 'checksum');
+      const probed = await probeMirror(reader, fetched, record);
+      const missing = probed
+        .filter(({ status }) => status === 'missing')
+        .map(({ destination }) => destination);
+      return { findings: artifactFindings(probed), missing };
+    },
+    // kubeadm will not join over a Node that still looks Ready.
+    mustDeleteNode: () => true,
+    updateMirror: (session) => updateMirror(session, record),
+    admit: async ({ kube }, template) => (token ? ensureJoinToken(kube, token, template) : undefined),
+  };
+}
+
+function controlPlaneOf(record: BootRecord): ControlPlaneBoot {
+  return {
+    registersNode: true,
+    renewsCertificates: true,
+    etcdPod: 'etcd',
+    exposesEtcd: true,
+    authority: async (reader) => (await reader.bucket(record).read('pki/ca.crt'))?.data.toString(),
+    async etcdAuthority(reader) {
+      const bucket = reader.bucket(record);
+      const authority = await readAuthority(bucket, 'etcd/ca');
+      if (authority) return authority;
+      const remedy =
+        'No master can boot without it. Copy pki/ back from /etc/kubernetes/pki of a running master.';
+      throw failure('no-authority', `etcd's certificate authority is not in ${bucket.location}/pki.`, remedy);
+    },
+    async chooseEtcd({ reader: { spec }, from = '', version: kubernetes = from, isAllowed }) {
+      const running = record.controlPlane?.etcdVersion;
+      const wanted = etcdVersionFor(withLiveMirrors(spec, record), kubernetes);
+      const chosenBy = spec.images.etcd ? '`images.etcd`' : spec.pins.etcd && '`pins.etcd`';
+      const decision = decideEtcd({ running, wanted, chosenBy, kubernetes, isAllowed });
+      const next = { ...record, controlPlane: { ...record.controlPlane, etcdVersion: decision.to } };
+      return decision.to === running
+        ? decision
+        : { ...decision, metadata: { [RECORD_KEY]: JSON.stringify(next) } };
+    },
+    restore: {
+      key: 'kuberoll-restore',
+      value({ id, file, sha256, members }) {
+        const cluster = members.map(({ name, address }) => `${name}=https://${address}:2380`).join(',');
+        return ['1', id, encodeURIComponent(`${record.prefix}/${file}`), sha256, cluster].join(' ');
+      },
+    },
+    awaitClusterParts,
+  };
+}
+
+/** Renders the scripts again. The join token stays for now: a template gets its own when it is named. */
+async function upgradeKubeadm(record: BootRecord, live: LiveMetadata, wish: BootWish): Promise<BootChange> {
+  const { reader, given, version = record.version } = wish;
+  const { role, pool } = record;
+  const architecture = architectureOf(wish.machineType);
+  wish.releases.refuseKubeUpFlags(role);
+  const artifacts = artifactsFor(reader.spec, version, [{ role, architecture }], record);
+  const { checksums, findings } = await pinDownloads(reader, artifacts, record);
+  const input = {
+    role,
+    pool,
+    version,
+    architecture,
+    facts: record,
+    checksums,
+    joinToken: live.get(JOIN_TOKEN_KEY),
+  };
+  const rendered = kubeadmMetadata(reader.spec, input);
+  const ours = Object.entries(rendered).filter(([key]) => !given.some((value) => value.key === key));
+  return {
+    values: [...ours.map(([key, text]) => ({ key, text })), ...given],
+    dropped: [...live.keys()].filter((key) => isRenderedKey(key) && !(key in rendered)),
+    findings,
+  };
+}
