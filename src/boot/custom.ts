@@ -3,6 +3,7 @@ import { unless } from '../core/errors.ts';
 import type { LiveMetadata } from '../gce/metadata.ts';
 import type { KubeReader } from '../kube/client.ts';
 import type { Expiry } from '../kube/expiries.ts';
+import { kubeletVersion } from '../kube/types.ts';
 import { unpack } from '../shell/unpack.ts';
 import type { Boot } from './types.ts';
 
@@ -16,6 +17,8 @@ export function customBoot(live: LiveMetadata): Boot {
       releases.refuseKubeUpFlags(role);
       return { values: given };
     },
+    // k3s and RKE2 keep a password for each Node, and refuse its name to a VM with a new disk.
+    mustDeleteNode: (node) => /\+(k3s|rke2)/.test(kubeletVersion(node) ?? ''),
     expiries: ({ kube }, template) => joinTokenExpiries(kube, live, template),
   };
 }

@@ -1,6 +1,7 @@
 import { loadSpec, type SpecOptions } from '../config/spec.ts';
 import { hasCode } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
+import { breakPresence } from '../run/presence.ts';
 import { openSession } from '../session/session.ts';
 import { readDocument } from '../state/document.ts';
 import { describeHolder, isAlive, LOCK, lockedError } from '../state/lock.ts';
@@ -16,11 +17,14 @@ export interface UnlockResult {
 }
 
 export async function unlock({ force, ...options }: UnlockOptions, runtime: Runtime): Promise<UnlockResult> {
-  const { store, clock } = openSession('unlock', await loadSpec(options, runtime), runtime);
+  const session = openSession('unlock', await loadSpec(options, runtime), runtime);
+  const { store, clock } = session;
   await store.inspect();
+  const elsewhere = force ? await breakPresence(session) : undefined;
   try {
     const { content: holder, generation } = await readDocument(store, LOCK);
-    if (!holder) return { unlocked: false };
+    if (!holder)
+      return elsewhere ? { unlocked: true, holder: describeHolder(elsewhere) } : { unlocked: false };
     if (!force && isAlive(holder, clock.now())) throw lockedError(holder);
     await store.delete(LOCK.name, force ? undefined : generation);
     return { unlocked: true, holder: describeHolder(holder) };

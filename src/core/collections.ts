@@ -65,3 +65,14 @@ export const isMapping = (value: unknown): value is Record<string, unknown> =>
 export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[] {
   return [...groupBy(items, keyOf).values()].flatMap((same) => same.slice(0, 1));
 }
+
+/** Resolves after a run of `work` that began after the call. Callers who arrive together share one. */
+export function coalesced(work: () => Promise<void>): () => Promise<void> {
+  const turn = inTurn();
+  let queued: Promise<void> | undefined;
+  return () =>
+    (queued ??= turn(() => {
+      queued = undefined;
+      return work();
+    }));
+}

@@ -20,25 +20,33 @@ export interface Wait {
   remedy?: string;
 }
 
-export type Probe<T> = () => T | Pending | Promise<T | Pending>;
+/** `isLast`: the deadline has passed, so an answer from a cache will not do. */
+export type Probe<T> = (isLast: boolean) => T | Pending | Promise<T | Pending>;
 
-/** Polls until `probe` answers with something other than `Pending`. */
+/** So far past a deadline, the process must have been suspended, and its network may not be back yet. */
+const OVERSLEPT = 30 * SECOND;
+const MOST_EXTENSIONS = 3;
+
+/** Polls until `probe` answers with something other than `Pending`. Only a probe begun after the deadline can fail it. */
 export async function waitFor<T>(
   { clock, signal }: Pick<Runtime, 'clock' | 'signal'>,
   { what, timeoutMs, intervalMs = SECOND, eager, code = 'timeout', remedy }: Wait,
   probe: Probe<T>,
 ): Promise<T> {
-  const deadline = clock.now() + timeoutMs;
-  for (;;) {
+  const started = clock.now();
+  let deadline = started + timeoutMs;
+  for (let extensions = 0; ;) {
     signal.throwIfAborted();
-    const answer = await probe();
+    const isLast = clock.now() >= deadline;
+    const answer = await probe(isLast);
     if (!(answer instanceof Pending)) return answer;
-    const left = deadline - clock.now();
-    if (left <= 0) {
+    if (clock.now() - deadline > OVERSLEPT && extensions++ < MOST_EXTENSIONS) {
+      deadline = clock.now() + Math.min(timeoutMs, OVERSLEPT);
+    } else if (isLast) {
       const message = `Waited ${formatDuration(timeoutMs)} for ${what}, but ${answer.seen}.`;
       throw new KuberollError(code, message, { remedy });
     }
-    const pause = eager ? Math.min(intervalMs, 25 + (timeoutMs - left) / 4) : intervalMs;
-    await clock.sleep(Math.min(pause, left), signal);
+    const pause = eager ? Math.min(intervalMs, 25 + (clock.now() - started) / 4) : intervalMs;
+    await clock.sleep(Math.max(0, Math.min(pause, deadline - clock.now())), signal);
   }
 }

@@ -58,6 +58,7 @@ export interface InstanceProperties {
 export interface Instance extends Resource, InstanceProperties {
   zone: string;
   status: string;
+  lastStartTimestamp?: string;
   deletionProtection?: boolean;
 }
 

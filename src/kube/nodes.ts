@@ -10,10 +10,10 @@ const MOST_CONFLICTS = 10;
 
 /** Without its image list and field history, which are most of a Node's size. */
 export function slimNode({ metadata, spec, status = {} }: Node): Node {
-  const { name, uid, creationTimestamp, labels, annotations } = metadata;
+  const { name, uid, creationTimestamp, deletionTimestamp, finalizers, labels, annotations } = metadata;
   const { conditions, allocatable, nodeInfo, volumesAttached } = status;
   return {
-    metadata: { name, uid, creationTimestamp, labels, annotations },
+    metadata: { name, uid, creationTimestamp, deletionTimestamp, finalizers, labels, annotations },
     spec,
     status: { conditions, allocatable, nodeInfo, volumesAttached },
   };
@@ -38,10 +38,6 @@ export async function editNode(kube: Kube, name: string, edit: (node: Node) => N
       if (!hasCode(error, 'conflict') || conflicts === MOST_CONFLICTS) throw error;
     }
   }
-}
-
-export function deleteNode(kube: Kube, { metadata }: Node): Promise<void> {
-  return kube.delete(`${NODES}/${metadata.name}`, metadata.uid);
 }
 
 export async function listNodes(kube: KubeReader): Promise<NodeIndex> {

@@ -12,6 +12,7 @@ export interface ObjectMeta {
   annotations?: Labels;
   creationTimestamp?: string;
   deletionTimestamp?: string;
+  finalizers?: string[];
   ownerReferences?: { kind: string; name: string; controller?: boolean }[];
 }
 
@@ -45,6 +46,7 @@ export interface Condition {
   status: string;
   reason?: string;
   lastTransitionTime?: string;
+  lastHeartbeatTime?: string;
 }
 
 export interface Node {
@@ -113,5 +115,6 @@ export function isReady(object: { status?: { conditions?: Condition[] } } | unde
   );
 }
 
+export const readyCondition = (node: Node) => node.status?.conditions?.find(({ type }) => type === 'Ready');
 export const kubeletVersion = (node: Node | undefined) => node?.status?.nodeInfo?.kubeletVersion;
 export const bootId = (node: Node | undefined) => node?.status?.nodeInfo?.bootID;

@@ -1,11 +1,14 @@
 import type { Boot, BootReport } from '../boot/types.ts';
 import type { Code } from '../core/codes.ts';
+import { SECOND } from '../core/duration.ts';
 import { failure, KuberollError } from '../core/errors.ts';
 import { Pending, type Probe, type Wait, waitFor } from '../core/wait.ts';
+import { listed } from '../core/words.ts';
 import { quoteConsole } from '../gce/console.ts';
 import { nameOf } from '../gce/paths.ts';
 import { SerialConsole } from '../gce/serial.ts';
-import { bootId, isReady, type Node } from '../kube/types.ts';
+import type { Instance } from '../gce/types.ts';
+import { bootId, isReady, type Node, readyCondition } from '../kube/types.ts';
 import type { Reader } from '../session/session.ts';
 
 /** What a VM's boot script says on its serial console, read through Compute Engine alone. */
@@ -46,7 +49,15 @@ export class BootLog {
 export function nodePending(node: Node | undefined, oldBoot?: string): Pending | undefined {
   if (!node) return new Pending('it has no Node');
   if (oldBoot && bootId(node) === oldBoot) return new Pending('its Node shows no new boot');
+  if (node.metadata.deletionTimestamp)
+    return new Pending(`its Node is being deleted, and is held by ${listed(node.metadata.finalizers ?? [])}`);
   return isReady(node) ? undefined : new Pending('its Node is not Ready');
+}
+
+/** Whether the Node was last written before this VM started: by a repair's boot, say, whose VM we have since replaced. */
+export function predates(node: Node, { lastStartTimestamp = '' }: Instance): boolean {
+  // Kubernetes gives whole seconds.
+  return Date.parse(readyCondition(node)?.lastHeartbeatTime ?? '') + SECOND <= Date.parse(lastStartTimestamp);
 }
 
 export interface BootWait extends Omit<Wait, 'timeoutMs'> {

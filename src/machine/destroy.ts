@@ -1,8 +1,13 @@
+import { MINUTE } from '../core/duration.ts';
 import { unless } from '../core/errors.ts';
+import { Pending, type Wait, waitFor } from '../core/wait.ts';
+import { listed } from '../core/words.ts';
+import { FailedOperation } from '../gce/errors.ts';
 import { type Instance, isDown } from '../gce/types.ts';
 import { cordonMark } from '../kube/marks.ts';
-import { hasApi } from '../kube/nodes.ts';
-import type { LockedRun } from '../session/session.ts';
+import { hasApi, NODES } from '../kube/nodes.ts';
+import type { Node } from '../kube/types.ts';
+import type { LockedRun, Session } from '../session/session.ts';
 import type { Drain } from './drain.ts';
 
 /** Why a VM goes with no drain at all. */
@@ -18,7 +23,7 @@ export type Victim = {
   group?: string;
   recreate?: boolean;
   /** Returns once etcd can do without the VM. */
-  quorum?: () => Promise<void>;
+  quorum?: (run: LockedRun) => Promise<void>;
   /** Throws if the caller no longer wants it gone. */
   precondition?: () => Promise<void>;
 } & ({ exception: Undrained } | { drain: Drain; exceptions: Excuse[] });
@@ -36,6 +41,7 @@ export async function destroy(run: LockedRun, victim: Victim): Promise<void> {
     await assertDispensable(run, victim);
     // Nothing fences Compute Engine's calls, so this comes last.
     await run.lock.assertHeld();
+    if (drain) drain.isCommitted = true;
   };
   for (let drains = 0; ; drains++) {
     try {
@@ -47,21 +53,43 @@ export async function destroy(run: LockedRun, victim: Victim): Promise<void> {
       };
       return await run.compute.act(group, recreate ? 'recreateInstances' : 'deleteInstances', request);
     } catch (error) {
+      // A failed operation has left the VM as it was.
+      if (drain && error instanceof FailedOperation) drain.isCommitted = false;
       if (!drain || !(error instanceof NotDrained)) throw error;
       if (drains === MOST_DRAINS) throw drain.blocked(error.message);
-      await drain.start();
+      await drain.start(run);
     }
   }
 }
 
-async function assertDispensable({ compute, kube }: LockedRun, victim: Victim): Promise<void> {
-  if ('exception' in victim) return victim.quorum?.();
+async function assertDispensable(run: LockedRun, victim: Victim): Promise<void> {
+  const { compute, kube } = run;
+  if ('exception' in victim) return victim.quorum?.(run);
   const { path, drain, exceptions } = victim;
   if (exceptions.includes('dead-vm') && isDown(await compute.find<Instance>(path))) return;
-  await victim.quorum?.();
+  await victim.quorum?.(run);
   if (exceptions.includes('lone-master') && !(await hasApi(kube))) return;
   const objection =
-    (await drain.objection()) ??
+    (await drain.objection(run)) ??
     (drain.node || exceptions.includes('no-node') ? undefined : 'it has no Node');
   if (objection) throw new NotDrained(objection);
+}
+
+/** For a VM that is gone, or going. Returns once its Node is seen to be gone too, which a finalizer can prevent. */
+export async function deleteNode(session: Session, { metadata: { name, uid } }: Node): Promise<void> {
+  const path = `${NODES}/${name}`;
+  await session.kube.delete(path, uid);
+  const wait: Wait = {
+    what: `Node ${name} to be deleted`,
+    timeoutMs: Math.min(session.spec.upgrade.bootTimeout, 5 * MINUTE),
+    eager: true,
+    code: 'not-deleted',
+    remedy: 'Find out which controller owns that finalizer, or remove it. Then run the same command again.',
+  };
+  await waitFor(session, wait, async () => {
+    const { metadata } = (await session.kube.find<Node>(path)) ?? {};
+    return metadata && metadata.uid === uid
+      ? new Pending(`it is held by ${listed(metadata.finalizers ?? ['a finalizer'])}`)
+      : undefined;
+  });
 }

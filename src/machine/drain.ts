@@ -10,7 +10,7 @@ import { CORDON } from '../kube/marks.ts';
 import { listNodes, NODES } from '../kube/nodes.ts';
 import { isBare, losesData, podsOn, type PodSummary } from '../kube/pods.ts';
 import { tolerates } from '../kube/selectors.ts';
-import { bootId, isReady, type Node } from '../kube/types.ts';
+import { bootId, isReady, type Node, readyCondition } from '../kube/types.ts';
 import { cleanUp, howToWaive, isScript, type LockedRun, type Session } from '../session/session.ts';
 import { cordon, unmark } from './cordon.ts';
 import { evict, volumeHandles } from './evict.ts';
@@ -44,6 +44,8 @@ interface DrainOptions {
 export class Drain {
   /** As last read. Absent if the VM has none. */
   node?: Node;
+  /** A request to destroy the VM has been sent, and may have got through. */
+  isCommitted = false;
   #name?: string;
   /** The uid of the Node that this run has cordoned. */
   #cordoned?: string;
@@ -73,7 +75,7 @@ export class Drain {
   }
 
   /** Reads afresh what still keeps the VM from being destroyed. With nothing to say, `node` tells if it has a Node. */
-  async objection(run = this.run): Promise<string | undefined> {
+  async objection(run: LockedRun): Promise<string | undefined> {
     // A scheduler that has not yet seen the cordon can still bind a pod. One that tolerates it would come back for ever.
     const isLeaving = (pod: PodSummary) =>
       !pod.stays &&
@@ -93,10 +95,10 @@ export class Drain {
       : `${listed(attached)} did not detach`;
   }
 
-  /** Puts the Node back into service, after a failure or an interrupt. */
+  /** Puts the Node back into service, after a failure or an interrupt, unless its VM may be on its way out. */
   async undo(): Promise<void> {
     const name = this.#name;
-    if (name) await cleanUp(this.run, ({ kube }) => unmark(kube, name, [CORDON]));
+    if (name && !this.isCommitted) await cleanUp(this.run, ({ kube }) => unmark(kube, name, [CORDON]));
   }
 
   blocked(cause: string, remedy = this.#remedy()): KuberollError {
@@ -177,7 +179,7 @@ export class Drain {
 
   /** A node may be NotReady for a moment while its pods go on running. */
   async #isDead({ clock, compute, spec }: Session, node: Node): Promise<boolean> {
-    const transition = node.status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
+    const transition = readyCondition(node)?.lastTransitionTime;
     if (isReady(node) || this.#notReady?.transition !== transition) this.#notReady = undefined;
     if (isReady(node)) return false;
     this.#notReady ??= { transition, since: clock.now() };

@@ -2,7 +2,7 @@ import { bootOf } from '../boot/boot.ts';
 import type { Located } from '../cluster/masters.ts';
 import { SECOND } from '../core/duration.ts';
 import { failure, hasCode, messageOf } from '../core/errors.ts';
-import { Pending, type Probe } from '../core/wait.ts';
+import { Pending } from '../core/wait.ts';
 import { asPending } from '../etcd/membership.ts';
 import { hexId } from '../etcd/view.ts';
 import { nameOf } from '../gce/paths.ts';
@@ -22,6 +22,8 @@ export interface Arrival {
   /** All of them, this one included. */
   masters: Located[];
   version?: string;
+  /** The boot that was replaced. Default: the one that our cordon names. */
+  oldBoot?: string;
   mayBeOldBoot?: boolean;
 }
 
@@ -46,7 +48,11 @@ export async function awaitHealthy(reader: Reader, arrival: Arrival): Promise<vo
 }
 
 /** Waits until the VM runs, and no probe has anything left to wait for. */
-export function awaitMaster(reader: Reader, path: string, probes: Probe<undefined>[]): Promise<void> {
+export function awaitMaster(
+  reader: Reader,
+  path: string,
+  probes: (() => Promise<Pending | undefined>)[],
+): Promise<void> {
   const wait = {
     what: `${nameOf(path)} to come up`,
     intervalMs: 2 * SECOND,
@@ -84,11 +90,11 @@ async function isCaughtUp({ etcd, clusterId, id }: OpenMembership) {
 
 async function isNodeBack(
   { kube }: Reader,
-  { seat, version, mayBeOldBoot }: Arrival,
+  { seat, version, oldBoot, mayBeOldBoot }: Arrival,
 ): Promise<Pending | undefined> {
   const node = seat.node === undefined ? undefined : await peek<Node>(kube, `${NODES}/${seat.node}`);
   if (!node || node instanceof Pending) return node;
   if (version && !runsVersion(kubeletVersion(node), version))
     return new Pending('its kubelet has not reported');
-  return nodePending(node, mayBeOldBoot ? undefined : cordonMark(node)?.bootId);
+  return nodePending(node, mayBeOldBoot ? undefined : (oldBoot ?? cordonMark(node)?.bootId));
 }

@@ -7,7 +7,8 @@ import { isLeaving, listMembers } from '../gce/groups.ts';
 import { inRegion, nameOf, pathOf, regionOf } from '../gce/paths.ts';
 import type { Resource } from '../gce/types.ts';
 import { NODES } from '../kube/nodes.ts';
-import { destroy } from '../machine/destroy.ts';
+import type { Node } from '../kube/types.ts';
+import { deleteNode, destroy } from '../machine/destroy.ts';
 import { Drain } from '../machine/drain.ts';
 import { restoreResizing, suspendResizing } from '../machine/group-settings.ts';
 import { leaveGroups, settledVm } from '../machine/vm.ts';
@@ -42,7 +43,8 @@ export async function removeMachine(locked: LockedRun, plan: RemovalPlan): Promi
   await record.save(locked.store);
 
   await withdrawAndDelete(locked, removal, memberships);
-  if (removal.node !== undefined) await locked.kube.delete(`${NODES}/${removal.node}`);
+  const node = removal.node && (await locked.kube.find<Node>(`${NODES}/${removal.node}`));
+  if (node) await deleteNode(locked, node);
   if (removal.manager && removal.restore) await restoreResizing(locked, removal.manager, removal.restore);
   if (removal.role === 'master') await leaveTargetPools(locked, removal.path);
   if (removal.dataDisk) await locked.compute.delete(removal.dataDisk);

@@ -4,6 +4,7 @@ import { say } from '../core/report.ts';
 import type { Instance, VmBody } from '../gce/types.ts';
 import { CORDON } from '../kube/marks.ts';
 import { hasApi } from '../kube/nodes.ts';
+import { bootId } from '../kube/types.ts';
 import { isMadeFrom, TEMPLATE_LABEL } from '../machine/body.ts';
 import { unmark } from '../machine/cordon.ts';
 import { destroy } from '../machine/destroy.ts';
@@ -35,23 +36,23 @@ export async function replaceMaster(
   const { locked, masters } = roll;
   const live = await settledVm(locked, master.path);
   const isDue = !live || master.failed || !isMadeFrom(live, body);
-  if (isDue) await swap(roll, master, body, live);
+  const oldBoot = isDue ? await swap(roll, master, body, live) : undefined;
   await joinGroups(locked, master);
   // A stopped run may have cordoned this VM and never replaced it, and then no new boot will come.
   const mayBeOldBoot = !isDue && body === master.former;
-  await awaitHealthy(locked, { seat: master, masters, version, mayBeOldBoot });
+  await awaitHealthy(locked, { seat: master, masters, version, oldBoot, mayBeOldBoot });
   await restoreScheduling(locked, master);
   if (isDue) say(locked, master.path, `ready${version ? ` at ${version}` : ''}`);
   return isDue;
 }
 
-/** Once the deletion is asked for, nothing stops the creation: nobody who presses Ctrl-C wants to be left without the VM. */
+/** Once the deletion is asked for, nothing stops the creation: nobody who presses Ctrl-C wants to be left without the VM. The answer is the boot that was replaced. */
 async function swap(
   { locked, record, masters, finished }: Roll,
   master: Replacement,
   body: VmBody,
   live?: Instance,
-): Promise<void> {
+): Promise<string | undefined> {
   const { path } = master;
   const isAlone = masters.length === 1;
   const steady = revise(locked, { signal: new AbortController().signal });
@@ -60,11 +61,11 @@ async function swap(
     node: master.node,
     startsOver: true,
   });
-  const quorum = () => awaitDispensable(locked, { seat: master, masters, finished });
-  let isAsked = false;
+  const quorum = (run: LockedRun) => awaitDispensable(run, { seat: master, masters, finished });
+
   try {
     if (live?.status === 'RUNNING') {
-      await quorum();
+      await quorum(locked);
       if (!isAlone || (await hasApi(locked.kube))) await drain.start();
       if (!isAlone) await leaveGroups(locked, master);
     }
@@ -73,7 +74,7 @@ async function swap(
     locked.signal.throwIfAborted();
     if (live) {
       say(locked, path, 'deleting the VM');
-      isAsked = true;
+
       await destroy(steady, {
         path,
         drain,
@@ -83,7 +84,7 @@ async function swap(
     }
   } catch (error) {
     // An attempt whose reply was lost may have deleted it all the same.
-    if (!isAsked || (await settledVm(steady, path))) {
+    if (!drain.isCommitted || (await settledVm(steady, path))) {
       if (live) await backInService(locked, master, drain);
       throw error;
     }
@@ -94,6 +95,7 @@ async function swap(
   if (upgrade?.irreversible && body === master.target) upgrade.rewritten = true;
   await record.save(steady.store);
   await createVm(steady, path, body);
+  return bootId(drain.node);
 }
 
 export async function backInService(run: LockedRun, master: Seat, drain: Drain): Promise<void> {

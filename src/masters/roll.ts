@@ -11,6 +11,7 @@ import { goalOf, type MasterPlan } from './assess.ts';
 import { backupsOf, pruneBackups, takeBackup } from './backup.ts';
 import { openEtcd } from './etcd-access.ts';
 import { giveUp } from './give-up.ts';
+import { awaitHealthy } from './health.ts';
 import { replaceMaster, type Roll } from './replace.ts';
 import { reserveAddresses } from './surroundings.ts';
 
@@ -50,6 +51,9 @@ export async function rollMasters(locked: LockedRun, plan?: MasterPlan): Promise
   await bootOf(body ?? {}).controlPlane?.awaitClusterParts?.(locked, nodes, version);
   if (kind === 'upgrade') await deleteSpentTemplates(locked, upgrade);
   await pruneBackups(locked, masters, record);
+  // A master that was done first may have failed while the others were replaced.
+  for (const seat of upgrade.masters)
+    await awaitHealthy(locked, { seat, masters, version: goalOf(upgrade, seat).version, mayBeOldBoot: true });
   upgrade.state = kind === 'upgrade' ? 'done' : 'rolled-back';
   await record.save(locked.store);
   return { replaced, backup: upgrade.backup };

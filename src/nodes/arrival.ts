@@ -2,53 +2,100 @@ import { memoize } from '../core/collections.ts';
 import { SECOND } from '../core/duration.ts';
 import { failure, unless } from '../core/errors.ts';
 import { Pending } from '../core/wait.ts';
-import { kubeletVersion, type Node } from '../kube/types.ts';
-import { awaitBoot, BootLog, nodePending } from '../machine/await-boot.ts';
+import type { Member } from '../gce/groups.ts';
+import { metadataValue } from '../gce/metadata.ts';
+import { nameOf } from '../gce/paths.ts';
+import type { Instance } from '../gce/types.ts';
+import { NODES } from '../kube/nodes.ts';
+import { bootId, kubeletVersion, type Node } from '../kube/types.ts';
+import { awaitBoot, BootLog, nodePending, predates } from '../machine/await-boot.ts';
+import { deleteNode } from '../machine/destroy.ts';
 import type { GroupRoll } from './group.ts';
 import { hasVersion } from './progress.ts';
 
 const REMEDY =
   'No further node was drained. `kuberoll rollback` goes back; or fix the cause, and run the same command again.';
-const CONSOLE_INTERVAL = 20 * SECOND;
+const CODE = 'never-joined';
+/** Between looks at a VM that is slow to join. */
+const LOOK_INTERVAL = 20 * SECOND;
 
-/** Waits until a VM's Node shows a boot other than `oldBoot`, at the target version and Ready, and its group agrees. */
-export function awaitNewBoot(group: GroupRoll, vm: string, oldBoot?: string): Promise<Node> {
-  const {
-    roster,
-    target,
-    roll: { session },
-  } = group;
-  const code = 'never-joined';
-  const log = memoize((path: string) => new BootLog(session, path, group.boot));
-  let lastLook = session.clock.now();
-  let isConfirmed = false;
-  const wait = {
-    what: `${vm} to join`,
-    intervalMs: 50,
-    code,
-    remedy: REMEDY,
-    suspect: () => roster.get(vm)?.path,
-  } as const;
-  return awaitBoot(session, wait, async () => {
+/** The wait for one VM of a group to join. */
+export class Arrival {
+  readonly #log = memoize((path: string) => new BootLog(this.session, path, this.group.boot));
+  #lookedAt: number;
+  #isConfirmed = false;
+
+  constructor(
+    private readonly group: GroupRoll,
+    private readonly vm: string,
+    /** The boot that is being replaced. */
+    private oldBoot?: string,
+  ) {
+    this.#lookedAt = this.session.clock.now();
+  }
+
+  private get session() {
+    return this.group.roll.session;
+  }
+
+  /** Its Node, once that shows the boot that we asked for. `undefined` if the VM came up from another template. */
+  wait(): Promise<Node | undefined> {
+    const suspect = () => this.group.roster.get(this.vm)?.path;
+    return awaitBoot(
+      this.session,
+      { what: `${this.vm} to join`, intervalMs: 50, code: CODE, remedy: REMEDY, suspect },
+      (isLast) => this.#probe(isLast),
+    );
+  }
+
+  async #probe(isLast: boolean): Promise<Node | Pending | undefined> {
+    const { group, vm } = this;
+    const { roster, target } = group;
+    if (isLast) await Promise.all([group.roll.watch.catchUp(), roster.refresh()]);
+    const isSettled = () => roster.get(vm)?.action === 'NONE' && roster.get(vm)?.template === target.path;
+    const node = group.nodeOf(vm);
+    const pending = nodePending(node, this.oldBoot);
+    // The last listing may be older than the recreation. Ask once at once, and after that at the roster's pace.
+    if (!pending && !isSettled() && !this.#isConfirmed) await roster.refresh();
+    this.#isConfirmed ||= !pending;
+
     const member = roster.follow().get(vm);
     if (!member) throw failure('vanished', `${vm} has left ${group.name}.`);
     const lastFailure = roster.failureOf(vm);
     if (lastFailure) throw lastFailure;
-    const node = group.nodeOf(vm);
-    const pending = nodePending(node, oldBoot);
-    if (pending && member.action === 'NONE' && session.clock.now() - lastLook >= CONSOLE_INTERVAL) {
-      lastLook = session.clock.now();
-      // The console only spares a wait, so one that cannot be read is no reason to stop.
-      await unless(['forbidden', 'unavailable', 'rate-limited'], log(member.path).pending(code));
-    }
-    if (pending || !node) return pending ?? new Pending('it has no Node');
-    // The last listing may be older than the recreation. Ask once at once, and after that at the roster's pace.
-    if (!isConfirmed) await roster.refresh();
-    isConfirmed = true;
-    const { action, template } = roster.get(vm) ?? {};
-    if (action !== 'NONE') return new Pending(`its group shows it as ${action}`);
-    if (template !== target.path) return new Pending('it was not made from the new template');
+    if (member.template !== target.path) await group.noticeChanges();
+    if (member.action !== 'NONE') return pending ?? new Pending(`its group shows it as ${member.action}`);
+    if (!node || pending) return this.#lookCloser(member, node).then(() => pending);
+
+    if (member.template !== target.path) return undefined;
+    if (!(await this.#isOurBoot(member, node))) return new Pending('its Node shows no new boot');
     if (hasVersion(node, target)) return node;
-    throw failure(code, `${vm} joined at ${kubeletVersion(node)}, not at ${target.version}.`);
-  });
+    throw failure(CODE, `${vm} joined at ${kubeletVersion(node)}, not at ${target.version}.`);
+  }
+
+  /** A VM that its group repairs boots too, from the old template, and its Node can look Ready after it has gone. */
+  async #isOurBoot({ path }: Member, node: Node): Promise<boolean> {
+    const { compute, clock, signal } = this.session;
+    const instance = await compute.find<Instance>(path);
+    if (instance?.status !== 'RUNNING') return clock.sleep(SECOND, signal).then(() => false);
+    const template = metadataValue(instance, 'instance-template');
+    const isOurs =
+      !predates(node, instance) && (!template || nameOf(template) === this.group.target.body.name);
+    if (!isOurs) this.oldBoot = bootId(node);
+    return isOurs;
+  }
+
+  /** A boot script may have given up, or be refused over a Node that an earlier boot left. */
+  async #lookCloser({ path }: Member, node?: Node): Promise<void> {
+    const { session, group } = this;
+    if (session.clock.now() - this.#lookedAt < LOOK_INTERVAL) return;
+    this.#lookedAt = session.clock.now();
+    // The console only spares a wait, so one that cannot be read is no reason to stop.
+    await unless(['forbidden', 'unavailable', 'rate-limited'], this.#log(path).pending(CODE));
+    const instance =
+      node && group.boot.mustDeleteNode?.(node) ? await session.compute.find<Instance>(path) : undefined;
+    // The watch may lag, and the Node that it shows must not be one that this VM has just made its own.
+    const current = instance && (await session.kube.find<Node>(`${NODES}/${node?.metadata.name}`));
+    if (instance && current && predates(current, instance)) await deleteNode(session, current);
+  }
 }

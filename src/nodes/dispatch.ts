@@ -24,6 +24,8 @@ export async function dispatch(roll: Roll, groups: GroupRoll[]): Promise<void> {
 
   try {
     while (!halted.signal.aborted) {
+      await Promise.all([roll.watch.current(), ...groups.map((group) => group.noticeChanges())]);
+      if (halted.signal.aborted) break;
       for (let move = next(); move; move = next()) start(move);
       report();
       if (running.size > 0) await nextChange(roll, running);
@@ -67,8 +69,9 @@ function awaitRoom(
     code: 'no-room',
     remedy: 'Mend those nodes or raise a limit, and run the same command again.',
   };
-  return waitFor(session, wait, () => {
-    for (const { roster } of groups) roster.follow();
+  return waitFor(session, wait, async (isLast) => {
+    if (isLast) await Promise.all([roll.watch.catchUp(), ...groups.map(({ roster }) => roster.refresh())]);
+    for (const group of groups) await group.noticeChanges().then(() => group.roster.follow());
     return next() ?? new Pending(`${down()} stayed down`);
   });
 }

@@ -4,8 +4,8 @@ import { templateOf } from '../gce/groups.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import { CORDON, cordonMark, isMarked, OUTDATED, SPARE } from '../kube/marks.ts';
-import { deleteNode } from '../kube/nodes.ts';
 import { passCordonOn, unmark } from '../machine/cordon.ts';
+import { deleteNode } from '../machine/destroy.ts';
 import { pointBack, restoreResizing, setUpdateType } from '../machine/group-settings.ts';
 import { deleteTemplates } from '../machine/template.ts';
 import type { Session } from '../session/session.ts';
@@ -42,7 +42,7 @@ export async function removeStrays({ session, watch, journal }: Roll, groups: Gr
       group.counted.has(nameOf(mark?.vm ?? node.metadata.name.replace(/\..*/, ''))),
     );
     if (mark && isOurs(mark.template) && !(await session.compute.find(mark.vm)))
-      await deleteNode(session.kube, node);
+      await deleteNode(session, node);
     else if (leftUs && isMarked(node))
       await unmark(session.kube, node.metadata.name, [CORDON, OUTDATED, SPARE]);
   }

@@ -1,6 +1,11 @@
 import { bootOf } from '../boot/boot.ts';
 import type { Boot } from '../boot/types.ts';
 import { once } from '../core/collections.ts';
+import { SECOND } from '../core/duration.ts';
+import { failure } from '../core/errors.ts';
+import { templateOf } from '../gce/groups.ts';
+import { nameOf } from '../gce/paths.ts';
+import type { InstanceGroupManager } from '../gce/types.ts';
 import { cordonMark, isCordonedByOperator } from '../kube/marks.ts';
 import { isReady, type Node } from '../kube/types.ts';
 import type { Target } from '../machine/draft.ts';
@@ -12,6 +17,9 @@ import { Roster } from './roster.ts';
 import { GroupSize } from './size.ts';
 import type { GroupPlan } from './types.ts';
 import type { Lane } from './window.ts';
+
+/** Between looks at what others have done to a group. */
+const NOTICE_INTERVAL = 10 * SECOND;
 
 /** One group in mid-roll: what its VMs are doing, and its place in the window. */
 export class GroupRoll implements Lane {
@@ -37,8 +45,14 @@ export class GroupRoll implements Lane {
   readonly newSpares = new Set<string>();
 
   /** Not before its turn, so that a canary which fails elsewhere leaves this group as it was. */
-  readonly point = once(() => pointAt(this.roll.session.compute, this.path, this.template));
+  readonly point = once(async () => {
+    await pointAt(this.roll.session.compute, this.path, this.template);
+    this.#lookedAt = this.roll.session.clock.now();
+    this.#isPointed = true;
+  });
   readonly #noSurge?: string;
+  #isPointed = false;
+  #lookedAt = -Infinity;
 
   constructor(
     readonly roll: Roll,
@@ -100,6 +114,26 @@ export class GroupRoll implements Lane {
   take(vm: string): void {
     for (const list of [this.queue, this.arriving]) if (list.includes(vm)) list.splice(list.indexOf(vm), 1);
     this.active.add(vm);
+  }
+
+  /** Respects a resize, and stops at a change of template. Unless `now`, a recent look will do. */
+  async noticeChanges({ now = false } = {}): Promise<void> {
+    const { compute, clock } = this.roll.session;
+    const wasPointed = this.#isPointed;
+    if (!now && (clock.now() - this.#lookedAt < NOTICE_INTERVAL || !(wasPointed || this.record.surge)))
+      return;
+    this.#lookedAt = clock.now();
+    const manager = await compute.get<InstanceGroupManager>(this.path);
+    await this.size.notice(manager);
+    if (!wasPointed || templateOf(manager) === this.template) return;
+    // Whoever asks next is told too.
+    this.#lookedAt = -Infinity;
+    const message = `Something else set the template of ${this.name} to ${nameOf(templateOf(manager))}, in place of ${this.target.body.name}.`;
+    throw failure(
+      'group-changed',
+      message,
+      'Stop what sets it, such as Terraform, and run the same command again.',
+    );
   }
 
   save(): Promise<void> {

@@ -1,18 +1,19 @@
-import { MINUTE } from '../core/duration.ts';
+import { when } from '../core/collections.ts';
+import { SECOND } from '../core/duration.ts';
 import { hasCode } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { FailedOperation } from '../gce/errors.ts';
 import type { Member } from '../gce/groups.ts';
 import { CORDON, cordonMark, isCordonedByOperator, OUTDATED } from '../kube/marks.ts';
-import { deleteNode } from '../kube/nodes.ts';
+import { NODES } from '../kube/nodes.ts';
 import { bootId, kubeletVersion, type Node } from '../kube/types.ts';
 import { cordon, markSpare, passCordonOn, unmark } from '../machine/cordon.ts';
-import { destroy, type Victim } from '../machine/destroy.ts';
+import { deleteNode, destroy, type Victim } from '../machine/destroy.ts';
 import { Drain } from '../machine/drain.ts';
 import { runHook } from '../machine/hooks.ts';
 import { revise } from '../session/session.ts';
-import { awaitNewBoot } from './arrival.ts';
+import { Arrival } from './arrival.ts';
 import type { GroupRoll } from './group.ts';
 
 /** One VM and its Node, and the steps that they go through. Each looks before it acts, so each can be run again. */
@@ -20,6 +21,8 @@ export class Machine {
   readonly name: string;
   /** The boot that is being replaced. */
   #oldBoot?: string;
+  /** An earlier run had begun on it, so its VM may be on its way out already. */
+  #wasBegun = false;
 
   constructor(
     private readonly group: GroupRoll,
@@ -37,8 +40,9 @@ export class Machine {
   }
 
   /** `template` is where it is going, or empty if it is only leaving. If the drain fails, the node goes back into service. */
-  async drain(template: string): Promise<Drain> {
+  async drain(template: string, { outlastsFailures = false } = {}): Promise<Drain> {
     const { group, session, node } = this;
+    this.#wasBegun = cordonMark(node) !== undefined;
     const drain = new Drain(session, this.member.path, {
       template,
       node: node?.metadata.name,
@@ -48,15 +52,13 @@ export class Machine {
       deletesUnready: group.record.state === 'rolling-back',
       onCordon: (cordoned) => this.#noteCordon(cordoned),
     });
-    const signal = AbortSignal.any([session.signal, group.roll.halted.signal]);
+    const signal = AbortSignal.any([session.signal, ...when(!outlastsFailures, group.roll.halted.signal)]);
     try {
       await drain.start(revise(session, { signal }));
       signal.throwIfAborted();
       return drain;
     } catch (error) {
-      // If an earlier run had begun on it, its VM may be on its way out already.
-      if (!cordonMark(node) || hasCode(error, 'blocked')) await drain.undo();
-      throw error;
+      return this.#backInService(drain, error);
     }
   }
 
@@ -77,20 +79,26 @@ export class Machine {
       recreate: true,
       drain,
       exceptions: ['no-node'],
+      precondition: () => group.noticeChanges(),
     };
-    await orBackInService(drain, destroy(session, victim));
-    this.#oldBoot = bootId(drain.node);
+    await destroy(session, victim).catch((error: unknown) => this.#backInService(drain, error));
+    this.#oldBoot = cordonMark(drain.node)?.bootId;
     group.roster.forgetFailure(name);
     await this.#noteFailed(false);
-    const old = this.node;
-    if (old && bootId(old) === this.#oldBoot && group.boot.mustDeleteNode?.(old))
-      await deleteNode(session.kube, old);
+    // After a reply that was long in coming, the Node may be the new VM's already.
+    const old =
+      drain.node && group.boot.mustDeleteNode?.(drain.node)
+        ? await session.kube.find<Node>(`${NODES}/${drain.node.metadata.name}`)
+        : undefined;
+    if (old && bootId(old) === this.#oldBoot) await deleteNode(session, old);
   }
 
-  async awaitNewBoot(): Promise<void> {
+  /** False if it came up from another template, and so is still outdated. */
+  async awaitNewBoot(): Promise<boolean> {
     try {
-      const node = await awaitNewBoot(this.group, this.name, this.#oldBoot);
-      this.#tell(`Ready at ${kubeletVersion(node)}`);
+      const node = await new Arrival(this.group, this.name, this.#oldBoot).wait();
+      this.#tell(node ? `Ready at ${kubeletVersion(node)}` : 'came up from another template');
+      return node !== undefined;
     } catch (error) {
       if (hasCode(error, 'never-joined')) await this.#noteFailed(true);
       throw error;
@@ -114,9 +122,12 @@ export class Machine {
     const formerUid = this.group.record.cordoned[this.name];
     if (formerUid !== undefined) await passCordonOn(this.session.kube, name, formerUid);
     // The window is worked out from the watch, which must not still count this node as out.
-    const wait = { what: `${name} to be back in service`, timeoutMs: 5 * MINUTE, eager: true };
-    await waitFor(this.session, wait, () =>
-      cordonMark(this.node) ? new Pending('our cordon still shows') : undefined,
+    const { watch } = this.group.roll;
+    const isShown = () => (cordonMark(this.node) ? new Pending('our cordon still shows') : undefined);
+    await waitFor(
+      this.session,
+      { what: `${name} to be back in service`, timeoutMs: 5 * SECOND, eager: true },
+      (isLast) => (isLast ? watch.catchUp() : isShown()),
     );
   }
 
@@ -124,21 +135,38 @@ export class Machine {
     if (this.node) await markSpare(this.session.kube, this.node.metadata.name, this.group.record);
   }
 
-  /** The VM first: while it runs, deleting its Node would only hide it. */
-  async delete(drain: Drain): Promise<void> {
+  /** The VM first: while it runs, deleting its Node would only hide it. False if the group has no surge left to give up. */
+  async delete(drain: Drain): Promise<boolean> {
     const { group, session } = this;
-    await orBackInService(drain, group.size.shrink(this.member, drain));
+    if (
+      !(await group.size
+        .shrink(this.member, drain)
+        .catch((error: unknown) => this.#backInService(drain, error)))
+    ) {
+      await this.restoreScheduling();
+      return false;
+    }
+
     await group.roster.refresh();
     const wait = {
       what: `${this.name} to be deleted`,
       timeoutMs: session.spec.upgrade.bootTimeout,
       intervalMs: 50,
     };
-    await waitFor(session, wait, () =>
-      group.roster.follow().lists(this.name) ? new Pending('its group still lists it') : undefined,
-    );
-    if (this.node) await deleteNode(session.kube, this.node);
+    await waitFor(session, wait, async (isLast) => {
+      if (isLast) await group.roster.refresh();
+      return group.roster.follow().lists(this.name) ? new Pending('its group still lists it') : undefined;
+    });
+    const node = drain.node ?? this.node;
+    if (node) await deleteNode(session, node);
     this.#tell('deleted');
+    return true;
+  }
+
+  /** The id of a failed request goes with the cordon, so a rerun asks again. */
+  async #backInService(drain: Drain, error: unknown): Promise<never> {
+    if (!this.#wasBegun || error instanceof FailedOperation || hasCode(error, 'blocked')) await drain.undo();
+    throw error;
   }
 
   /** An operator may have cordoned or uncordoned it since the plan, and our annotation may go with the Node. */
@@ -161,15 +189,5 @@ export class Machine {
 
   #tell(message: string): void {
     say(this.session, this.name, message);
-  }
-}
-
-/** A failed operation has left the VM as it was. Its id goes with the cordon, so a rerun asks again. */
-async function orBackInService(drain: Drain, request: Promise<void>): Promise<void> {
-  try {
-    await request;
-  } catch (error) {
-    if (error instanceof FailedOperation || hasCode(error, 'blocked')) await drain.undo();
-    throw error;
   }
 }

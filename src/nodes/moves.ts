@@ -1,53 +1,59 @@
 import { failure, hasCode, messageOf } from '../core/errors.ts';
-import { say } from '../core/report.ts';
+import { orWarn, say } from '../core/report.ts';
 import type { GroupRoll } from './group.ts';
 import { Machine } from './machine.ts';
 import { keepZonesEven, spareToGiveBack } from './victims.ts';
 import type { Move } from './window.ts';
 
-async function replaceInPlace(machine: Machine, group: GroupRoll): Promise<void> {
+// Each step answers whether the VM is now done with. If not, the next pass over the group finds it again.
+
+async function replaceInPlace(machine: Machine, group: GroupRoll): Promise<boolean> {
   const drain = await machine.drain(group.template);
   await machine.recreate(drain);
   // The name comes back, so the old Node can still look Ready: only a new boot proves anything.
-  await putInService(machine, group);
+  return putInService(machine, group);
 }
 
-async function putInService(machine: Machine, group: GroupRoll): Promise<void> {
-  await machine.awaitNewBoot();
-  await machine.passHook();
+async function putInService(machine: Machine, group: GroupRoll): Promise<boolean> {
+  const isNew = await machine.awaitNewBoot();
+  if (isNew) await machine.passHook();
   await machine.restoreScheduling();
-  group.roll.proven.add(group.template);
+  if (isNew) group.roll.proven.add(group.template);
+  return isNew;
 }
 
-async function retire(machine: Machine, group: GroupRoll): Promise<void> {
-  const drain = await machine.drain('');
-  await machine.delete(drain);
-  group.spares--;
+async function retire(
+  machine: Machine,
+  group: GroupRoll,
+  options?: { outlastsFailures: boolean },
+): Promise<boolean> {
+  const drain = await machine.drain('', options);
+  const isDeleted = await machine.delete(drain);
+  if (isDeleted) group.spares--;
+  return isDeleted;
 }
 
 /** A VM that is already on its way: one of our surge, or one that an earlier run asked for. */
-async function admit(machine: Machine, group: GroupRoll): Promise<void> {
+async function admit(machine: Machine, group: GroupRoll): Promise<boolean> {
   const isSpare = group.newSpares.delete(machine.name);
   try {
-    await putInService(machine, group);
+    const isNew = await putInService(machine, group);
+    if (group.spares > 0) await machine.markAsSpare();
+    return isNew;
   } catch (error) {
-    if (isSpare && hasCode(error, 'vanished')) await forgiveSpare(group);
-    // A surge VM that never served is taken away again, which leaves the group as it was.
+    // A surge VM that failed is taken away again, which leaves the group as it was.
     if (
       isSpare &&
       group.spares > group.retiring &&
       hasCode(error, 'never-joined', 'stockout', 'quota', 'rejected', 'forbidden')
     ) {
-      await retire(machine, group);
+      const remedy = 'The surge VM was kept. `kuberoll abort` takes it away.';
+      await orWarn(group.roll.session, 'not-tidied', remedy, () =>
+        retire(machine, group, { outlastsFailures: true }),
+      );
     }
     throw error;
   }
-  if (group.spares > 0) await machine.markAsSpare();
-}
-
-async function forgiveSpare(group: GroupRoll): Promise<void> {
-  group.spares--;
-  await group.size.forgive();
 }
 
 async function surge(group: GroupRoll, count: number): Promise<void> {
@@ -72,7 +78,14 @@ export function perform(move: Move<GroupRoll>): Promise<void> {
     return occupying(group, { busy: move.count }, () => group.point().then(() => surge(group, move.count)));
   }
   const vm = move.kind === 'repay' ? spareToGiveBack(group) : move.vm;
-  if (!vm) return forgiveSpare(group);
+  if (!vm)
+    return Promise.reject(
+      failure(
+        'resized',
+        `${group.name} has no VM left to take its surge back from.`,
+        'Check its size, and run the same command again.',
+      ),
+    );
   const retiring = move.kind === 'retire' || move.kind === 'repay' ? 1 : 0;
   return occupying(group, { vm, retiring }, async () => {
     // Giving a spare back needs no template, and an abort must not set one.
@@ -104,15 +117,18 @@ async function onMachine(kind: keyof typeof STEPS | 'repay', group: GroupRoll, v
   try {
     const member = group.roster.get(vm);
     if (!member) throw failure('vanished', `${vm} has left ${group.name}.`);
-    await STEPS[kind === 'repay' ? 'retire' : kind](new Machine(group, member), group);
-    if (isOutdated) outcome.replaced.push(vm);
+    const isDone = await STEPS[kind === 'repay' ? 'retire' : kind](new Machine(group, member), group);
+    if (isOutdated && isDone) outcome.replaced.push(vm);
   } catch (error) {
     if (await hasVanished(group, vm, error)) {
       say(session, vm, 'gone: something else removed it');
       if (isOutdated) outcome.gone.push(vm);
-    } else if (isOutdated && hasCode(error, 'blocked') && session.spec.upgrade.onBlocked === 'defer') {
+      await group.size.reconcile();
+    } else if (kind !== 'admit' && hasCode(error, 'blocked') && session.spec.upgrade.onBlocked === 'defer') {
       say(session, vm, `deferred. ${messageOf(error)}`);
       outcome.deferred.push({ name: vm, reason: messageOf(error) });
+      // Its surge stays until a later run, so this one does not try to give it up again.
+      if (kind === 'repay') group.retiring++;
     } else throw error;
   }
 }

@@ -20,8 +20,7 @@ export function knownRecord(group: Group, journal: Journal, nodes: NodeIndex): G
 }
 
 /** A record of a surge may be ahead of the resize, or behind a deletion. The group's size settles it. */
-function stillOwed({ manager }: Pick<Group, 'manager'>, surge: GroupRecord['surge']): GroupRecord['surge'] {
-  const size = manager.targetSize ?? 0;
+export function surgeLeft(size: number, surge: GroupRecord['surge']): GroupRecord['surge'] {
   const spares = surge ? Math.min(surge.spares, size - surge.size) : 0;
   return spares > 0 ? { size: size - spares, spares } : undefined;
 }
@@ -62,7 +61,7 @@ export function carriedOver(group: Group, known: GroupRecord | undefined, nodes:
     group.members.some((member) => member.name === name && nodes.of(member.path)?.metadata.uid !== uid),
   );
   return {
-    surge: stillOwed(group, open?.surge),
+    surge: surgeLeft(group.manager.targetSize ?? 0, open?.surge),
     restore: { ...known?.restore },
     cordoned: Object.fromEntries([...forgotten, ...cordoned]),
     failed: known?.failed ?? [],

@@ -1,4 +1,4 @@
-import { inTurn } from '../core/collections.ts';
+import { coalesced } from '../core/collections.ts';
 import { SECOND } from '../core/duration.ts';
 import type { KuberollError } from '../core/errors.ts';
 import { isLeaving, listMembers, type Member } from '../gce/groups.ts';
@@ -10,10 +10,9 @@ const SIGHTINGS_OF_A_FAILURE = 3;
 
 /** A group's members, listed once for all the nodes that are waiting on them. */
 export class Roster {
-  readonly #inTurn = inTurn();
   readonly #sightings = new Map<string, number>();
   #members = new Map<string, Member>();
-  #queued?: Promise<void>;
+
   #following = false;
   #failure?: { error: unknown };
 
@@ -54,16 +53,12 @@ export class Roster {
     this.#sightings.delete(name);
   }
 
-  /** Resolves after a listing that began after this call. Callers who arrive together share it. */
-  refresh(): Promise<void> {
-    return (this.#queued ??= this.#inTurn(async () => {
-      this.#queued = undefined;
-      const members = await listMembers(this.session.compute, this.group);
-      this.#members = new Map(members.map((member) => [member.name, member]));
-      for (const { name, failure } of members)
-        this.#sightings.set(name, failure ? (this.#sightings.get(name) ?? 0) + 1 : 0);
-    }));
-  }
+  readonly refresh = coalesced(async () => {
+    const members = await listMembers(this.session.compute, this.group);
+    this.#members = new Map(members.map((member) => [member.name, member]));
+    for (const { name, failure } of members)
+      this.#sightings.set(name, failure ? (this.#sightings.get(name) ?? 0) + 1 : 0);
+  });
 
   /** For a poll: sees to it that another listing is on its way, without waiting for it. */
   follow(): this {

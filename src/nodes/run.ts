@@ -1,8 +1,8 @@
+import { when } from '../core/collections.ts';
 import { failure, hasCode } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
 import { CORDON, OUTDATED, SPARE } from '../kube/marks.ts';
 import { NodeWatch } from '../kube/node-watch.ts';
-import { isReady } from '../kube/types.ts';
 import { pointBack, resumeResizing } from '../machine/group-settings.ts';
 import { cleanUp, type LockedRun, revise } from '../session/session.ts';
 import { isUnfinished } from '../state/progress.ts';
@@ -11,7 +11,9 @@ import { dispatch } from './dispatch.ts';
 import { close, deleteSpentTemplates, removeMarks, removeStrays } from './end.ts';
 import { GroupRoll } from './group.ts';
 import type { NodesOutcome, Roll } from './roll.ts';
+import { awaitRecreations, awaitRepairs } from './settle.ts';
 import type { NodePlan } from './types.ts';
+import { lookAgain, verify } from './verify.ts';
 
 const FINAL_STATE = { upgrade: 'done', rollback: 'rolled-back', abort: 'aborted' } as const;
 const MOST_PASSES = 4;
@@ -53,7 +55,7 @@ export async function rollNodes(locked: LockedRun, plan: NodePlan): Promise<Node
         return group;
       }),
     );
-    await (plan.kind === 'abort' ? giveSparesBack(roll, groups) : replaceOutdated(roll, groups));
+    await (plan.kind === 'abort' ? giveSparesBack(roll, groups) : replaceOutdated(roll, groups, plan));
     await finish(roll, groups, plan);
     return roll.outcome;
   } catch (error) {
@@ -72,9 +74,8 @@ export async function rollNodes(locked: LockedRun, plan: NodePlan): Promise<Node
 }
 
 /** Until a fresh look finds nothing left: a VM may have been added from the old template meanwhile. */
-async function replaceOutdated(roll: Roll, groups: GroupRoll[]): Promise<void> {
+async function replaceOutdated(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<void> {
   for (let pass = 0; ; pass++) {
-    if (pass > 0) await roll.watch.catchUp();
     const stock = await Promise.all(groups.map(takeStock));
     if (pass > 0 && !stock.includes(true)) return;
     const left = groups.flatMap(({ queue }) => queue);
@@ -86,13 +87,16 @@ async function replaceOutdated(roll: Roll, groups: GroupRoll[]): Promise<void> {
       );
     }
     await dispatch(roll, groups);
-    await Promise.all(groups.map((group) => group.point().then(() => group.roster.refresh())));
+    await Promise.all(groups.map((group) => group.point()));
+    await awaitRepairs(roll, groups, plan);
+    await lookAgain(roll, groups);
     // A busy autoscaler always has a VM on its way.
     if (pass >= MOST_PASSES) return;
   }
 }
 
 async function giveSparesBack(roll: Roll, groups: GroupRoll[]): Promise<void> {
+  await awaitRecreations(roll, groups);
   // First, so that a spare's pods have somewhere to go.
   await Promise.all(groups.map((group) => removeMarks(group, [CORDON, OUTDATED])));
   await roll.watch.catchUp();
@@ -104,13 +108,15 @@ async function finish(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<
   await roll.watch.catchUp();
   for (const group of groups) {
     const members = group.roster.names();
-    outcome.down.push(...members.filter((vm) => !isReady(group.nodeOf(vm))));
-    if (outcome.deferred.some(({ name }) => members.includes(name))) await removeMarks(group, [SPARE]);
+
+    if (outcome.deferred.some(({ name }) => members.includes(name)))
+      await removeMarks(group, when(!group.record.surge, SPARE));
     else await close(group, FINAL_STATE[plan.kind]);
   }
   await removeStrays(roll, groups);
   await resumeIdleGroups(session, plan);
   if (plan.managesTemplates && outcome.deferred.length === 0) await deleteSpentTemplates(session, plan);
+  await verify(roll, groups, plan.kind);
   await plan.journal.save(session.store);
 }
 

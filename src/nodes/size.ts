@@ -1,6 +1,7 @@
 import { inTurn } from '../core/collections.ts';
-import { failure, hasCode } from '../core/errors.ts';
-import { say } from '../core/report.ts';
+import { SECOND } from '../core/duration.ts';
+import { failure } from '../core/errors.ts';
+import { say, warn } from '../core/report.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { counted } from '../core/words.ts';
 import { FailedOperation } from '../gce/errors.ts';
@@ -11,10 +12,11 @@ import { destroy } from '../machine/destroy.ts';
 import type { Drain } from '../machine/drain.ts';
 import { suspendResizing } from '../machine/group-settings.ts';
 import type { GroupRecord } from '../state/journal.ts';
+import { surgeLeft } from './record.ts';
 import type { Roll } from './roll.ts';
 import type { Roster } from './roster.ts';
 
-const RESIZED = 'resized';
+const MOST_LOST_SURGES = 3;
 
 interface Sized {
   name: string;
@@ -22,22 +24,30 @@ interface Sized {
   record: GroupRecord;
   roster: Roster;
   roll: Roll;
+  spares: number;
+  counted: Set<string>;
   save(): Promise<void>;
 }
 
-/** Changes a group's size, one change at a time, and keeps the record of what is owed. */
+/** Someone else changed the size between our look at it and our request. */
+class Overtaken extends Error {}
+
+/** Changes a group's size, one change at a time, and keeps the record of the size to restore. */
 export class GroupSize {
   /** VMs that this run has deleted. */
   readonly deleted = new Set<string>();
   readonly #inTurn = inTurn();
+  readonly #scaledDown = new Set<string>();
+  #changes = 0;
+  #lostSurges = 0;
 
   constructor(private readonly group: Sized) {}
 
   /**
-   * Adds to the size as it is now, so that what an autoscaler did meanwhile stands, and answers with
-   * the new VMs. `witness` is a Node that will outlast the debt, and so can carry a copy of it.
+   * Adds to the size as it is now, so that what an autoscaler did meanwhile stands, and answers with the new
+   * VMs. The surge is also recorded on `lastNode`, the Node that is replaced last, in case the journal is lost.
    */
-  grow(count: number, witness?: string): Promise<string[]> {
+  grow(count: number, lastNode?: string): Promise<string[]> {
     const {
       name,
       path,
@@ -45,82 +55,160 @@ export class GroupSize {
       roster,
       roll: { session },
     } = this.group;
-    const wait = { what: `${name} to grow`, timeoutMs: session.spec.upgrade.bootTimeout, intervalMs: 100 };
-    return this.#inTurn(async () => {
+    const wait = {
+      what: `${name} to grow`,
+      timeoutMs: session.spec.upgrade.bootTimeout,
+      eager: true,
+      intervalMs: 2 * SECOND,
+    };
+    return this.#change(async () => {
       await suspendResizing(session.compute, path, record.restore);
-      const before = await waitFor(session, wait, () => this.#resizeBy(count, witness));
-      await roster.refresh();
-      return waitFor(session, wait, () => {
-        const added = roster
-          .follow()
-          .names()
-          .filter((vm) => !before.has(vm));
-        return added.length < count ? new Pending('it lists no new member') : added.slice(0, count);
+      const before = await waitFor(session, wait, () => this.#resizeBy(count, lastNode));
+      let wanted = count;
+      return waitFor(session, wait, async () => {
+        await roster.refresh();
+        const added = roster.names().filter((vm) => !before.has(vm));
+        if (added.length < wanted) wanted -= await this.#adopt(await this.#read());
+        return added.length < wanted
+          ? new Pending('it lists no new member')
+          : added.slice(0, Math.max(0, wanted));
       });
     });
   }
 
-  /** Deletes a VM and takes one off the size, which pays for a spare. */
-  shrink({ name, path: vm }: Member, drain: Drain): Promise<void> {
+  /** Deletes a VM and takes one off the size. False if someone else has taken the surge away, so that the VM must stay. */
+  shrink({ name, path: vm }: Member, drain: Drain): Promise<boolean> {
     const {
       path,
       record,
+      roster,
       roll: { session },
     } = this.group;
-    return this.#inTurn(async () => {
+    const precondition = async () => {
+      const size = await this.#read();
+      // An attempt whose reply was lost may have made the difference itself.
+      if (drain.isCommitted && !(await roster.refresh().then(() => roster.get(name)))) return;
+      await this.#adopt(size);
+      if (!record.surge) throw new Overtaken();
+    };
+    return this.#change(async () => {
       await suspendResizing(session.compute, path, record.restore);
       say(session, name, 'deleting');
-      await destroy(session, { path: vm, group: path, drain, exceptions: ['no-node'] });
+      try {
+        await destroy(session, { path: vm, group: path, drain, exceptions: ['no-node'], precondition });
+      } catch (error) {
+        if (!(error instanceof Overtaken)) throw error;
+        drain.isCommitted = false;
+        return false;
+      }
       this.deleted.add(name);
-      await this.#pay();
+      const { size = 0, spares = 1 } = record.surge ?? {};
+      // Until the last, the group's size shows how many are left, and the journal need not.
+      if (spares > 1) record.surge = { size, spares: spares - 1 };
+      else await this.#record(undefined);
+      return true;
     });
   }
 
-  /** Whatever removed one of our surge VMs has paid for it. */
-  forgive(): Promise<void> {
-    return this.#inTurn(() => this.#pay());
+  /** Takes in what others have done to the size. */
+  reconcile(): Promise<unknown> {
+    return this.#change(async () => this.#adopt(await this.#read()));
+  }
+
+  /** The same, if this look at the group calls for it. A change of our own that is under way will see for itself. */
+  async notice({ targetSize = 0 }: InstanceGroupManager): Promise<void> {
+    const { surge } = this.group.record;
+    if (surge && this.#changes === 0 && targetSize !== surge.size + surge.spares) await this.reconcile();
+  }
+
+  #change<T>(work: () => Promise<T>): Promise<T> {
+    this.#changes++;
+    return this.#inTurn(work).finally(() => this.#changes--);
+  }
+
+  async #read(): Promise<number> {
+    return (await this.group.roll.session.compute.get<InstanceGroupManager>(this.group.path)).targetSize ?? 0;
+  }
+
+  /**
+   * What someone added stays, and so does what the cluster autoscaler scaled down. Any other cut, such as
+   * Terraform putting the size back, counts against the surge first. The answer is how many surge VMs it cost.
+   */
+  async #adopt(actual: number): Promise<number> {
+    const { group } = this;
+    const { surge } = group.record;
+    if (!surge || actual === surge.size + surge.spares) return 0;
+    const left = surgeLeft(actual, { ...surge, size: surge.size - (await this.#newlyScaledDown()) });
+    const lost = surge.spares - (left?.spares ?? 0);
+    group.spares -= lost;
+    await this.#record(left);
+    const message = `Something else resized ${group.name} from ${surge.size + surge.spares} to ${actual} during its surge.`;
+    if (lost > 0 && ++this.#lostSurges > MOST_LOST_SURGES) {
+      throw failure(
+        'resized',
+        message,
+        'Stop what keeps resizing it, or replace in place with --max-surge 0, and run again.',
+      );
+    }
+    warn(
+      group.roll.session,
+      'resized',
+      message,
+      `The roll goes on, and will leave it with ${counted(left?.size ?? actual, 'VM')}.`,
+    );
+    return lost;
+  }
+
+  async #newlyScaledDown(): Promise<number> {
+    const { roster, counted: known, roll } = this.group;
+    await roster.refresh();
+    const gone = [...roll.watch.scaledDown]
+      .map((node) => node.replace(/\..*/, ''))
+      .filter((vm) => known.has(vm) && !roster.get(vm) && !this.deleted.has(vm) && !this.#scaledDown.has(vm));
+    for (const vm of gone) this.#scaledDown.add(vm);
+    return gone.length;
   }
 
   /** Answers with the VMs that were there before. */
-  async #resizeBy(count: number, witness?: string): Promise<Set<string> | Pending> {
+  async #resizeBy(count: number, lastNode?: string): Promise<Set<string> | Pending> {
     const { name, path, record, roster, roll } = this.group;
     const { compute, lock } = roll.session;
-    const size = async () => (await compute.get<InstanceGroupManager>(path)).targetSize ?? 0;
-    const [from] = await Promise.all([size(), roster.refresh()]);
+    const from = await this.#read();
+    await this.#adopt(from);
+    // What was scaled down before now is already out of `from`.
+    await this.#newlyScaledDown();
     const before = new Set(roster.names());
     // A size is absolute. Sent after an autoscaler has gone past it, it would delete VMs undrained.
+    let isSent = false;
     const beforeAttempt = async () => {
-      if (![from, from + count].includes(await size())) throw failure(RESIZED, `${name} was resized.`);
+      const size = await this.#read();
+      if (size !== from && !(isSent && size === from + count)) throw new Overtaken();
+      await lock.assertHeld();
+      isSent = true;
     };
 
-    // The debt is recorded before it is made.
+    // The surge is recorded before it is made.
     const earlier = record.surge;
-    const owed = earlier?.spares ?? 0;
-    await this.#record({ size: from - owed, spares: owed + count }, witness);
-    await lock.assertHeld();
+    const spares = earlier?.spares ?? 0;
+    await this.#record({ size: from - spares, spares: spares + count }, lastNode);
     say(roll.session, name, `adding ${counted(count, 'surge VM')}`);
     try {
       await compute.act(path, 'resize', { params: { size: from + count }, beforeAttempt });
       return before;
     } catch (error) {
-      if (hasCode(error, RESIZED) || error instanceof FailedOperation) await this.#record(earlier, witness);
-      if (hasCode(error, RESIZED)) return new Pending('something else keeps resizing it');
+      // An attempt whose reply was lost may have been carried out. The size then tells what is left of it.
+      if (error instanceof Overtaken && isSent) return before;
+      if (error instanceof Overtaken || error instanceof FailedOperation)
+        await this.#record(earlier, lastNode);
+      if (error instanceof Overtaken) return new Pending('something else keeps resizing it');
       throw error;
     }
   }
 
-  async #record(surge: GroupRecord['surge'], witness?: string): Promise<void> {
+  async #record(surge: GroupRecord['surge'], lastNode?: string): Promise<void> {
     const { record, roll } = this.group;
     record.surge = surge;
     await this.group.save();
-    if (witness) await markOutdated(roll.session.kube, witness, record);
-  }
-
-  async #pay(): Promise<void> {
-    const { record } = this.group;
-    const { size = 0, spares = 1 } = record.surge ?? {};
-    // Until the last, the group's size shows how many are left, and the journal need not.
-    if (spares > 1) record.surge = { size, spares: spares - 1 };
-    else await this.#record(undefined);
+    if (lastNode) await markOutdated(roll.session.kube, lastNode, record);
   }
 }

@@ -38,5 +38,9 @@ export function spareToGiveBack(group: GroupRoll): string | undefined {
     if (hasMark(node, SPARE)) return 1;
     return group.roster.get(vm)?.template === group.record.target && !group.isKept(vm) ? 2 : 3;
   };
-  return group.roster.names().sort((a, b) => cost(a) - cost(b))[0];
+  const isDeferred = (vm: string) => group.roll.outcome.deferred.some(({ name }) => name === vm);
+  return group.roster
+    .names()
+    .filter((vm) => !isDeferred(vm))
+    .sort((a, b) => cost(a) - cost(b))[0];
 }

@@ -1,10 +1,12 @@
 import { bootOf } from '../boot/boot.ts';
+import { unique, when } from '../core/collections.ts';
 import { error, warning } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
 import { liveMetadata } from '../gce/metadata.ts';
 import { cordonMark } from '../kube/marks.ts';
 import { isReady } from '../kube/types.ts';
 import type { NodePlan } from '../nodes/types.ts';
+import type { Check } from './impact.ts';
 
 export const checkAutoscalers = ({ groups, limits }: NodePlan) =>
   groups.flatMap(({ group: { name, autoscaler }, noSurge }) => {
@@ -60,3 +62,17 @@ export const checkVersionCarried = ({ groups, kubernetes }: NodePlan) =>
       `Give pool ${group.pool.name} a *.liquid script that uses {{ version }}, or leave the pool out with --pool.`,
     );
   });
+
+/** Only a warning, since the finalizer's controller usually lets go by itself. */
+export const checkNodeFinalizers: Check = ({ drains, rights }) => {
+  const held = drains.filter(
+    ({ node, isPermanent }) =>
+      node.metadata.finalizers?.length && (isPermanent || rights.includes('delete nodes')),
+  );
+  const finalizers = unique(held.flatMap(({ node }) => node.metadata.finalizers ?? []));
+  const message = `${listed(held.map(({ node }) => node.metadata.name))} may have to be deleted as a Node, which ${listed(finalizers)} can hold up.`;
+  return when(
+    held.length > 0,
+    warning('node-finalizers', message, 'The run waits up to five minutes for each, and then stops.'),
+  );
+};

@@ -9,7 +9,13 @@ import { checkCapacity } from './capacity.ts';
 import { checkBarePods, checkEmptyDir, checkLocalVolumes } from './data-loss.ts';
 import { checkBudgets } from './disruption-budgets.ts';
 import { checkExpiry } from './expiry.ts';
-import { checkAutoscalers, checkOverrides, checkOwnGroups, checkVersionCarried } from './groups.ts';
+import {
+  checkAutoscalers,
+  checkNodeFinalizers,
+  checkOverrides,
+  checkOwnGroups,
+  checkVersionCarried,
+} from './groups.ts';
 import { checkHooks } from './hooks.ts';
 import { type Check, findEach, type Impact } from './impact.ts';
 import {
@@ -86,6 +92,7 @@ const CHECKS: Row[] = [
   { run: checkEmptyDir, waivable: ['empty-dir'] },
   { run: checkLocalVolumes, waivable: ['local-volumes'] },
   { run: checkCapacity, waivable: ['capacity'] },
+  { run: checkNodeFinalizers },
   { run: checkDeletionProtection },
   { run: checkDataDisks },
   { run: checkImages },

@@ -17,8 +17,9 @@ import { combine, type Impact } from '../preflight/impact.ts';
 import { assertWaivable, preflight } from '../preflight/registry.ts';
 import { type LockedRun, revise, type Session } from '../session/session.ts';
 import { BucketStore } from '../state/bucket.ts';
-import { expectUnlocked, Lock } from '../state/lock.ts';
+import { expectUnlocked, type Holder, Lock } from '../state/lock.ts';
 import { openCluster } from './open.ts';
+import { expectNoOtherRun, withPresence } from './presence.ts';
 
 export interface Planned {
   impact: Impact;
@@ -88,7 +89,10 @@ export async function runOperation<Plan extends Planned, Applied, Result>(
   const { name, project } = session.spec;
   const proceeds = writes && !options.dryRun;
   // Before the findings: a run that is under way makes a cluster look unwell.
+  const { drains, rights, masters } = plan.impact;
+  const usesKubernetes = drains.length + rights.length > 0 || masters !== undefined;
   if (proceeds) await expectUnlocked(session.store, session.clock.now());
+  if (proceeds && usesKubernetes) await expectNoOtherRun(session);
   operation.show?.(session.spec, plan, findings);
   report(session, findings);
   if (!proceeds) return operation.finish(session, plan);
@@ -96,28 +100,34 @@ export async function runOperation<Plan extends Planned, Applied, Result>(
     throw failure('declined', 'Nothing was changed.');
   }
 
-  const applied = await withLock(session, async (run) => {
+  const applied = await withLock(session, async (run, holder) => {
     // The plan was made without the lock, and its question may have waited an hour for an answer.
     const current = (await cluster.isStale())
       ? undefined
       : await (operation.refresh?.(observe(run), plan) ?? plan);
-    if (current) return operation.apply(run, current);
-    throw failure(
-      'plan-stale',
-      'The cluster has changed since the plan was made.',
-      'Nothing was changed. Run the same command again.',
-    );
+    if (!current)
+      throw failure(
+        'plan-stale',
+        'The cluster has changed since the plan was made.',
+        'Nothing was changed. Run the same command again.',
+      );
+    const apply = (locked: LockedRun) => operation.apply(locked, current);
+    return usesKubernetes ? withPresence(run, holder, apply) : apply(run);
   });
   return operation.finish(session, plan, applied);
 }
 
-async function withLock<T>(session: Session, work: (run: LockedRun) => Promise<T>): Promise<T> {
+async function withLock<T>(
+  session: Session,
+  work: (run: LockedRun, holder: Holder) => Promise<T>,
+): Promise<T> {
   await session.store.prepare();
   // The lock must outlive an interrupt, to be released after it.
   const ended = new AbortController();
   const lock = await Lock.acquire(revise(session, { signal: ended.signal }).store, session, session.command);
   try {
-    return await work(revise({ ...session, lock }, { signal: AbortSignal.any([session.signal, lock.lost]) }));
+    const signal = AbortSignal.any([session.signal, lock.lost]);
+    return await work(revise({ ...session, lock }, { signal }), lock.holder);
   } catch (error) {
     throw lock.lost.aborted ? lock.lost.reason : error;
   } finally {

@@ -9,7 +9,7 @@ import { type DocumentKind, readDocument, writeDocument } from './document.ts';
 import { processTableId } from './process-table.ts';
 import type { Store, StoreReader } from './store.ts';
 
-const holderSchema = z.object({
+export const holderSchema = z.object({
   id: z.string(),
   user: z.string(),
   host: z.string(),
@@ -31,8 +31,8 @@ export const LOCK: DocumentKind<Holder> = {
 };
 
 // The lease outlasts a full round of retries, so a brief outage of Storage does not end a run.
-const LEASE_MS = 120 * SECOND;
-const RENEW_MS = 20 * SECOND;
+export const LEASE_MS = 120 * SECOND;
+export const RENEW_MS = 20 * SECOND;
 
 export function describeHolder({ user, host, pid, command, since }: Holder): string {
   return `${user}@${host} (\`kuberoll ${command}\`, process ${pid}, since ${since})`;
@@ -76,7 +76,7 @@ export class Lock {
   private constructor(
     private readonly store: Store,
     private readonly clock: Runtime['clock'],
-    private holder: Holder,
+    public holder: Holder,
     private generation: string,
   ) {}
 

@@ -124,10 +124,16 @@ function troubles(world) {
     preempt: (name) => stopVm(compute, victim(name)),
     deleteVm: (name) => deleteVm(compute, victim(name)),
     resize: (group, size) => resize(compute, groupNamed(world, group), size),
-    /** As the cluster autoscaler does: the VM and its Node go, and the group shrinks. */
+    /** As the cluster autoscaler does: it taints the Node, the VM and its Node go, and the group shrinks. */
     async scaleAway(name) {
       const group = [...compute.groups.values()].find(({ members }) => members.has(name));
       const member = group.members.get(victim(name).machine.name);
+      for (const { cluster } of world.residences.values()) {
+        const taints =
+          cluster.list('nodes').find(({ metadata }) => metadata.name === name)?.spec.taints ?? [];
+        const taint = { key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' };
+        cluster.patch('nodes', name, { spec: { taints: [...taints, taint] } });
+      }
       deleteMember(compute, group, member);
       setTargetSize(group, group.manager.targetSize - 1);
       await member.work;

@@ -1,6 +1,6 @@
 import { ZONE_LABELS } from './controllers/placement.ts';
 import { minorOf, nodeNameOf, type Machine } from './machine.ts';
-import { isReady, withConditions } from './model/facts.ts';
+import { isReady, timestamp, withConditions } from './model/facts.ts';
 import { hashOf } from './model/names.ts';
 import type { Labels, Node } from './model/objects.ts';
 import type { Store } from './model/store.ts';
@@ -46,7 +46,13 @@ function statusOf(store: Store, { machine, bootId }: Kubelet, former: Node | und
       former?.status.conditions,
       { type: 'MemoryPressure', status: 'False', reason: 'KubeletHasSufficientMemory' },
       { type: 'DiskPressure', status: 'False', reason: 'KubeletHasNoDiskPressure' },
-      { type: 'Ready', status: 'False', reason: 'KubeletNotReady', message: 'container runtime is starting' },
+      {
+        type: 'Ready',
+        status: 'False',
+        reason: 'KubeletNotReady',
+        message: 'container runtime is starting',
+        lastHeartbeatTime: timestamp(store.now()),
+      },
     ),
     nodeInfo: {
       bootID: bootId,
@@ -99,6 +105,7 @@ export function reportReady({ nodes }: Store, nodeName: string): void {
     status: 'True',
     reason: 'KubeletReady',
     message: 'kubelet is posting ready status',
+    lastHeartbeatTime: timestamp(nodes.now()),
   };
   nodes.update(node, { status: { conditions: withConditions(nodes.now(), node.status.conditions, ready) } });
 }

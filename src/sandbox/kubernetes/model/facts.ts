@@ -28,7 +28,7 @@ export const isActive = (pod: Pod): boolean => !isFinished(pod) && !isTerminatin
 export const isHealthy = (pod: Pod): boolean => isReady(pod) && !isTerminating(pod);
 export const isMirror = (pod: Pod): boolean => pod.metadata.annotations?.[MIRROR] !== undefined;
 
-/** The conditions with `changes` in force. A transition time moves only when its status does. */
+/** The conditions with `changes` in force. A transition time moves only when its status does, and a heartbeat only when a kubelet writes. */
 export function withConditions(
   now: number,
   conditions: Condition[] = [],
@@ -38,7 +38,12 @@ export function withConditions(
   for (const change of changes) {
     const former = byType.get(change.type);
     const lastTransitionTime = former?.status === change.status ? former.lastTransitionTime : timestamp(now);
-    byType.set(change.type, { ...change, lastTransitionTime });
+    const lastHeartbeatTime = change.lastHeartbeatTime ?? former?.lastHeartbeatTime;
+    byType.set(change.type, {
+      ...change,
+      lastTransitionTime,
+      ...(lastHeartbeatTime && { lastHeartbeatTime }),
+    });
   }
   return [...byType.values()];
 }

@@ -1,0 +1,47 @@
+import { when } from '../core/collections.ts';
+import { failure } from '../core/errors.ts';
+import { listed } from '../core/words.ts';
+import { isMarked } from '../kube/marks.ts';
+import { isReady } from '../kube/types.ts';
+import type { GroupRoll } from './group.ts';
+import { standingOf } from './progress.ts';
+import type { Roll } from './roll.ts';
+import type { NodePlan } from './types.ts';
+
+/** Reads the groups and the Nodes afresh. */
+export async function lookAgain({ watch }: Roll, groups: GroupRoll[]): Promise<void> {
+  await Promise.all([
+    watch.catchUp(),
+    ...groups.flatMap((group) => [group.roster.refresh(), group.noticeChanges({ now: true })]),
+  ]);
+}
+
+/** The last thing that a roll does before it says "done". Nodes that are only down make its result partial. */
+export async function verify(roll: Roll, groups: GroupRoll[], kind: NodePlan['kind']): Promise<void> {
+  const { outcome, watch } = roll;
+  await lookAgain(roll, groups);
+  const isDeferred = (vm: string) => outcome.deferred.some(({ name }) => name === vm);
+  const problems = groups.flatMap((group) => {
+    const { name, roster, record, target } = group;
+    outcome.down.push(...roster.names().filter((vm) => !isReady(group.nodeOf(vm))));
+    const isClosed = !roster.names().some(isDeferred);
+    const outdated = kind === 'abort' ? [] : standingOf(roster.members(), watch.nodes, target, []).outdated;
+    const lists = {
+      'not from the new template, or not at its version': outdated
+        .map((member) => member.name)
+        .filter((vm) => !isDeferred(vm)),
+      'still annotated by this run': roster.names().filter((vm) => isClosed && isMarked(group.nodeOf(vm))),
+      'being deleted as a Node': roster.names().filter((vm) => group.nodeOf(vm)?.metadata.deletionTimestamp),
+    };
+    return [
+      ...when(isClosed && record.surge, `${name} still has a surge VM`),
+      ...Object.entries(lists).flatMap(([state, vms]) =>
+        when(vms.length > 0, `${listed(vms)} of ${name} ${vms.length > 1 ? 'are' : 'is'} ${state}`),
+      ),
+    ];
+  });
+  if (problems.length === 0) return;
+  const remedy =
+    'Something else may have changed the group. See `kuberoll status`, and run the same command again.';
+  throw failure('not-verified', `The ${kind} did not end as it should: ${problems.join('; ')}.`, remedy);
+}
