@@ -23,6 +23,20 @@ export function waysOn({ command, instead = [] }: UnfinishedRun): string {
 export const unfinishedError = (run: UnfinishedRun) =>
   failure('unfinished', `${run.what} is unfinished.`, waysOn(run));
 
+/** For a cluster file that still describes what a stopped upgrade is leaving. */
+export const wouldUndo = (what: string) =>
+  failure(
+    'unfinished',
+    `This would undo the stopped upgrade of ${what}.`,
+    `To carry on, run it with the cluster file that it was begun with, or with none. To go back, run \`${ROLLBACK}\`. To stay as you are, run \`${ABORT}\`.`,
+  );
+
+/** The command with which this user can carry a stopped upgrade on. */
+export async function upgradeCommand({ spec, journal }: Cluster): Promise<string | undefined> {
+  const { command, commandWithoutFile = command } = (await journal()).content.upgrade ?? {};
+  return spec.file ? command : commandWithoutFile;
+}
+
 /** Those that concern the whole cluster, the most pressing first. */
 export async function unfinishedRuns(cluster: Cluster): Promise<UnfinishedRun[]> {
   const { upgrade, removal, restore } = (await cluster.masterRecord()).content;
@@ -43,8 +57,7 @@ export async function unfinishedRuns(cluster: Cluster): Promise<UnfinishedRun[]>
     });
   }
   if (upgrade?.state === 'rolling') {
-    const command =
-      (await unless(['bad-state'], cluster.journal()))?.content.upgrade?.command ?? 'kuberoll upgrade -M';
+    const command = (await unless(['bad-state'], upgradeCommand(cluster))) ?? 'kuberoll upgrade -M';
     runs.push({
       kind: 'masters-upgrade',
       what: 'An upgrade of the masters',
@@ -73,11 +86,16 @@ export async function unfinishedRuns(cluster: Cluster): Promise<UnfinishedRun[]>
 /** The roll of one of these groups, which are paths, if the journal has it as unfinished. */
 export async function unfinishedRoll(cluster: Cluster, groups: string[]): Promise<UnfinishedRun | undefined> {
   if (groups.length === 0) return undefined;
-  const { groups: records, upgrade } = (await cluster.journal()).content;
+  const { groups: records } = (await cluster.journal()).content;
   const path = groups.find((group) => isUnfinished(records[group]));
   if (!path) return undefined;
   const what = `A roll of ${nameOf(path)}`;
   return records[path]?.state === 'rolling'
-    ? { kind: 'nodes', what, command: upgrade?.command ?? 'kuberoll upgrade -N', instead: [ROLLBACK, ABORT] }
+    ? {
+        kind: 'nodes',
+        what,
+        command: (await upgradeCommand(cluster)) ?? 'kuberoll upgrade -N',
+        instead: [ROLLBACK, ABORT],
+      }
     : { kind: 'nodes', what, command: ROLLBACK, instead: [ABORT] };
 }

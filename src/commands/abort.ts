@@ -6,12 +6,13 @@ import { when } from '../core/collections.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { templateOf } from '../gce/groups.ts';
 import { hasApi } from '../kube/nodes.ts';
+import { isMadeFrom } from '../machine/body.ts';
 import { abortMasters } from '../masters/abort.ts';
 import { nothingRolled, rollNodes } from '../nodes/run.ts';
 import { planNodeAbort } from '../nodes/undo.ts';
 import { combine } from '../preflight/impact.ts';
 import { type Operation, runOperation } from '../run/runner.ts';
-import { closeUpgrade, storeApplied } from '../run/stored-spec.ts';
+import { closeUpgrade, storeApplied, storeRolledBack } from '../run/stored-spec.ts';
 import type { LockedRun } from '../session/session.ts';
 import type { MasterRecord } from '../state/masters.ts';
 import { type PlannedRoll, planRoll, type Rolled, rollOperation, type RollResult } from './roll.ts';
@@ -51,6 +52,7 @@ async function planAbort(cluster: Cluster, pools?: string[]): Promise<PlannedAbo
 
 async function applyAbort(run: LockedRun, { stopped, nodes, nodesLater }: PlannedAbort): Promise<Rolled> {
   const masters = stopped ? await abortMasters(run, stopped.record, stopped.masters) : { replaced: [] };
+  if (stopped && nodesLater) await recordMasters(run, stopped.record);
   const plan = nodesLater && (await hasApi(run.kube)) ? await nodesLater(observe(run)) : nodes;
   const outcome = plan ? await rollNodes(run, plan) : nothingRolled();
   // A group that stays on the new template makes its VMs with the new settings.
@@ -64,4 +66,20 @@ async function applyAbort(run: LockedRun, { stopped, nodes, nodesLater }: Planne
     nodes: outcome,
     isPartial: stopped?.record.content.upgrade?.masters.some(({ failed }) => failed),
   };
+}
+
+/** Where the masters all ended on one side, `up` and an upgrade with no file must go on from that side. */
+async function recordMasters(run: LockedRun, record: MasterRecord): Promise<void> {
+  const { upgrade } = record.content;
+  if (!upgrade) return;
+  const masters = await observe(run).masters();
+  const areOn = (side: 'former' | 'target') =>
+    upgrade.masters.every((entry) =>
+      masters.some(({ path, vm }) => path === entry.path && isMadeFrom(vm, entry[side])),
+    );
+  upgrade.reachedTarget = areOn('target');
+  await record.save(run.store);
+  const roles = { masters: true, pools: [] };
+  if (upgrade.reachedTarget) await storeApplied(run, roles);
+  else if (areOn('former')) await storeRolledBack(run, roles);
 }

@@ -1,7 +1,7 @@
 import { observe } from '../cluster/cluster.ts';
 import type { KubernetesView } from '../cluster/kubernetes.ts';
 import { located, type Master } from '../cluster/masters.ts';
-import { unfinishedRoll, unfinishedRuns, waysOn } from '../cluster/unfinished.ts';
+import { unfinishedRoll, unfinishedRuns, upgradeCommand, waysOn } from '../cluster/unfinished.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { byName, uniqueBy } from '../core/collections.ts';
 import type { Runtime } from '../core/runtime.ts';
@@ -81,7 +81,7 @@ export async function status(options: StatusOptions, runtime: Runtime): Promise<
     nodes,
     unfinished,
     stopped: stopped && `${stopped.what} is unfinished. ${waysOn(stopped)}`,
-    resume: run?.command ?? survey?.journal.content.upgrade?.command,
+    resume: run?.command ?? (await upgradeCommand(cluster)),
     lockedBy: holder && isAlive(holder, runtime.clock.now()) ? describeHolder(holder) : undefined,
   };
 }

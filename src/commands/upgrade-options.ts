@@ -1,13 +1,14 @@
 import type { KubeUpOptions } from '../boot/releases.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import type { Spec, SpecOptions } from '../config/spec.ts';
 import { VARIABLES } from '../config/variables.ts';
 import { when } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
-import type { Environment } from '../core/runtime.ts';
 import { ROLLED_SETTINGS } from '../machine/settings.ts';
 import type { MasterOptions } from '../masters/plan.ts';
 import type { NodeScope } from '../nodes/plan.ts';
 import { shellQuote } from '../shell/quote.ts';
+import type { Intent } from '../state/journal.ts';
 
 export interface PlanOptions extends SpecOptions, NodeScope, MasterOptions {
   /** Default: masters, then nodes. `templates` only makes the nodes' templates. */
@@ -40,13 +41,18 @@ export function assertCompatible(options: PlanOptions): void {
   if (clash) throw failure('bad-flags', clash);
 }
 
+export const mirrorsOf = ({ registry, downloads }: Spec) => JSON.stringify([registry?.host, downloads]);
+
 /** Whether the command line or a variable says what the templates are to be. */
 export function isDeliberate(
   { version, refreshImage, metadataFromFile, kubeUp }: PlanOptions,
-  env: Environment,
+  { env, spec }: Cluster,
+  intent?: Intent,
 ): boolean {
+  // A mirror's variable is often set for good, so it asks for something only if it has changed.
+  const ofMirrors = when(intent?.mirrors !== mirrorsOf(spec), 'registry', 'downloads');
   const isOfTemplates = (key: string) =>
-    [...ROLLED_SETTINGS, 'metadata', 'nodeLabels', 'registry', 'downloads'].includes(key.replace(/.*\./, ''));
+    [...ROLLED_SETTINGS, 'metadata', 'nodeLabels', ...ofMirrors].includes(key.replace(/.*\./, ''));
   return Boolean(
     version ||
     refreshImage ||
@@ -59,7 +65,7 @@ export function isDeliberate(
 /** The command with which anyone can carry this run on. Without a cluster file, its target is on record. */
 export function resumeCommand(
   { only, pools = [], toGroupTemplate }: PlanOptions,
-  { file }: Spec,
+  file?: string,
   version?: string,
 ): string {
   const word = (text: string) => (/^[\w./+-]+$/.test(text) ? text : shellQuote(text));

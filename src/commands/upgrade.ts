@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { openReleases } from '../boot/releases.ts';
 import { type Cluster, observe } from '../cluster/cluster.ts';
 import type { Code } from '../core/codes.ts';
@@ -18,7 +19,7 @@ import { combine } from '../preflight/impact.ts';
 import { impactOfNodes, impactOfTemplates } from '../preflight/impact/nodes.ts';
 import { preflight } from '../preflight/registry.ts';
 import { type Operation, planOperation, runOperation } from '../run/runner.ts';
-import { storeApplied, storePending } from '../run/stored-spec.ts';
+import { isAllStored, storeApplied, storePending } from '../run/stored-spec.ts';
 import type { LockedRun } from '../session/session.ts';
 import { hooksOf } from '../state/journal.ts';
 import type { UpgradeRecord } from '../state/masters.ts';
@@ -37,6 +38,7 @@ import {
   assertCompatible,
   includesMasters,
   isDeliberate,
+  mirrorsOf,
   type PlanOptions,
   resumeCommand,
 } from './upgrade-options.ts';
@@ -102,6 +104,7 @@ function upgradeOperation(
           const findings = await preflight(combine(await impactOfNodes(cluster, nodes)), cluster);
           shared.show(run.spec, { version, nodes }, findings);
           report(run, findings);
+          await storePending(run, rolesOf({ nodes }));
           return nodes;
         });
       return rollBoth(run, parts, storeApplied, later);
@@ -119,11 +122,12 @@ function upgradeOperation(
 }
 
 async function planUpgrade(cluster: Cluster, options: PlanOptions): Promise<PlannedRoll> {
-  const { spec, env, cwd } = cluster;
+  const { spec, cwd } = cluster;
   const { only, refreshImage } = options;
   const releases = await openReleases(cluster, options.kubeUp);
   const { version } = releases;
-  const deliberate = isDeliberate(options, env);
+  const intent = only === 'templates' ? undefined : (await cluster.journal()).content.upgrade;
+  const deliberate = isDeliberate(options, cluster, intent);
   const drafting: Drafting = {
     cluster,
     releases,
@@ -145,7 +149,8 @@ async function planUpgrade(cluster: Cluster, options: PlanOptions): Promise<Plan
   if (!plane || (plane.masters.length === 0 && !only)) {
     return planRoll(cluster, { version, nodes: await planNodes(cluster) }, when(plane, NO_MASTERS));
   }
-  const masters = await planMasterUpgrade(drafting, plane, { ...options, withNodes: !only });
+  const wish = { ...options, withNodes: !only, carriesOn: deliberate ? undefined : intent };
+  const masters = await planMasterUpgrade(drafting, plane, wish);
   if (only) return planRoll(cluster, { version, masters });
   const together = async (now: Cluster) =>
     asOneUpgrade(masters?.upgrade ?? plane.record.content.upgrade, await planNodes(now));
@@ -171,7 +176,10 @@ async function recordIntent(run: LockedRun, parts: PlannedRoll, options: PlanOpt
   const { nodes, nodesLater } = parts;
   const journal = nodes?.journal ?? (await observe(run).journal());
   const earlier = journal.content.upgrade;
-  const version = parts.version ?? earlier?.version;
+  // Not `parts.version` first: a cluster file may still name the version that is being left.
+  const targetVersion = parts.masters?.upgrade.masters[0]?.version ?? nodes?.groups[0]?.target.version;
+  const version = (parts.version && (targetVersion ?? parts.version)) ?? earlier?.version;
+  const masters = parts.masters?.upgrade.startedAt ?? earlier?.masters;
   const groups = nodesLater ? await observe(run).groups() : [];
   const targets = {
     ...Object.fromEntries(groups.map(({ path }) => [path, ''])),
@@ -184,10 +192,20 @@ async function recordIntent(run: LockedRun, parts: PlannedRoll, options: PlanOpt
   // A run for the masters alone leaves what an earlier one asked for the nodes.
   if (options.only !== 'masters' || !earlier) {
     const hooks = options.only === 'masters' ? [] : (inherited?.hooks ?? hooksOf(spec.upgrade));
-    const command = inherited?.hooks.length ? inherited.command : resumeCommand(options, spec, version);
-    journal.content.upgrade = { command, version, hooks, targets };
+    const isCarriedOn =
+      inherited &&
+      (hooks.length > 0 || isDeepStrictEqual([inherited.version, inherited.targets], [version, targets]));
+    const command = isCarriedOn ? inherited.command : resumeCommand(options, spec.file, version);
+    const needsFile = hooks.length > 0 || !(await isAllStored(run));
+    const commandWithoutFile = needsFile ? undefined : resumeCommand(options);
+    const mirrors = mirrorsOf(spec);
+    journal.content.upgrade = { command, commandWithoutFile, version, mirrors, masters, hooks, targets };
   }
   await journal.save(run.store);
-  const roles = rolesOf(parts);
-  await storePending(run, { ...roles, pools: [...roles.pools, ...groups.map(({ pool }) => pool.name)] });
+  // What is only carried on, or not planned yet, stays as the run that began it stored it.
+  const unplanned = groups.filter(({ path }) => !earlier?.targets[path]).map(({ pool }) => pool.name);
+  await storePending(run, {
+    masters: Boolean(parts.masters?.templates.length),
+    pools: [...rolesOf(parts).pools, ...unplanned],
+  });
 }

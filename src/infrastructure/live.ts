@@ -55,8 +55,9 @@ function masterTemplate(
     );
   }
   // With no VM left, the last upgrade or rollback tells where it left them.
-  const { state, masters: [last] = [] } = masterRecord.content.upgrade ?? {};
-  const name = running[0] ?? last?.[state === 'done' ? 'target' : 'former'].labels?.[TEMPLATE_LABEL];
+  const { state, reachedTarget, masters: [last] = [] } = masterRecord.content.upgrade ?? {};
+  const isOnTarget = state === 'done' || (state === 'aborted' && reachedTarget);
+  const name = running[0] ?? last?.[isOnTarget ? 'target' : 'former'].labels?.[TEMPLATE_LABEL];
   if (name) return inventory.find<InstanceTemplate>(inGlobal(spec.project, 'instanceTemplates', name));
 
   // No master is left to ask, and none was ever upgraded, unless the state that would say so is lost.

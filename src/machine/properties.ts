@@ -29,7 +29,7 @@ function canonical(value: unknown): unknown {
 
 /** What Compute Engine fills in, so that it means the same whether it is there or not. */
 const DEFAULTS = new RegExp(
-  String.raw`=(false)?$|^scheduling\.(automaticRestart=true|onHostMaintenance=MIGRATE|provisioningModel=STANDARD)$` +
+  String.raw`=$|(?<!automaticRestart)=false$|^scheduling\.(automaticRestart=true|onHostMaintenance=MIGRATE|provisioningModel=STANDARD)$` +
     String.raw`|\.(index=\d+|mode=READ_WRITE|type=PERSISTENT|interface=SCSI|deviceName=persistent-disk-\d+)$` +
     String.raw`|^networkInterfaces\..*\.(name=.*|networkTier=PREMIUM|stackType=IPV4_ONLY)$`,
 );

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { bootOf } from '../boot/boot.ts';
 import { hostOf, noMaster } from '../cluster/masters.ts';
+import { wouldUndo } from '../cluster/unfinished.ts';
 import { error } from '../core/findings.ts';
 import { membersOn } from '../etcd/match.ts';
 import { liveMetadata, withMetadata } from '../gce/metadata.ts';
@@ -14,6 +15,7 @@ import { digestOf } from '../machine/properties.ts';
 import { masterStem } from '../machine/template.ts';
 import type { Subject } from '../machine/user-metadata.ts';
 import type { Reader } from '../session/session.ts';
+import type { Intent } from '../state/journal.ts';
 import type { Replacement, UpgradeRecord } from '../state/masters.ts';
 import { assess, type MasterPlan, type Outline } from './assess.ts';
 import { type ControlPlane, findEtcdPod, type ObservedMaster } from './observe.ts';
@@ -30,6 +32,8 @@ interface Wish extends MasterOptions {
   withNodes: boolean;
   /** The version that the command line names, if it names one. */
   version?: string;
+  /** The stopped upgrade, unless this run clearly asks for something else. */
+  carriesOn?: Intent;
 }
 
 const MASTER: Subject = { role: 'master' };
@@ -53,27 +57,31 @@ export async function planMasterUpgrade(
     masters,
   };
   const outline: Outline = { kind: 'upgrade', plane, upgrade, templates: [], etcd: {}, findings: [] };
+  const intent = wish.carriesOn?.masters ? wish.carriesOn : undefined;
+  const last = plane.record.content.upgrade;
+  // The masters may be done, though the upgrade that they are part of is not.
+  const done = intent && last?.state === 'done' && last.startedAt === intent.masters ? last : undefined;
+  const { former, formerVersion } = done?.masters[0] ?? first;
   // The cluster file of a stopped upgrade may still name the version that it is leaving.
-  const asked = open && !wish.version && given.version === first.formerVersion ? undefined : given.version;
+  const isLagging = (open ?? intent) && !wish.version && given.version === formerVersion;
+  const asked = isLagging ? undefined : given.version;
   const asksNothing = async () =>
     given.isBare ||
     isSame(
-      first.former,
-      await draftTemplate(
-        { ...given, version: undefined },
-        MASTER,
-        propertiesOf(first.former),
-        first.formerVersion,
-      ),
+      former,
+      await draftTemplate({ ...given, version: undefined }, MASTER, propertiesOf(former), formerVersion),
     );
   if (open && !asked && !wish.allowEtcdUpgrade && !wish.renewCertificates && (await asksNothing()))
     return assess(cluster, outline);
 
-  const drafting = { ...given, version: asked ?? (open && first.version) };
+  const drafting = { ...given, version: asked ?? (open ? first.version : intent?.version) };
   // An upgrade that was aborted may have left the masters on different etcds, so each is drafted by itself.
   for (const master of masters)
     await chooseTarget(drafting, outline, master, wish.renewCertificates === true);
   if (!open && outline.templates.length === 0) return undefined;
+  const isSameVersion = !asked || asked === first.version;
+  if (done && isSameVersion && !given.isBare && !wish.renewCertificates && (await asksNothing()))
+    throw wouldUndo('the masters');
   if (wish.renewCertificates && !bootOf(first.former).controlPlane?.renewsCertificates) {
     const message = `${first.former.name} takes its certificates from kube-env and its data disk, so replacing it renews none.`;
     outline.findings.push(

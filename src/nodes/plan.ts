@@ -1,10 +1,10 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Group } from '../cluster/groups.ts';
+import { wouldUndo } from '../cluster/unfinished.ts';
 import { sum } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { errorsIn } from '../core/findings.ts';
 import { templateOf } from '../gce/groups.ts';
-import { nameOf } from '../gce/paths.ts';
 import type { InstanceTemplate } from '../gce/types.ts';
 import { isReady } from '../kube/types.ts';
 import type { Drafting, Target } from '../machine/draft.ts';
@@ -79,7 +79,8 @@ async function targetOf(
   const target = await draftTarget({ ...drafting, version }, group, running);
 
   const digest = intent?.targets[group.path];
-  if (isBare && digest && digest !== digestOf(target.body.properties)) {
+  const isOffTarget = digest && digest !== digestOf(target.body.properties);
+  if (isBare && isOffTarget) {
     const message = `The stopped upgrade was to give ${group.name} settings or scripts that are not stored.`;
     throw failure(
       'needs-file',
@@ -91,11 +92,13 @@ async function targetOf(
     ([{ members }, record]) =>
       isUnfinished(record) && members.some(({ template }) => template === record?.target),
   );
-  if (open && hasMoved && !isDeliberate && target.path === open.former && open.former !== open.target) {
-    const message = `This would undo the stopped upgrade of ${group.name}, which is on its way to ${nameOf(open.target)}.`;
-    const remedy =
-      'To carry on, run it with the cluster file that it was begun with, or with none. To go back, run `kuberoll rollback`.';
-    throw failure('unfinished', message, remedy);
+  const isDiverted = open ? hasMoved && target.path !== open.target : intent?.masters && isOffTarget;
+  if (isDiverted && !isDeliberate && (isLagging || version === intent?.version)) {
+    // A file that was edited since, to fix the upgrade, asks for something of the former template too.
+    const template = open ? await cluster.compute.find<InstanceTemplate>(open.former) : group.template;
+    const asItWas =
+      template && (await draftTarget({ ...drafting, version: undefined }, { ...group, template }, running));
+    if (asItWas?.path === (open?.former ?? templateOf(group.manager))) throw wouldUndo(group.name);
   }
   return target;
 }

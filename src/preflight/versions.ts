@@ -66,7 +66,7 @@ function skewOfMasters(
     ];
   }
   const [first, ...others] = namesWhere((kubelet) => minorOf(to) - minorOf(kubelet) > allowedLag(kubelet));
-  if (!first || minorOf(to) - minorOf(from ?? to) !== 1) return [];
+  if (!first || minorOf(to) <= minorOf(from ?? to)) return [];
   const message = `Masters at ${to} would be too far ahead of ${listed([first, ...others])} (${workers.get(first)}).`;
   return [error('version-skew', message, `Upgrade the nodes first: \`kuberoll upgrade -N ${from}\`.`)];
 }

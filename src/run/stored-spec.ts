@@ -2,7 +2,7 @@ import { observe } from '../cluster/cluster.ts';
 import { shareable } from '../config/shareable.ts';
 import type { Spec } from '../config/spec.ts';
 import { isMapping, omit, pick, when } from '../core/collections.ts';
-import { hasCode } from '../core/errors.ts';
+import { hasCode, unless } from '../core/errors.ts';
 import { warn } from '../core/report.ts';
 import { ROLLED_SETTINGS } from '../machine/settings.ts';
 import type { LockedRun } from '../session/session.ts';
@@ -84,6 +84,12 @@ export async function specAfterUp(
     phase,
     spec: stored ? withTemplatesOf(given.spec, stored.spec, running) : given.spec,
   };
+}
+
+/** Whether someone with no cluster file would make the same templates as this run. */
+export async function isAllStored(run: LockedRun): Promise<boolean> {
+  const stored = (await unless(['bad-state'], observe(run).stored()))?.content;
+  return stored !== undefined && (await shareable(run.spec, stored.pending ?? stored)).unstored.length === 0;
 }
 
 /** Before an upgrade's first change: what it is applying, and the way back. */

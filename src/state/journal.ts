@@ -38,7 +38,13 @@ export const groupRecordSchema = z.object({
 const intentSchema = z.object({
   /** The command that carries it on. */
   command: z.string(),
+  /** The same for someone with no cluster file, if all that it needs of the file is stored. */
+  commandWithoutFile: z.string().optional(),
   version: z.string().optional(),
+  /** Where its VMs download from. */
+  mirrors: z.string().optional(),
+  /** If it includes the masters, the `startedAt` of their record. */
+  masters: z.string().optional(),
   /** The names of its hooks. The commands are not stored, so that nobody runs one because a bucket says so. */
   hooks: z.array(z.string()).default([]),
   /** For each group that it includes, by path: the digest of the target template, or '' before that is drafted. */
@@ -53,6 +59,7 @@ const journalSchema = z.object({
   templates: z.record(z.string(), z.string()).default({}),
 });
 
+export type Intent = z.output<typeof intentSchema>;
 export type GroupRecord = z.output<typeof groupRecordSchema>;
 
 type JournalContent = z.output<typeof journalSchema>;

@@ -49,6 +49,8 @@ const upgrade = z.object({
   irreversible: z.string().optional(),
   /** Set just before the first VM that would do that is made. */
   rewritten: z.boolean().optional(),
+  /** It was aborted with every master on its target. */
+  reachedTarget: z.boolean().optional(),
   /** Whether the nodes were to follow in the same run. */
   withNodes: z.boolean().default(false),
   allowEtcdUpgrade: z.boolean().default(false),
