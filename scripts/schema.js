@@ -1,5 +1,5 @@
-// Writes cluster.schema.json, and the tables of keys in docs/configuration.md, from src/config/.
-// With --check it writes nothing, and fails if either is out of date.
+// Writes cluster.schema.json and the tables of keys in docs/configuration.md from src/config/, and the table in
+// docs/codes.md from src/core/codes.ts. With --check it writes nothing, and fails if one is out of date.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -8,11 +8,12 @@ import { z } from 'zod';
 
 const inRepo = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 
-const MODULES = ['schema', 'variables', 'sections/artifacts', 'sections/boot', 'sections/infrastructure'];
+const SECTIONS = ['artifacts', 'boot', 'infrastructure'].map((name) => `config/sections/${name}`);
+const MODULES = ['core/codes', 'config/schema', 'config/variables', ...SECTIONS];
 await build({
   stdin: {
     contents: MODULES.map((name) => `export * from './${name}.ts';`).join(''),
-    resolveDir: inRepo('src/config'),
+    resolveDir: inRepo('src'),
   },
   outfile: inRepo('.cache/config-schema.js'),
   bundle: true,
@@ -75,11 +76,15 @@ function rowOf(key) {
   return [`\`${isShared ? key.replace(MACHINES, 'MACHINE.') : key}\``, meaning, ...variables];
 }
 
+function markdownTable(head, rows) {
+  const lines = [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |\n`);
+  return [...new Set(lines)].join('');
+}
+
 function table(name) {
   const keys = [...descriptions.keys()].filter((key) => tableOf(key) === name);
   const head = ['Key', 'Meaning', ...(MACHINES.test(keys[0]) ? ['For masters', 'For nodes'] : ['Variable'])];
-  const rows = [head, head.map(() => '---'), ...keys.map(rowOf)];
-  return [...new Set(rows.map((cells) => `| ${cells.join(' | ')} |\n`))].join('');
+  return markdownTable(head, keys.map(rowOf));
 }
 
 const manual = readFileSync(inRepo('docs/configuration.md'), 'utf8').replaceAll(
@@ -89,20 +94,24 @@ const manual = readFileSync(inRepo('docs/configuration.md'), 'utf8').replaceAll(
 const lost = [...descriptions.keys()].find((key) => !manual.includes(`<!-- keys: ${tableOf(key)} `));
 if (lost) throw new Error(`docs/configuration.md has no table "${tableOf(lost)}" for ${lost}.`);
 
+const codeRows = Object.keys(source.CODES)
+  .sort()
+  .map((code) => [`\`${code}\``, source.CODES[code]]);
+const [introduction] = readFileSync(inRepo('docs/codes.md'), 'utf8').split(/^\|/m);
+const codes = `${introduction}\n${markdownTable(['Code', 'Meaning'], codeRows)}`;
+
 /** Editors show descriptions as plain text. */
 const withoutLinks = (key, value) =>
   key === 'description' ? value.replace(/\[(.*?)\]\(.*?\)/g, '$1') : value;
 const published = { $schema: schema.$schema, title: "kuberoll's cluster.yaml", ...schema };
 
+const { prettier } = JSON.parse(readFileSync(inRepo('package.json'), 'utf8'));
+const formatted = (page) => format(page, { ...prettier, parser: 'markdown' });
+
 for (const [path, text] of [
   ['cluster.schema.json', `${JSON.stringify(published, withoutLinks, 2)}\n`],
-  [
-    'docs/configuration.md',
-    await format(manual, {
-      ...JSON.parse(readFileSync(inRepo('package.json'), 'utf8')).prettier,
-      parser: 'markdown',
-    }),
-  ],
+  ['docs/configuration.md', await formatted(manual)],
+  ['docs/codes.md', await formatted(codes)],
 ]) {
   if (!process.argv.includes('--check')) writeFileSync(inRepo(path), text);
   else if (readFileSync(inRepo(path), 'utf8') !== text) {

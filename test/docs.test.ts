@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { load } from 'js-yaml';
 import { configSchema } from '../src/config/schema.ts';
+import { CODES } from '../src/core/codes.ts';
+import { assertWaivable } from '../src/preflight/registry.ts';
 import { ROOT, run } from './support/cli.ts';
 import { found, read } from './support/docs.ts';
 
@@ -30,7 +32,27 @@ test('every link between pages leads somewhere', () => {
   expect(broken).toEqual([]);
 });
 
-test("the published schema and the manual's tables of keys are what `npm run schema` gives", async () => {
+describe('the table of checks', () => {
+  const [table] = read('docs/checks.md').match(/(^\|.*\n)+/m);
+  const rows = table.trim().split('\n');
+  const namesIn = (column) =>
+    rows.flatMap((row) => row.split('|')[column].match(/(?<=`)[a-z-]+(?=`)/g) ?? []);
+
+  test('has every waiver of the registry, and no other', async () => {
+    const { remedy } = await Promise.resolve(['no-such-check'])
+      .then(assertWaivable)
+      .catch((error) => error);
+    const waivers = remedy.match(/are (.*)\.$/)[1].split(/,? and |, /);
+    expect(namesIn(4).sort()).toEqual(waivers);
+  });
+
+  test('names only codes that exist', () => {
+    expect(namesIn(2)).toContain('capacity');
+    expect(namesIn(2).filter((code) => !(code in CODES))).toEqual([]);
+  });
+});
+
+test("the published schema and the manual's tables of keys and codes are what `npm run schema` gives", async () => {
   expect(await run(process.execPath, [join(ROOT, 'scripts/schema.js'), '--check'])).toMatchObject({
     stderr: '',
     status: 0,
