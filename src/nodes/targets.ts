@@ -1,10 +1,12 @@
 import { bootOf } from '../boot/boot.ts';
 import { type Group, stemOf } from '../cluster/groups.ts';
 import { failure } from '../core/errors.ts';
-import type { InstanceTemplate } from '../gce/types.ts';
+import { liveMetadata } from '../gce/metadata.ts';
+import type { InstanceTemplate, TemplateBody } from '../gce/types.ts';
 import { type Drafting, draftTemplate, type Target } from '../machine/draft.ts';
 import { digestOf } from '../machine/properties.ts';
 import { existingTemplate } from '../machine/template.ts';
+import { unpack } from '../shell/unpack.ts';
 import type { Aim } from './types.ts';
 
 /** A new template, cloned from the group's own. */
@@ -24,6 +26,14 @@ export async function draftTarget(drafting: Drafting, group: Group, running?: st
     properties,
   };
   return { ...draft, ...(await drafting.namer.name(naming)) };
+}
+
+/** A kubelet reports its distribution's build, as in v1.34.3+k3s1. A script that adds that itself must not get it twice. */
+function asWritten(reported: string, { properties }: TemplateBody): string {
+  const isWhole = [...liveMetadata(properties).values()].some((text) =>
+    (unpack(text) ?? text).includes(reported),
+  );
+  return isWhole ? reported : reported.replace(/\+.*/, '');
 }
 
 /** In order, so that the same group gets the plain name on every run. Groups that share a template share its target. */

@@ -197,7 +197,7 @@ describe('an adopted group', () => {
 
     await box.upgrade({ pools: ['batch'] });
 
-    expect(box.nodeVersions()).toEqual([OLD, OLD, OLD, NEW, NEW]);
+    expect(box.nodeVersions()).toEqual([OLD, OLD, OLD, `${NEW}+k3s1`, `${NEW}+k3s1`]);
     expect(box.metadata(box.get('instanceTemplates', 'own-template-v1-34-3'))).toEqual({
       'startup-script': `#!/bin/bash\ninstall-k3s --version '${NEW}'\n`,
       'enable-oslogin': 'TRUE',

@@ -131,5 +131,8 @@ test('a custom group joins at the release that its script names', async () => {
     { name: 'silent', size: 1, script: 'true' },
   ];
   const box = await startSandbox({ cluster: { madeBy: 'kube-up-2026', nodes: 0, groups } });
-  expect(groups.map(({ name }) => versions(box)[box.members(name)[0].name])).toEqual(['v1.32.3', 'v1.33.4']);
+  expect(groups.map(({ name }) => versions(box)[box.members(name)[0].name])).toEqual([
+    'v1.32.3+k3s1',
+    'v1.33.4',
+  ]);
 });

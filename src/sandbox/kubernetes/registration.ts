@@ -6,6 +6,9 @@ import type { Labels, Node } from './model/objects.ts';
 import type { Store } from './model/store.ts';
 import type { Kubelet } from './world.ts';
 
+/** What each distribution adds to the version that its kubelet reports. */
+const BUILDS: Record<string, string> = { k3s: '+k3s1', rke2: '+rke2r1' };
+
 export const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 const STABLE_LABELS_SINCE = 17;
 
@@ -57,7 +60,7 @@ function statusOf(store: Store, { machine, bootId }: Kubelet, former: Node | und
     nodeInfo: {
       bootID: bootId,
       machineID: hashOf([machine.name, machine.bootDisk], 32),
-      kubeletVersion: machine.version,
+      kubeletVersion: machine.version + (BUILDS[machine.distribution ?? ''] ?? ''),
       containerRuntimeVersion: isModern ? 'containerd://1.7.27' : 'docker://1.11.2',
       osImage: 'Simulated Linux',
       operatingSystem: 'linux',
