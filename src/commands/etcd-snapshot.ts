@@ -13,7 +13,7 @@ import { diskSnapshots } from '../preflight/impact/masters.ts';
 import { type Operation, type Planned, runOperation } from '../run/runner.ts';
 import type { MasterRecord } from '../state/masters.ts';
 
-export interface SnapshotOptions extends Pick<SpecOptions, 'config' | 'state' | 'context'> {
+export interface SnapshotOptions extends Pick<SpecOptions, 'config' | 'state' | 'context' | 'waive'> {
   /** A new file to copy the snapshot to as well. */
   out?: string;
 }

@@ -16,7 +16,7 @@ export async function draftTarget(drafting: Drafting, group: Group, running?: st
     drafting,
     { role: 'node', pool },
     live.properties,
-    running,
+    running && asWritten(running, live),
   );
   if (digestOf(live.properties) === digestOf(properties)) return { ...draft, ...existingTemplate(live) };
   const naming = {

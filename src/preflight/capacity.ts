@@ -41,7 +41,7 @@ export const checkCapacity: Check = async (impact, cluster) => {
   const report =
     roll && (roll.kind === 'rollback' || roll.groups.some(({ resumed }) => resumed)) ? warning : error;
   const remedy = roll
-    ? 'Add or uncordon nodes, surge instead of replacing in place, or lower --max-unavailable.'
+    ? 'Add or uncordon nodes, or take fewer out at once. `kuberoll upgrade --max-surge 1` adds a VM first.'
     : 'Add or uncordon nodes.';
   if (homeless.length > 0) {
     const count = `${homeless.length >= MOST_REPORTED ? 'At least ' : ''}${counted(homeless.length, 'pod')}`;

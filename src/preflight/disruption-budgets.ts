@@ -92,7 +92,7 @@ function judge(budget: DisruptionBudget, selected: number, blocked: PodSummary[]
   }
   if (currentHealthy > desiredHealthy) return [];
   const message = `${name} allows no eviction just now: ${currentHealthy} of ${counted(expected, 'pod')} are healthy.`;
-  return [warning('disruption-budget', message, 'The drain will wait for them, up to --drain-timeout.')];
+  return [warning('disruption-budget', message, 'The drain will wait for them, up to its timeout.')];
 }
 
 /** Looks pods up by one label first, so that many budgets over many pods take linear time. */

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { SECOND } from '../core/duration.ts';
 import { failure, hasCode, KuberollError, orFailure } from '../core/errors.ts';
 import { tryJson } from '../core/json.ts';
+import { orWarn } from '../core/report.ts';
 import { markOf } from '../gce/ownership.ts';
 import type { ObjectMeta } from '../kube/types.ts';
 import { type LockedRun, type Reader, revise, type Session } from '../session/session.ts';
@@ -46,7 +47,10 @@ export async function expectNoOtherRun(reader: Reader) {
 /** For `unlock --yes`. The answer is whose copy it was. */
 export async function breakPresence(session: Session): Promise<Holder | undefined> {
   const { metadata, holder } = (await read(session)) ?? {};
-  if (holder) await session.kube.delete(PATH, metadata?.uid);
+  if (holder)
+    await orWarn(session, 'lock-kept', 'Its lease will run out.', () =>
+      session.kube.delete(PATH, metadata?.uid),
+    );
   return holder;
 }
 

@@ -264,7 +264,7 @@ describe('a run with another --state', () => {
   test('takes over with `unlock --yes`, and the first then destroys nothing more', async () => {
     const box = await nodeCluster({}, { bootSeconds: 20 });
     const other = colleague(box);
-    let second;
+    let second = Promise.resolve();
     box.after(
       RECREATE,
       () => void (second = other.unlock({ force: true }).then(() => other.upgrade(IN_PLACE))),

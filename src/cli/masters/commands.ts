@@ -38,6 +38,7 @@ export function masterCommands(program: Command): void {
   clusterCommand(
     etcd,
     'snapshot',
+    flags.waive(),
     flags.context(),
     new Option('--out <file>', 'copy the snapshot to this new file too'),
   )
