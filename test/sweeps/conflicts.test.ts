@@ -156,7 +156,7 @@ describe('upgrade.sh', () => {
   });
 });
 
-// test/sweeps/takeover.test.ts has every place to stop at, and every kind of second operator.
+// takeover.test.ts has every place to stop at, and every kind of second operator.
 test('someone with no file carries a stopped change of machine type on, and a stale file is refused', async () => {
   const pool = (machineType) => ({ nodePools: [{ name: 'minion', count: 2, machineType }] });
   const box = await ownCluster(1, pool('e2-standard-2'));
