@@ -5,7 +5,7 @@ const PODS_PER_NODE = 10;
 
 async function plan(nodes) {
   const cluster = { madeBy: 'kube-up-2026', version: 'v1.33.4', masterVersion: 'v1.34.3', nodes };
-  // In place, so that every pod has to be found room on another node.
+  // In place, so that every pod has to fit on another node.
   const args = ['plan', '-N', 'v1.34.3', '--max-surge', '0', '--max-unavailable', '10', '--json'];
   const run = await inSandbox({ cluster, kubernetes: { podsPerNode: PODS_PER_NODE } }, args);
   const planned = JSON.parse(run.stdout).nodes.groups.flatMap(({ replace }) => replace).length;

@@ -41,7 +41,7 @@ export interface Boot {
   /** Gives the VMs the config's mirror credentials. */
   updateMirror?(session: Session): Promise<void>;
   /** Lets the VMs of this template join. */
-  admit?(session: Session, template: string): Promise<void>;
+  allowJoining?(session: Session, template: string): Promise<void>;
 }
 
 export interface BootWish {

@@ -14,7 +14,7 @@ export interface HostOptions {
   json?: boolean;
   /** With `json`, events go to stdout too, one object a line. */
   streamsEvents?: boolean;
-  /** It has nothing to tidy, so a signal ends it at once. */
+  /** It has nothing to clean up, so a signal ends it at once. */
   offline?: boolean;
 }
 

@@ -56,12 +56,12 @@ export async function observeHealth(cluster: Cluster): Promise<Health> {
       nodes.of(vm),
     ),
   );
-  const seats = masters.map((vm) => bootOf(vm).record?.controlPlane?.addresses.length ?? 0);
+  const slots = masters.map((vm) => bootOf(vm).record?.controlPlane?.addresses.length ?? 0);
   return {
     expected:
       masters.length + sum(groups, (group) => Math.max(group.manager.targetSize ?? 0, group.members.length)),
     ready: machines.filter(({ ready }) => ready).length,
-    mastersLacking: Math.max(0, ...seats.map((count) => count - masters.length)),
+    mastersLacking: Math.max(0, ...slots.map((count) => count - masters.length)),
     machines,
     components: await observeComponents(cluster),
     strangers: nodes

@@ -20,7 +20,7 @@ import type { UndoOptions } from './rollback.ts';
 
 type PlannedAbort = PlannedRoll & { stopped?: { record: MasterRecord; masters: Master[] } };
 
-/** Leaves a stopped upgrade or removal tidy where it stands. */
+/** Ends a stopped upgrade or removal where it stands, and cleans up after it. */
 export function abort(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
   const operation: Operation<PlannedAbort, Rolled, RollResult> = {
     ...rollOperation(options, runtime),

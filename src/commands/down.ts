@@ -54,7 +54,7 @@ export function down(options: DownOptions, runtime: Runtime): Promise<DownResult
       await deleteAndVerify(run, deletion, options);
       if (!deletion.isWhole) return;
       // Where only adopted groups were, the cluster lives on, and its credentials are still needed.
-      if (deletion.doomed.length + remains.accounts.length > 0) await forget(run);
+      if (deletion.toDelete.length + remains.accounts.length > 0) await forget(run);
       await deleteRemains(run, remains);
     },
     async finish(session, { deleted, kept, remains }) {
@@ -85,27 +85,27 @@ async function planDown(cluster: Cluster, options: DownOptions): Promise<Planned
   return { deletion, remains, deleted, kept, question, impact: impactOfDeletion(deletion, remains) };
 }
 
-function changesOf({ doomed, kept }: DeletePlan): Change[] {
+function changesOf({ toDelete, kept }: DeletePlan): Change[] {
   const sizeOf = ({ targetSize }: InstanceGroupManager) =>
     targetSize === undefined ? undefined : counted(targetSize, 'VM');
   return [
-    ...doomed.map((resource) => changeTo('delete', resource.selfLink, sizeOf(resource))),
+    ...toDelete.map((resource) => changeTo('delete', resource.selfLink, sizeOf(resource))),
     ...kept.map(([resource, why]) => changeTo('keep', resource.selfLink, why)),
   ];
 }
 
 async function deleteAndVerify(session: LockedRun, plan: DeletePlan, options: DownOptions): Promise<void> {
-  const failures = await deleteResources(session, plan.doomed);
+  const failures = await deleteResources(session, plan.toDelete);
   const again = await planDeletion(session, options);
   // An unmarked leftover can no longer be proven to be the cluster's, but it was.
-  const left = [...plan.doomed.filter(({ selfLink }) => again.inventory.find(selfLink)), ...again.doomed];
+  const left = [...plan.toDelete.filter(({ selfLink }) => again.inventory.find(selfLink)), ...again.toDelete];
   if (left.length === 0) return;
   const names = unique(left.map(({ selfLink }) => inWords(selfLink)));
   throw failure(
     'not-deleted',
     [`Still there: ${listed(names, 20)}.`, ...failures.map(({ message }) => `  ${message}`)].join('\n'),
     failures.find(({ remedy }) => remedy)?.remedy ??
-      'Mend the cause, if one is given, and run the same command again.',
+      'Fix the cause, if one is given, and run the same command again.',
   );
 }
 

@@ -5,7 +5,7 @@ import { byName } from '../core/collections.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Backup } from '../etcd/backups.ts';
 import { membersOn } from '../etcd/match.ts';
-import { hexId, isSound } from '../etcd/view.ts';
+import { hexId, isHealthy } from '../etcd/view.ts';
 import { backupsOf } from '../masters/backup.ts';
 import { openEtcd } from '../masters/etcd-access.ts';
 import { openCluster } from '../run/open.ts';
@@ -44,13 +44,13 @@ export async function etcdMembers(options: EtcdOptions, runtime: Runtime): Promi
     peerUrls: member.peerUrls,
     role: member.isLeader ? 'leader' : member.isLearner ? 'learner' : 'follower',
     version: member.version ?? null,
-    healthy: isSound(member),
+    healthy: isHealthy(member),
     problem: member.trouble,
   }));
   return {
-    ok: view.members.every(isSound),
+    ok: view.members.every(isHealthy),
     clusterId: hexId(view.clusterId),
-    hasQuorum: view.members.some((member) => isSound(member) && !member.isLearner),
+    hasQuorum: view.members.some((member) => isHealthy(member) && !member.isLearner),
     members: members.sort(byName),
   };
 }

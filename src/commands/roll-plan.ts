@@ -3,7 +3,7 @@ import { uniqueBy } from '../core/collections.ts';
 import { errorsIn, type Finding } from '../core/findings.ts';
 import { summariseTemplate, type TemplateSummary } from '../machine/difference.ts';
 import type { MasterPlan } from '../masters/assess.ts';
-import type { Aim, Limits, NodePlan } from '../nodes/types.ts';
+import type { GroupTarget, Limits, NodePlan } from '../nodes/types.ts';
 
 // A plan as it is shown and exported: plain data, with no metadata value in it.
 
@@ -53,14 +53,19 @@ export interface RollParts {
   masters?: MasterPlan;
   nodes?: NodePlan;
   /** The groups whose templates are shown. Default: those of `nodes`. */
-  aims?: Aim[];
+  groupTargets?: GroupTarget[];
 }
 
 export function describePlan({ name: cluster, project }: Spec, parts: RollParts, findings: Finding[]): Plan {
-  const { version, masters, nodes, aims = nodes?.kind === 'abort' ? [] : (nodes?.aims ?? []) } = parts;
+  const {
+    version,
+    masters,
+    nodes,
+    groupTargets = nodes?.kind === 'abort' ? [] : (nodes?.groupTargets ?? []),
+  } = parts;
   const templates = [
     ...(masters?.templates.map(({ summary }) => summary) ?? []),
-    ...uniqueBy(aims, ({ target }) => target.path).map(({ group, target }) =>
+    ...uniqueBy(groupTargets, ({ target }) => target.path).map(({ group, target }) =>
       summariseTemplate('node', group.template, target),
     ),
   ];

@@ -8,7 +8,7 @@ import type { Runtime } from '../core/runtime.ts';
 import { nameOf } from '../gce/paths.ts';
 import { hasApi } from '../kube/nodes.ts';
 import { isReady, kubeletVersion } from '../kube/types.ts';
-import { isOpen, surveyNodes } from '../nodes/survey.ts';
+import { isOpen, observeNodes } from '../nodes/snapshot.ts';
 import { openCluster } from '../run/open.ts';
 import { readDocument } from '../state/document.ts';
 import { describeHolder, isAlive, LOCK } from '../state/lock.ts';
@@ -51,13 +51,13 @@ export async function status(options: StatusOptions, runtime: Runtime): Promise<
   ]);
   // With a reason for the API to be down, there is still Compute Engine's side to show.
   const mayBeDown = stopped || (vms.length > 0 && !vms.some((vm) => vm.status === 'RUNNING'));
-  const survey = mayBeDown && !(await hasApi(cluster.kube)) ? undefined : await surveyNodes(cluster);
+  const snapshot = mayBeDown && !(await hasApi(cluster.kube)) ? undefined : await observeNodes(cluster);
   const groups = await cluster.groups();
   const places = uniqueBy([...vms.map(located), ...saved], ({ path }) => path);
-  const masters = places.map((master) => masterStatus(master, survey?.kubernetes, places.length === 1));
+  const masters = places.map((master) => masterStatus(master, snapshot?.kubernetes, places.length === 1));
   const nodes = groups.flatMap((group) =>
     group.members.toSorted(byName).map(({ name, path, template }) => {
-      const node = survey?.kubernetes.nodes.of(path);
+      const node = snapshot?.kubernetes.nodes.of(path);
       const schedulable = node !== undefined && !node.spec?.unschedulable;
       return {
         name,
@@ -69,7 +69,7 @@ export async function status(options: StatusOptions, runtime: Runtime): Promise<
       };
     }),
   );
-  const unfinished = groups.filter((group) => survey && isOpen(survey, group)).map(({ name }) => name);
+  const unfinished = groups.filter((group) => snapshot && isOpen(snapshot, group)).map(({ name }) => name);
   const run =
     stopped ??
     (await unfinishedRoll(

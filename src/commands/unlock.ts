@@ -7,7 +7,7 @@ import { readDocument } from '../state/document.ts';
 import { describeHolder, isAlive, LOCK, lockedError } from '../state/lock.ts';
 
 export interface UnlockOptions extends Pick<SpecOptions, 'config' | 'state'> {
-  /** Break the lock even if its holder may be alive. That run stops before its next change. */
+  /** Break the lock even if its holder may be alive. That run stops before it destroys another VM. */
   force?: boolean;
 }
 

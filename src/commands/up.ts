@@ -5,7 +5,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { error, errorsIn, warning } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { type Arrival, awaitCluster, type Patience } from '../infrastructure/arrival.ts';
+import { type Arrival, awaitCluster, type Timeouts } from '../infrastructure/arrival.ts';
 import { build, type Sources } from '../infrastructure/build.ts';
 import { type Change, isWithin } from '../infrastructure/change.ts';
 import { changesOf } from '../infrastructure/changes.ts';
@@ -24,7 +24,7 @@ import type { StoredCluster } from '../state/cluster.ts';
 
 export interface UpOptions
   extends
-    Patience,
+    Timeouts,
     Pick<SpecOptions, 'config' | 'version' | 'limit' | 'state' | 'context' | 'bootTimeout' | 'waive'> {
   /** `KEY=FILE,…`, as gcloud takes it. */
   metadataFromFile?: string[];
@@ -69,7 +69,7 @@ export function up(options: UpOptions, runtime: Runtime): Promise<UpResult> {
     },
     async apply(run, plan) {
       const {
-        site: { stored, phase: before },
+        existing: { stored, phase: before },
         live,
       } = plan.creation;
       const store = async (phase: StoredCluster['phase']) => {
@@ -97,7 +97,7 @@ async function planUp(cluster: Cluster, options: UpOptions): Promise<PlannedUp> 
   await assertWritable((await homeOf(cluster, contextName(cluster))).path);
   const { version: wanted } = await openReleases(cluster);
   const creation = await planCreation(cluster, wanted);
-  const { version, masters, pools, live, site } = creation;
+  const { version, masters, pools, live, existing } = creation;
   const changes = changesOf(spec, creation);
 
   const read = userMetadata(spec, options, cwd);
@@ -126,7 +126,7 @@ async function planUp(cluster: Cluster, options: UpOptions): Promise<PlannedUp> 
       ),
     );
   }
-  const stored = site.stored.content;
+  const stored = existing.stored.content;
   return {
     creation,
     changes,

@@ -52,7 +52,7 @@ const NO_MASTERS = notice(
 );
 const NODES_LATER = notice(
   'nodes-later',
-  'The nodes are planned, checked and upgraded once the masters are well.',
+  'The nodes are planned, checked and upgraded once the masters are healthy.',
 );
 
 /** What an upgrade would do, and everything that would stop it. */
@@ -111,7 +111,7 @@ function upgradeOperation(
     },
     async finish(session, parts, rolled) {
       // Nothing uses a new template yet, so making one needs neither a question nor the lock.
-      const targets = unique(parts.aims?.map(({ target }) => target) ?? []);
+      const targets = unique(parts.groupTargets?.map(({ target }) => target) ?? []);
       for (const target of targets) await ensureTemplate(session, target);
       return {
         ...shared.finish(session, parts, rolled),
@@ -138,10 +138,10 @@ async function planUpgrade(cluster: Cluster, options: PlanOptions): Promise<Plan
     isBare: !spec.file && !deliberate,
   };
   if (only === 'templates') {
-    const aims = await targetEach(await cluster.groups(options.pools), (group) =>
+    const groupTargets = await targetEach(await cluster.groups(options.pools), (group) =>
       draftTarget(drafting, group),
     );
-    return { version, aims, impact: combine(impactOfTemplates(aims)) };
+    return { version, groupTargets, impact: combine(impactOfTemplates(groupTargets)) };
   }
 
   const plane = includesMasters(options) ? await observeControlPlane(cluster) : undefined;

@@ -38,9 +38,7 @@ export const configSchema = block({
   name: resourceName
     .default('kubernetes')
     .describe('What the names of its resources start with. Default `kubernetes`.'),
-  version: version
-    .optional()
-    .describe('The Kubernetes version that `up` and `upgrade` aim for when given none.'),
+  version: version.optional().describe('The Kubernetes version that `up` and `upgrade` use when given none.'),
   limit: count
     .refine((bytes) => bytes >= 1 && bytes <= 262_144, 'must be from 1 to 262144')
     .default(32_768)

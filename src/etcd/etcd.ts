@@ -4,12 +4,12 @@ import type { Gateway, ListedMember, Status } from './gateway.ts';
 import type { EtcdView, Member } from './view.ts';
 
 /** A gateway, and the host at which the member behind it is expected. */
-export interface Door {
+export interface Endpoint {
   gateway: Gateway;
   addresses: string[];
 }
 
-interface Answer extends Door {
+interface Answer extends Endpoint {
   status?: Status;
   trouble?: string;
 }
@@ -24,9 +24,9 @@ export class Etcd {
   constructor(
     /** `etcd`, or what tells a second one from it. */
     readonly name: string,
-    private readonly doors: Door[],
-    /** Opens a door at a URL that a member advertises, where that can be done. */
-    private readonly doorAt?: (url: string) => Door,
+    private readonly endpoints: Endpoint[],
+    /** Opens an endpoint at a URL that a member advertises, where that can be done. */
+    private readonly endpointAt?: (url: string) => Endpoint,
   ) {}
 
   /** The gateway of a member that the last `observe` heard from. */
@@ -38,11 +38,11 @@ export class Etcd {
 
   /** Asks every member for itself. */
   async observe(): Promise<EtcdView> {
-    const answers = await Promise.all(this.doors.map(ask));
+    const answers = await Promise.all(this.endpoints.map(ask));
     const members = await this.#list(answers);
-    answers.push(...(await Promise.all(this.#doorsTo(members, answers).map(ask))));
+    answers.push(...(await Promise.all(this.#endpointsOf(members, answers).map(ask))));
     const clusterId = this.#clusterOf(answers);
-    await markLaggards(answers);
+    await noteLaggards(answers);
     for (const { gateway, status } of answers) {
       if (status) this.#byMember.set(status.header.member_id, gateway);
     }
@@ -67,9 +67,9 @@ export class Etcd {
     );
   }
 
-  #doorsTo(members: ListedMember[], answers: Answer[]): Door[] {
+  #endpointsOf(members: ListedMember[], answers: Answer[]): Endpoint[] {
     const unasked = members.filter((member) => !answerOf(member, answers));
-    return unasked.flatMap(({ clientURLs: [url] = [] }) => (url && this.doorAt?.(url)) || []);
+    return unasked.flatMap(({ clientURLs: [url] = [] }) => (url && this.endpointAt?.(url)) || []);
   }
 
   #clusterOf(answers: Answer[]): string {
@@ -97,23 +97,23 @@ function troubleIn(error: unknown): string {
   throw error;
 }
 
-async function ask(door: Door): Promise<Answer> {
+async function ask(endpoint: Endpoint): Promise<Answer> {
   let status: Status | undefined;
   try {
-    status = await door.gateway.status();
-    if (!status.leader) return { ...door, status, trouble: 'knows no leader' };
-    if (status.errors?.length) return { ...door, status, trouble: `reports ${status.errors.join(', ')}` };
-    const isHealthy = status.isLearner || (await door.gateway.isHealthy());
-    return { ...door, status, trouble: isHealthy ? undefined : 'fails its health check' };
+    status = await endpoint.gateway.status();
+    if (!status.leader) return { ...endpoint, status, trouble: 'knows no leader' };
+    if (status.errors?.length) return { ...endpoint, status, trouble: `reports ${status.errors.join(', ')}` };
+    const isHealthy = status.isLearner || (await endpoint.gateway.isHealthy());
+    return { ...endpoint, status, trouble: isHealthy ? undefined : 'fails its health check' };
   } catch (error) {
-    return { ...door, status, trouble: troubleIn(error) };
+    return { ...endpoint, status, trouble: troubleIn(error) };
   }
 }
 
-/** The log grows while members are asked, so one that seems behind is asked again, against the same mark. */
-async function markLaggards(answers: Answer[]): Promise<void> {
-  const mark = BigInt(answers.find(({ status }) => leads(status))?.status?.raftIndex ?? 0);
-  const lagOf = (status?: Status) => mark - BigInt(status?.raftAppliedIndex ?? status?.raftIndex ?? 0);
+/** The log grows while members are asked, so one that seems behind is asked again, against the same index. */
+async function noteLaggards(answers: Answer[]): Promise<void> {
+  const leaderIndex = BigInt(answers.find(({ status }) => leads(status))?.status?.raftIndex ?? 0);
+  const lagOf = (status?: Status) => leaderIndex - BigInt(status?.raftAppliedIndex ?? status?.raftIndex ?? 0);
   for (const answer of answers.filter(({ status, trouble }) => !trouble && lagOf(status) > 0)) {
     const again = await ask(answer);
     const lag = lagOf(again.status);

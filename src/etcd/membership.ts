@@ -4,8 +4,8 @@ import { say } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import type { Etcd } from './etcd.ts';
-import { heirOf, objectionToRemoving } from './quorum.ts';
-import { type EtcdView, hexId, isSound, type Member } from './view.ts';
+import { nextLeader, objectionToRemoving } from './quorum.ts';
+import { type EtcdView, hexId, isHealthy, type Member } from './view.ts';
 
 // Long enough for an election, and for the five seconds in which etcd distrusts a new connection.
 const SETTLE = { timeoutMs: 30 * SECOND, intervalMs: SECOND, eager: true };
@@ -26,10 +26,10 @@ export async function handOver(
   member: Member,
   preferred?: string[],
 ): Promise<Pending> {
-  const heir = heirOf(view, member, preferred);
-  if (!heir) return new Pending(`no member can lead in place of ${member.name}`);
-  say(runtime, member.name, `handing ${etcd.name}'s leadership to ${heir.name}`);
-  await etcd.gatewayOf(member).handLeadershipTo(heir.id);
+  const successor = nextLeader(view, member, preferred);
+  if (!successor) return new Pending(`no member can lead in place of ${member.name}`);
+  say(runtime, member.name, `handing ${etcd.name}'s leadership to ${successor.name}`);
+  await etcd.gatewayOf(member).handLeadershipTo(successor.id);
   return new Pending(`${member.name} still leads`);
 }
 
@@ -57,13 +57,13 @@ export async function removeMember(runtime: Runtime, etcd: Etcd, removal: Remova
       );
     }
     const member = find(view, id);
-    if (!member) return view.members.some(isSound) ? undefined : new Pending('no member has a quorum');
+    if (!member) return view.members.some(isHealthy) ? undefined : new Pending('no member has a quorum');
     if (accepted) return new Pending('it is still listed, though etcd accepted its removal');
     const objection = objectionToRemoving(view, member);
     if (objection) return new Pending(objection);
     if (member.isLeader) return handOver(runtime, etcd, view, member);
     await lastCheck();
-    await etcd.gatewayOf(heirOf(view, member) ?? member).remove(id);
+    await etcd.gatewayOf(nextLeader(view, member) ?? member).remove(id);
     accepted = true;
     return new Pending('it has not been seen to go');
   }

@@ -1,5 +1,5 @@
 import { counted } from '../core/words.ts';
-import { type EtcdView, isSound, type Member } from './view.ts';
+import { type EtcdView, isHealthy, type Member } from './view.ts';
 
 // Each question is asked of the cluster that would result. An objection completes "…, but …".
 
@@ -24,15 +24,17 @@ export function objectionToRemoving(view: EtcdView, member: Member): string | un
 }
 
 function shortfall(others: Member[], voters: number, leaving: Member): string | undefined {
-  const sound = others.filter(isSound).length;
-  if (sound >= quorumOf(voters)) return undefined;
-  const causes = others.filter((member) => !isSound(member)).map(({ name, trouble }) => `${name} ${trouble}`);
-  const count = `${counted(sound, 'sound member')} where a quorum takes ${quorumOf(voters)}`;
+  const healthy = others.filter(isHealthy).length;
+  if (healthy >= quorumOf(voters)) return undefined;
+  const causes = others
+    .filter((member) => !isHealthy(member))
+    .map(({ name, trouble }) => `${name} ${trouble}`);
+  const count = `${counted(healthy, 'healthy member')} where a quorum takes ${quorumOf(voters)}`;
   return [`without ${leaving.name} etcd would have ${count}`, ...causes].join('; ');
 }
 
 /** Who should lead in a member's place. `preferred` are ids of those that will not have to hand it on again. */
-export function heirOf(view: EtcdView, member: Member, preferred: string[] = []): Member | undefined {
-  const candidates = without(votersOf(view), member).filter(isSound);
+export function nextLeader(view: EtcdView, member: Member, preferred: string[] = []): Member | undefined {
+  const candidates = without(votersOf(view), member).filter(isHealthy);
   return candidates.find(({ id }) => preferred.includes(id)) ?? candidates[0];
 }

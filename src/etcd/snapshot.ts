@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { failure, hasCode, messageOf } from '../core/errors.ts';
 import type { Etcd } from './etcd.ts';
-import { isSound, type Member } from './view.ts';
+import { isHealthy, type Member } from './view.ts';
 
 const HASH_BYTES = 32;
 
@@ -23,7 +23,7 @@ export async function takeSnapshot(etcd: Etcd): Promise<Snapshot> {
   const { members } = await etcd.observe();
   const heard = members.filter((member) => member.version && !member.isLearner);
   const failures: string[] = [];
-  for (const member of heard.some(isSound) ? heard.filter(isSound) : heard) {
+  for (const member of heard.some(isHealthy) ? heard.filter(isHealthy) : heard) {
     try {
       const data = await etcd.gatewayOf(member).snapshot();
       if (isWhole(data)) return { data, member };

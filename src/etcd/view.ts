@@ -16,7 +16,7 @@ export interface EtcdView {
   members: Member[];
 }
 
-export const isSound = (member: Member) => member.trouble === undefined;
+export const isHealthy = (member: Member) => member.trouble === undefined;
 
 /** As etcdctl shows it. */
 export const hexId = (id: string) => BigInt(id).toString(16);

@@ -33,7 +33,7 @@ const BY_REASON: [RegExp, Kind][] = [
     /RESOURCE_POOL_EXHAUSTED/,
     {
       code: 'stockout',
-      remedy: 'The zone has no such machines to spare. Try again later, or with another machine type.',
+      remedy: 'The zone has run out of such machines. Try again later, or with another machine type.',
     },
   ],
   [/already_?exists/i, { code: 'already-exists' }],

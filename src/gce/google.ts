@@ -37,7 +37,7 @@ export interface Call extends Attempt {
 
 type Reply<T> = Pick<gaxios.GaxiosResponse<T>, 'status' | 'data'>;
 
-/** The one way to Google's APIs. It outlives a `Runtime`, so that tidying up can reuse its credentials. */
+/** The one way to Google's APIs. It outlives a `Runtime`, so that cleaning up can reuse its credentials. */
 export class Google {
   readonly #contact = new Contact(
     'Check the network, and any proxy or CLOUDSDK_API_ENDPOINT_OVERRIDES_* variable.',
@@ -93,7 +93,7 @@ export class Google {
     throw replyError(call, reply.status, textOf(reply.data));
   }
 
-  /** A failure is not remembered: the tidying that follows it should get a try of its own. */
+  /** A failure is not remembered: the cleanup that follows it should get a try of its own. */
   async #auth({ signal }: Runtime): Promise<AuthClient> {
     try {
       return await untilAborted(signal, (this.#credentials ??= loadCredentials(this.env)));

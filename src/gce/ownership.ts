@@ -2,7 +2,7 @@ import type { Resource } from './types.ts';
 
 // Every kind of resource has a description, and most have no labels, so the proof is in the description.
 
-const MARK = 'kuberoll.dev/cluster=';
+const PREFIX = 'kuberoll.dev/cluster=';
 
 /** On VMs and disks, for bills and filters. */
 export const CLUSTER_LABEL = 'kuberoll-cluster';
@@ -13,11 +13,12 @@ export interface Owner {
 }
 
 /** With the project, since clusters of several projects can share a network. */
-export const markOf = ({ project, name }: Owner) => `${MARK}${project}/${name}`;
+export const ownershipDescription = ({ project, name }: Owner) => `${PREFIX}${project}/${name}`;
 
 type Described = Pick<Resource, 'description'>;
 
 /** Whether kuberoll made it, for any cluster. */
-export const isMarked = ({ description }: Described) => description?.startsWith(MARK) ?? false;
+export const isMadeByKuberoll = ({ description }: Described) => description?.startsWith(PREFIX) ?? false;
 
-export const isOwnedBy = (owner: Owner, { description }: Described) => description === markOf(owner);
+export const isOwnedBy = (owner: Owner, { description }: Described) =>
+  description === ownershipDescription(owner);

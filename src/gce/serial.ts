@@ -35,7 +35,7 @@ export class SerialConsole {
     const page = await unless(['not-found', 'busy', 'rejected'], reading);
     if (!page) return;
     const { contents = '', next = 0 } = page;
-    // A VM that is made anew or restarted may start its console anew.
+    // A VM that is recreated or restarted may start a new console.
     if (!contents.startsWith(this.#overlap) || Number(next) < this.#next) {
       [this.#text, this.#next, this.#overlap] = ['', 0, ''];
       return this.#fetch();

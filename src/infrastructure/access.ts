@@ -2,11 +2,11 @@ import { BUCKET_GRANTS } from '../boot/layout.ts';
 import { unique } from '../core/collections.ts';
 import type { Account } from '../gce/accounts.ts';
 import { ownAccount } from '../gce/names.ts';
-import { markOf } from '../gce/ownership.ts';
+import { ownershipDescription } from '../gce/ownership.ts';
 import type { Reader } from '../session/session.ts';
 import type { BucketPlace } from '../state/bucket.ts';
 import { type Binding, type Grant, sameBindings, withGrants, withoutProjectWide } from '../state/sharing.ts';
-import type { Site } from './observe.ts';
+import type { ProjectSnapshot } from './observe.ts';
 import type { RolePlan } from './roles.ts';
 
 /** The VMs' identities, and what each may read. */
@@ -22,7 +22,7 @@ export interface AccessPlan {
 
 export async function planAccess(
   reader: Reader,
-  { bucket, sharing, accounts }: Site,
+  { bucket, sharing, accounts }: ProjectSnapshot,
   roles: RolePlan[],
 ): Promise<AccessPlan> {
   const { spec, projects } = reader;
@@ -39,7 +39,7 @@ export async function planAccess(
   const emails = { master: await emailsOf('master'), node: await emailsOf('node') };
   const missing = (['master', 'node'] as const)
     .filter((role) => emails[role].includes(ownAccount(spec, role)))
-    .map((role) => ({ email: ownAccount(spec, role), description: markOf(spec) }))
+    .map((role) => ({ email: ownAccount(spec, role), description: ownershipDescription(spec) }))
     .filter(({ email }) => !accounts.some((account) => account.email === email));
   const grants = BUCKET_GRANTS.flatMap(({ role, ...grant }) =>
     emails[role].map((email) => ({ email, ...grant })),

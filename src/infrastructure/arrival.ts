@@ -24,7 +24,7 @@ export interface Arrival {
   notReady: string[];
 }
 
-export interface Patience {
+export interface Timeouts {
   /** How many nodes may stay not Ready. The result is then `partial`. */
   allowedNotReady?: number;
   /** Default: the boot timeout. */
@@ -39,8 +39,8 @@ const REACH_REMEDY =
   'Check `network.apiSourceRanges`, and that this machine can reach that address: a private cluster needs a VPN or `network.proxyUrl`. Then run the same command again.';
 
 /** Returns once the API answers through the user's own kubeconfig, and every machine has booted and is Ready. */
-export async function awaitCluster(base: Session, built: Built, patience: Patience): Promise<Arrival> {
-  const { allowedNotReady = 0, apiTimeoutMs = base.spec.upgrade.bootTimeout } = patience;
+export async function awaitCluster(base: Session, built: Built, timeouts: Timeouts): Promise<Arrival> {
+  const { allowedNotReady = 0, apiTimeoutMs = base.spec.upgrade.bootTimeout } = timeouts;
   const kubeconfig = await ensureKubeconfig(base, bootOf(built.master.properties).record as BootRecord);
   const load = async () => accessFrom(await loadKubeconfig(base, kubeconfig.context));
   const session = revise(base, { connection: new Connection(base.env, load) });
@@ -48,7 +48,7 @@ export async function awaitCluster(base: Session, built: Built, patience: Patien
 
   await awaitApi(session, fleet, kubeconfig.server, apiTimeoutMs);
   await Promise.all(
-    built.nodes.map(async ({ name, properties }) => bootOf(properties).admit?.(session, name)),
+    built.nodes.map(async ({ name, properties }) => bootOf(properties).allowJoining?.(session, name)),
   );
   await awaitMachines(session, fleet);
   const { masters, nodes, late } = fleet;
@@ -71,7 +71,7 @@ async function awaitApi(session: Session, fleet: Fleet, server: string, timeoutM
   await awaitBoot(session, wait, async () => {
     const silence = await kube.probe('/readyz').then(() => undefined, asSilence);
     if (!silence) return;
-    await fleet.survey();
+    await fleet.refresh();
     if (!fleet.isMasterLate()) bootedAt ??= clock.now();
     const isDue = bootedAt !== undefined && clock.now() >= Math.min(bootedAt + API_GRACE, deadline);
     if (!isDue) return new Pending(`it did not answer. ${silence}`);
@@ -92,7 +92,7 @@ function awaitMachines(session: Session, fleet: Fleet): Promise<void> {
   const wait: BootWait = { ...watching(fleet), code: 'boot-timeout', what: 'every machine to be Ready' };
   let enoughSince: number | undefined;
   return awaitBoot(session, wait, async () => {
-    await fleet.survey(await listNodes(kube));
+    await fleet.refresh(await listNodes(kube));
     const { done, total } = fleet.count();
     const active = fleet.late.map(nameOf);
     emit({ kind: 'progress', done, total, active });

@@ -4,7 +4,7 @@ import { unique } from '../core/collections.ts';
 import { named } from '../gce/names.ts';
 import { inRegion, inZone, regionOf } from '../gce/paths.ts';
 import type { Layout } from './layout.ts';
-import { addressPath, publicAddress, type Seat, wantInternalAddress } from './masters.ts';
+import { addressPath, publicAddress, type MasterSlot, wantInternalAddress } from './masters.ts';
 import { want, type Wanted } from './wanted.ts';
 
 // Passthrough balancers, which leave TLS to the API servers: one for the nodes, and one for the outside.
@@ -18,10 +18,10 @@ export const backendGroup = (spec: Spec, zone: string) =>
 const regional = ({ project, zone, name }: Spec, collection: string, suffix: string) =>
   inRegion(project, regionOf(zone), collection, named(name, suffix));
 
-export function wantBalancer(spec: Spec, layout: Layout, seats: Seat[]): Wanted[] {
-  if (seats.length === 1) return [];
+export function wantBalancer(spec: Spec, layout: Layout, slots: MasterSlot[]): Wanted[] {
+  if (slots.length === 1) return [];
   const { network, subnet, isPrivate } = layout;
-  const groups = unique(seats.map(({ zone }) => backendGroup(spec, zone)));
+  const groups = unique(slots.map(({ zone }) => backendGroup(spec, zone)));
   const check = want(spec, regional(spec, 'healthChecks', 'master'), {
     type: 'HTTPS',
     httpsHealthCheck: { port: API_PORT, requestPath: '/readyz' },

@@ -13,7 +13,7 @@ import type { Session } from '../session/session.ts';
 import { backendGroup, balancerAddress } from './balancer.ts';
 import { wantGroup } from './groups.ts';
 import { makeAll, repair } from './make.ts';
-import { masterBody, publicAddress, type Seat } from './masters.ts';
+import { masterBody, publicAddress, type MasterSlot } from './masters.ts';
 import type { CreatePlan } from './plan.ts';
 import type { RolePlan } from './roles.ts';
 import { provideSecrets } from './secrets.ts';
@@ -45,7 +45,7 @@ export async function build(session: Session, plan: CreatePlan, sources: Sources
   ];
 
   // Masters first: once one exists, the cluster's version is settled for any rerun.
-  await together(plan.seats.map((seat) => makeMaster(session, plan, seat, master, ipOf)));
+  await together(plan.slots.map((slot) => makeMaster(session, plan, slot, master, ipOf)));
   const pathOfTemplate = (index: number) =>
     inGlobal(session.spec.project, 'instanceTemplates', nodes[index]?.name ?? '');
   const groups = plan.pools.flatMap((pool, index) =>
@@ -61,21 +61,21 @@ export async function build(session: Session, plan: CreatePlan, sources: Sources
   return { plan, master, nodes, logs };
 }
 
-async function readAddresses({ compute }: Session, { foundation, site }: CreatePlan): Promise<IpOf> {
+async function readAddresses({ compute }: Session, { foundation, existing }: CreatePlan): Promise<IpOf> {
   const paths = foundation.map(({ path }) => path).filter((path) => path.includes('/addresses/'));
-  const read = async (path: string) => site.inventory.find<Address>(path) ?? compute.get<Address>(path);
+  const read = async (path: string) => existing.inventory.find<Address>(path) ?? compute.get<Address>(path);
   const addresses = await Promise.all(paths.map(read));
   return (path) => addresses.find(({ selfLink }) => pathOf(selfLink) === path)?.address ?? '';
 }
 
-async function factsOf(session: Session, { layout, seats }: CreatePlan, ipOf: IpOf): Promise<ClusterFacts> {
+async function factsOf(session: Session, { layout, slots }: CreatePlan, ipOf: IpOf): Promise<ClusterFacts> {
   const { spec, env } = session;
   const bucket = session.bucket();
-  const addresses = seats.map(({ internal }) => ipOf(internal));
-  const endpoint = seats.length === 1 ? (addresses[0] ?? '') : ipOf(balancerAddress(spec));
+  const addresses = slots.map(({ internal }) => ipOf(internal));
+  const endpoint = slots.length === 1 ? (addresses[0] ?? '') : ipOf(balancerAddress(spec));
   const externals = layout.isPrivate
     ? []
-    : [publicAddress(spec), ...seats.flatMap(({ external }) => external ?? [])];
+    : [publicAddress(spec), ...slots.flatMap(({ external }) => external ?? [])];
   const names = unique([...externals.map(ipOf), ...(spec.network.apiNames ?? [])]);
   return {
     cluster: spec.name,
@@ -92,14 +92,14 @@ async function factsOf(session: Session, { layout, seats }: CreatePlan, ipOf: Ip
 async function makeMaster(
   session: Session,
   { missing }: CreatePlan,
-  seat: Seat,
+  slot: MasterSlot,
   template: TemplateBody,
   ipOf: IpOf,
 ): Promise<void> {
   const { spec } = session;
   const create = () =>
-    createVm(session, seat.vm, masterBody(spec, seat, template, ipOf), { namesTemplate: false });
-  if (missing.masters.includes(seat)) await onceAccountsAreKnown(session, () => onceFree(session, create));
-  if (missing.backends.includes(seat))
-    await joinGroups(session, { path: seat.vm, groups: [backendGroup(spec, seat.zone)] });
+    createVm(session, slot.vm, masterBody(spec, slot, template, ipOf), { namesTemplate: false });
+  if (missing.masters.includes(slot)) await onceAccountsAreKnown(session, () => onceFree(session, create));
+  if (missing.backends.includes(slot))
+    await joinGroups(session, { path: slot.vm, groups: [backendGroup(spec, slot.zone)] });
 }

@@ -6,17 +6,17 @@ import type { CreatePlan } from './plan.ts';
 import { templateStem } from './templates.ts';
 
 export function changesOf(spec: Spec, plan: CreatePlan): Change[] {
-  const { site, layout, access, masters, pools, missing, version } = plan;
+  const { existing, layout, access, masters, pools, missing, version } = plan;
   const create = (kind: string, name: string, detail?: string): Change => ({
     action: 'create',
     kind,
     name,
     detail,
   });
-  const bucket = site.bucket.place.bucket;
+  const bucket = existing.bucket.place.bucket;
   const ranges = `nodes ${layout.nodeRange}, pods ${layout.podRange}`;
   const policy: Change = {
-    action: site.sharing ? 'change' : 'create',
+    action: existing.sharing ? 'change' : 'create',
     kind: 'bucket',
     name: bucket,
     detail: 'let each role read its own folders',
@@ -25,7 +25,7 @@ export function changesOf(spec: Spec, plan: CreatePlan): Change[] {
     ...access.accounts.map(({ email }) => create('service account', email)),
     ...(access.changesPolicy ? [policy] : []),
     ...(missing.objects.length > 0
-      ? [create('secrets', site.bucket.location, counted(missing.objects.length, 'file'))]
+      ? [create('secrets', existing.bucket.location, counted(missing.objects.length, 'file'))]
       : []),
     ...missing.foundation.map(({ path }) =>
       changeTo('create', path, path === layout.subnet ? ranges : undefined),
@@ -35,7 +35,7 @@ export function changesOf(spec: Spec, plan: CreatePlan): Change[] {
       .map(({ subject }) => create(KIND_NAMES.instanceTemplates, templateStem(spec, subject), version)),
     ...missing.masters.map(({ vm }) => changeTo('create', vm, masters.properties.machineType)),
     ...missing.backends
-      .filter((seat) => !missing.masters.includes(seat))
+      .filter((slot) => !missing.masters.includes(slot))
       .map(({ vm }) => changeTo('change', vm, 'put it behind the balancer')),
     ...pools.flatMap(({ groups, properties }) =>
       groups

@@ -18,7 +18,7 @@ const CONSOLES_A_ROUND = 24;
 const REMEDY =
   'Fix the cause and run the same command again; a VM that may be running pods is not restarted for you, so if the same boot is reported, run `gcloud compute instances reset` on it. If it lies in the scripts or their settings, run `kuberoll upgrade` instead, or `kuberoll down` first if the API never came up.';
 
-/** The VMs of a cluster that is coming up, by their paths, as of the last survey. */
+/** The VMs of a cluster that is coming up, by their paths, as last read. */
 export class Fleet {
   readonly masters: string[];
   nodes: string[] = [];
@@ -38,17 +38,17 @@ export class Fleet {
     { plan, logs }: Built,
     private readonly allowedNotReady: number,
   ) {
-    const { seats, missing, pools, site } = plan;
+    const { slots, missing, pools, existing } = plan;
 
-    this.masters = seats.map(({ vm }) => vm);
+    this.masters = slots.map(({ vm }) => vm);
     this.#logs = new Map(logs.map((log) => [log.vm, log]));
     this.#groups = pools.flatMap(({ groups }) => groups.map(({ path }) => path));
     this.#fresh = [...missing.masters.map(({ vm }) => vm), ...this.#logs.keys()];
-    this.#isInService = site.phase === 'ready';
+    this.#isInService = existing.phase === 'ready';
   }
 
   /** Without `index`, as before the API answers, only the consoles tell. Fails as soon as waiting is of no use. */
-  async survey(index?: NodeIndex): Promise<void> {
+  async refresh(index?: NodeIndex): Promise<void> {
     await this.#readGroups();
     const vms = [...this.masters, ...this.nodes];
     const isLate = (vm: string) =>

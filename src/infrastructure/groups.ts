@@ -7,7 +7,7 @@ import { isOwnedBy } from '../gce/ownership.ts';
 import { inZone, nameOf, pathOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import { DEFAULT_NODES } from '../machine/settings.ts';
-import type { Site } from './observe.ts';
+import type { ProjectSnapshot } from './observe.ts';
 import { want, type Wanted } from './wanted.ts';
 
 const MOST_PER_GROUP = 1000;
@@ -35,7 +35,11 @@ export function groupSizes({ maxPerGroup }: PoolConfig, nodes: number): number[]
 }
 
 /** A pool is never shrunk, since that would take nodes away undrained, and never grown unless `count` says so. */
-export function planGroups(spec: Spec, pool: PoolConfig, { inventory, journal, phase }: Site): GroupPlan[] {
+export function planGroups(
+  spec: Spec,
+  pool: PoolConfig,
+  { inventory, journal, phase }: ProjectSnapshot,
+): GroupPlan[] {
   const prefix = prefixOf(spec, pool);
   const existing = inventory
     .all('instanceGroupManagers')

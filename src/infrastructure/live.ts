@@ -8,7 +8,7 @@ import { isOwnedBy } from '../gce/ownership.ts';
 import { inGlobal } from '../gce/paths.ts';
 import type { InstanceTemplate } from '../gce/types.ts';
 import { TEMPLATE_LABEL } from '../machine/body.ts';
-import type { Site } from './observe.ts';
+import type { ProjectSnapshot } from './observe.ts';
 
 /** A cluster whose masters have been made. From then on its version and its shape are fixed. */
 export interface Live {
@@ -17,22 +17,22 @@ export interface Live {
   record: BootRecord;
 }
 
-export function liveCluster(spec: Spec, site: Site): Live | undefined {
-  if (!isFounded(spec, site)) return undefined;
-  const template = masterTemplate(spec, site);
+export function liveCluster(spec: Spec, existing: ProjectSnapshot): Live | undefined {
+  if (!isFounded(spec, existing)) return undefined;
+  const template = masterTemplate(spec, existing);
   const record = template && bootOf(template.properties).record;
   if (template && record) return { template, record };
   throw failure(
     'no-template',
     `The instance template of cluster ${spec.name}'s masters is gone.`,
-    site.masters.length > 0
+    existing.masters.length > 0
       ? '`kuberoll upgrade -M` makes one from a running master.'
       : 'No master is left to make one from. `kuberoll down` deletes what remains, data included.',
   );
 }
 
 /** Any one sign will do: with its state lost and its master gone, a cluster still has its data. */
-function isFounded(spec: Spec, { masters, objects, inventory }: Site): boolean {
+function isFounded(spec: Spec, { masters, objects, inventory }: ProjectSnapshot): boolean {
   const used = [
     ...inventory.all('instanceGroupManagers'),
     ...inventory.all('disks').filter((disk) => disk.lastAttachTimestamp),
@@ -44,7 +44,7 @@ function isFounded(spec: Spec, { masters, objects, inventory }: Site): boolean {
 
 function masterTemplate(
   spec: Spec,
-  { masters, masterRecord, inventory }: Site,
+  { masters, masterRecord, inventory }: ProjectSnapshot,
 ): InstanceTemplate | undefined {
   const running = unique(masters.flatMap(({ labels }) => labels?.[TEMPLATE_LABEL] ?? []));
   if (running.length > 1) {

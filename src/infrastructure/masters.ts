@@ -1,7 +1,7 @@
 import { DATA_DISK_DEVICE } from '../boot/layout.ts';
 import type { Spec } from '../config/spec.ts';
 import { masterName, named } from '../gce/names.ts';
-import { CLUSTER_LABEL, isOwnedBy, markOf } from '../gce/ownership.ts';
+import { CLUSTER_LABEL, isOwnedBy, ownershipDescription } from '../gce/ownership.ts';
 import { inRegion, inZone, locate, nameOf, regionOf } from '../gce/paths.ts';
 import type { TemplateBody, VmBody } from '../gce/types.ts';
 import { bodyFrom, TEMPLATE_LABEL } from '../machine/body.ts';
@@ -11,7 +11,7 @@ import type { Layout } from './layout.ts';
 import { want, type Wanted } from './wanted.ts';
 
 /** The place of one master: what outlives its VM. All but `zone` are paths. */
-export interface Seat {
+export interface MasterSlot {
   zone: string;
   vm: string;
   disk: string;
@@ -25,7 +25,11 @@ export const addressPath = ({ project, zone }: Spec, prefix: string, suffix: str
 /** The address in the kubeconfig of a cluster that is not private. */
 export const publicAddress = (spec: Spec) => addressPath(spec, spec.name, 'master-ip');
 
-export function seatsOf(spec: Spec, { masterCount, isPrivate }: Layout, inventory: Inventory): Seat[] {
+export function masterSlots(
+  spec: Spec,
+  { masterCount, isPrivate }: Layout,
+  inventory: Inventory,
+): MasterSlot[] {
   const { zones = [spec.zone] } = spec.masters;
   const placed = [...inventory.all('disks'), ...inventory.all('instances')].filter((item) =>
     isOwnedBy(spec, item),
@@ -50,30 +54,30 @@ export function seatsOf(spec: Spec, { masterCount, isPrivate }: Layout, inventor
 export const wantInternalAddress = (spec: Spec, { subnet }: Layout, path: string) =>
   want(spec, path, { addressType: 'INTERNAL', subnetwork: subnet });
 
-export function wantSeat(spec: Spec, layout: Layout, seat: Seat, machineType: string): Wanted[] {
+export function wantMasterSlot(spec: Spec, layout: Layout, slot: MasterSlot, machineType: string): Wanted[] {
   const disk = {
     // etcd waits for every write, so nothing slower will do.
-    type: inZone(spec.project, seat.zone, 'diskTypes', diskTypeFor(machineType, 'pd-ssd')),
+    type: inZone(spec.project, slot.zone, 'diskTypes', diskTypeFor(machineType, 'pd-ssd')),
     sizeGb: String(spec.masters.dataDiskSizeGb ?? 20),
     labels: { ...spec.masters.labels, [CLUSTER_LABEL]: spec.name },
   };
   return [
-    want(spec, seat.disk, disk),
-    wantInternalAddress(spec, layout, seat.internal),
-    ...(seat.external ? [want(spec, seat.external, {})] : []),
+    want(spec, slot.disk, disk),
+    wantInternalAddress(spec, layout, slot.internal),
+    ...(slot.external ? [want(spec, slot.external, {})] : []),
   ];
 }
 
-/** The template's properties, with the seat's name, addresses and data disk. */
+/** The template's properties, with the master slot's name, addresses and data disk. */
 export function masterBody(
   spec: Spec,
-  seat: Seat,
+  slot: MasterSlot,
   template: TemplateBody,
   ipOf: (path: string) => string,
 ): VmBody {
   const { properties } = template;
   const dataDisk = {
-    source: seat.disk,
+    source: slot.disk,
     deviceName: DATA_DISK_DEVICE,
     boot: false,
     autoDelete: false,
@@ -81,20 +85,24 @@ export function masterBody(
   };
   const own = {
     ...properties,
-    name: nameOf(seat.vm),
-    machineType: inZone(spec.project, seat.zone, 'machineTypes', properties.machineType),
+    name: nameOf(slot.vm),
+    machineType: inZone(spec.project, slot.zone, 'machineTypes', properties.machineType),
     disks: [dataDisk],
     networkInterfaces: properties.networkInterfaces?.map((nic) => ({
       ...nic,
-      networkIP: ipOf(seat.internal),
+      networkIP: ipOf(slot.internal),
       accessConfigs: nic.accessConfigs?.map((config) => ({
         ...config,
-        natIP: seat.external && ipOf(seat.external),
+        natIP: slot.external && ipOf(slot.external),
       })),
     })),
   };
   return bodyFrom(
-    { ...properties, description: markOf(spec), metadata: { items: properties.metadata?.items } },
+    {
+      ...properties,
+      description: ownershipDescription(spec),
+      metadata: { items: properties.metadata?.items },
+    },
     own,
     { [TEMPLATE_LABEL]: template.name },
   );

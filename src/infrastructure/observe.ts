@@ -15,9 +15,9 @@ import type { BucketView } from '../state/sharing.ts';
 import { Inventory, type Kind } from './inventory.ts';
 
 /** All that is there of a cluster, which may be nothing, a part, or the whole. */
-export interface Site {
+export interface ProjectSnapshot {
   inventory: Inventory;
-  /** Those that carry our mark. */
+  /** Those that have this cluster's ownership description. */
   masters: Instance[];
   masterRecord: MasterRecord;
   journal: Journal;
@@ -48,7 +48,7 @@ const KINDS: Kind[] = [
   'subnetworks',
 ];
 
-export async function observeSite(cluster: Cluster): Promise<Site> {
+export async function observeProject(cluster: Cluster): Promise<ProjectSnapshot> {
   const inventory = await Inventory.take(cluster, KINDS);
   const bucket = cluster.bucket();
   await bucket.inspect();

@@ -10,16 +10,16 @@ import { wantBalancer } from './balancer.ts';
 import { repairFirewalls, wantFirewalls } from './firewalls.ts';
 import { type Layout, layOut } from './layout.ts';
 import { type Live, liveCluster } from './live.ts';
-import { type Seat, seatsOf, wantSeat } from './masters.ts';
+import { type MasterSlot, masterSlots, wantMasterSlot } from './masters.ts';
 import { hasNat, wantNat, wantNetwork } from './network.ts';
-import { observeSite, type Site } from './observe.ts';
+import { observeProject, type ProjectSnapshot } from './observe.ts';
 import { growGroups, outsideBalancer, restartFailed } from './repairs.ts';
 import { planRole, type RolePlan } from './roles.ts';
 import type { Repair, Wanted } from './wanted.ts';
 
 /** What stands between a site and a whole cluster. */
 export interface CreatePlan {
-  site: Site;
+  existing: ProjectSnapshot;
   live?: Live;
   version: string;
   layout: Layout;
@@ -28,40 +28,40 @@ export interface CreatePlan {
   foundation: Wanted[];
   masters: RolePlan;
   pools: RolePlan[];
-  seats: Seat[];
+  slots: MasterSlot[];
   /** What the VMs that are to be made will fetch. */
   artifacts: Artifact[];
   /** What is not there yet. */
-  missing: { foundation: Wanted[]; objects: string[]; masters: Seat[]; backends: Seat[] };
+  missing: { foundation: Wanted[]; objects: string[]; masters: MasterSlot[]; backends: MasterSlot[] };
   repairs: Repair[];
 }
 
 /** `wanted` is the version of a new cluster. One that exists keeps its own. */
 export async function planCreation(cluster: Cluster, wanted?: string): Promise<CreatePlan> {
   const { spec } = cluster;
-  const site = await observeSite(cluster);
-  const { inventory } = site;
-  const live = liveCluster(spec, site);
+  const existing = await observeProject(cluster);
+  const { inventory } = existing;
+  const live = liveCluster(spec, existing);
   const version = live?.record.version ?? wanted ?? NEWEST_VERSION;
   const layout = layOut(spec, inventory, live);
-  const seats = seatsOf(spec, layout, inventory);
+  const slots = masterSlots(spec, layout, inventory);
   const [masters, pools] = await Promise.all([
-    planRole(cluster, site, layout, { role: 'master' }, version, live),
+    planRole(cluster, existing, layout, { role: 'master' }, version, live),
     Promise.all(
       subjectsOf(spec)
         .slice(1)
-        .map((subject) => planRole(cluster, site, layout, subject, version, live)),
+        .map((subject) => planRole(cluster, existing, layout, subject, version, live)),
     ),
   ]);
   const groups = pools.flatMap((pool) => pool.groups);
   const [access, mirror, backends, restarts] = await Promise.all([
-    planAccess(cluster, site, [masters, ...pools]),
+    planAccess(cluster, existing, [masters, ...pools]),
     staleMirrorObjects(cluster),
-    outsideBalancer(cluster, seats),
-    restartFailed(cluster, site, groups),
+    outsideBalancer(cluster, slots),
+    restartFailed(cluster, existing, groups),
   ]);
 
-  const vacant = seats.filter(({ vm }) => !inventory.find(vm));
+  const vacant = slots.filter(({ vm }) => !inventory.find(vm));
   const growing = [
     ...(vacant.length > 0 ? [masters] : []),
     ...pools.filter((pool) => newNodes(pool) > 0 || !pool.running),
@@ -73,18 +73,21 @@ export async function planCreation(cluster: Cluster, wanted?: string): Promise<C
     ...wantNetwork(spec, layout, inventory),
     ...(needsNat ? [wantNat(spec, layout)] : []),
     ...wantFirewalls(spec, layout),
-    ...seats.flatMap((seat) => wantSeat(spec, layout, seat, masters.properties.machineType)),
-    ...wantBalancer(spec, layout, seats),
+    ...slots.flatMap((slot) => wantMasterSlot(spec, layout, slot, masters.properties.machineType)),
+    ...wantBalancer(spec, layout, slots),
   ];
   const missing = {
     foundation: foundation.filter(({ path }) => !inventory.find(path)),
-    objects: [...PKI_FILES.filter((name) => !site.objects.includes(name)), ...mirror.map(([name]) => name)],
+    objects: [
+      ...PKI_FILES.filter((name) => !existing.objects.includes(name)),
+      ...mirror.map(([name]) => name),
+    ],
     masters: vacant,
     backends,
   };
   const repairs = [...repairFirewalls(spec, inventory), ...growGroups(groups), ...restarts];
   return {
-    site,
+    existing,
     live,
     version,
     layout,
@@ -92,7 +95,7 @@ export async function planCreation(cluster: Cluster, wanted?: string): Promise<C
     foundation,
     masters,
     pools,
-    seats,
+    slots,
     artifacts,
     missing,
     repairs,

@@ -8,8 +8,8 @@ import { BootLog } from '../machine/await-boot.ts';
 import type { Reader } from '../session/session.ts';
 import { backendGroup } from './balancer.ts';
 import type { GroupPlan } from './groups.ts';
-import type { Seat } from './masters.ts';
-import type { Site } from './observe.ts';
+import type { MasterSlot } from './masters.ts';
+import type { ProjectSnapshot } from './observe.ts';
 import type { Repair } from './wanted.ts';
 
 export function growGroups(groups: GroupPlan[]): Repair[] {
@@ -24,13 +24,17 @@ export function growGroups(groups: GroupPlan[]): Repair[] {
 }
 
 /** A boot that failed is over until the next one. In a cluster that is in service, nodes try again by themselves. */
-export async function restartFailed(reader: Reader, site: Site, groups: GroupPlan[]): Promise<Repair[]> {
-  const isNew = site.phase === 'creating';
+export async function restartFailed(
+  reader: Reader,
+  existing: ProjectSnapshot,
+  groups: GroupPlan[],
+): Promise<Repair[]> {
+  const isNew = existing.phase === 'creating';
   const members = await Promise.all(
     groups.filter(({ live }) => live && isNew).map(({ path }) => listMembers(reader.compute, path)),
   );
   const vms = [
-    ...site.masters.map(({ selfLink }) => pathOf(selfLink)),
+    ...existing.masters.map(({ selfLink }) => pathOf(selfLink)),
     ...members.flat().map(({ path }) => path),
   ];
   const judge = async (path: string): Promise<Repair[]> => {
@@ -43,10 +47,10 @@ export async function restartFailed(reader: Reader, site: Site, groups: GroupPla
 }
 
 /** The masters that the balancer does not know. A VM that is deleted drops out of its group. */
-export async function outsideBalancer({ compute, spec }: Reader, seats: Seat[]): Promise<Seat[]> {
-  if (seats.length === 1) return [];
-  const isInside = async ({ zone, vm }: Seat) =>
+export async function outsideBalancer({ compute, spec }: Reader, slots: MasterSlot[]): Promise<MasterSlot[]> {
+  if (slots.length === 1) return [];
+  const isInside = async ({ zone, vm }: MasterSlot) =>
     (await unless(['not-found'], instancesIn(compute, backendGroup(spec, zone))))?.includes(vm);
-  const inside = await Promise.all(seats.map(isInside));
-  return seats.filter((_, index) => !inside[index]);
+  const inside = await Promise.all(slots.map(isInside));
+  return slots.filter((_, index) => !inside[index]);
 }

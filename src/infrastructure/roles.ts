@@ -2,7 +2,7 @@ import { bootOf } from '../boot/boot.ts';
 import { artifactsFor, artifactsOf } from '../boot/new-cluster.ts';
 import { templateOf } from '../gce/groups.ts';
 import { masterTag, nodeTag } from '../gce/names.ts';
-import { CLUSTER_LABEL, markOf } from '../gce/ownership.ts';
+import { CLUSTER_LABEL, ownershipDescription } from '../gce/ownership.ts';
 import { pathOf } from '../gce/paths.ts';
 import type { InstanceProperties, InstanceTemplate } from '../gce/types.ts';
 import { imagePath, resolveFamily } from '../machine/image.ts';
@@ -14,7 +14,7 @@ import type { Reader } from '../session/session.ts';
 import { type GroupPlan, planGroups } from './groups.ts';
 import type { Layout } from './layout.ts';
 import type { Live } from './live.ts';
-import type { Site } from './observe.ts';
+import type { ProjectSnapshot } from './observe.ts';
 
 /** The masters, or one pool. */
 export interface RolePlan {
@@ -30,7 +30,7 @@ export interface RolePlan {
 
 export async function planRole(
   reader: Reader,
-  site: Site,
+  existing: ProjectSnapshot,
   layout: Layout,
   subject: Subject,
   version: string,
@@ -38,9 +38,11 @@ export async function planRole(
 ): Promise<RolePlan> {
   const { spec } = reader;
   const { role, pool } = subject;
-  const groups = pool ? planGroups(spec, pool, site) : [];
+  const groups = pool ? planGroups(spec, pool, existing) : [];
   const group = groups.find((one) => one.live)?.live;
-  const running = pool ? group && site.inventory.find<InstanceTemplate>(templateOf(group)) : live?.template;
+  const running = pool
+    ? group && existing.inventory.find<InstanceTemplate>(templateOf(group))
+    : live?.template;
   const properties = running?.properties ?? (await newProperties(reader, layout, subject));
   const { record } = bootOf(properties);
   const consumer = { role, architecture: architectureOf(properties.machineType) };
@@ -61,7 +63,7 @@ async function newProperties(reader: Reader, layout: Layout, subject: Subject): 
     ...(!layout.isPrivate && { accessConfigs: [{ name: 'external-nat', type: 'ONE_TO_ONE_NAT' }] }),
   };
   const bare = {
-    description: markOf(spec),
+    description: ownershipDescription(spec),
     machineType: '',
     labels,
     tags: { items: [subject.pool ? nodeTag(spec.name) : masterTag(spec.name)] },

@@ -3,7 +3,7 @@ import { prefixOf } from '../cluster/groups.ts';
 import type { Spec } from '../config/spec.ts';
 import { refuseOnErrors } from '../core/errors.ts';
 import { onceAccountsAreKnown } from '../gce/accounts.ts';
-import { markOf } from '../gce/ownership.ts';
+import { ownershipDescription } from '../gce/ownership.ts';
 import type { InstanceTemplate, TemplateBody } from '../gce/types.ts';
 import { withEntries } from '../machine/draft.ts';
 import { ensureTemplate, masterStem, TemplateNamer } from '../machine/template.ts';
@@ -51,7 +51,7 @@ export async function provideTemplate(
   const naming = {
     stem: templateStem(spec, subject),
     version,
-    description: markOf(spec),
+    description: ownershipDescription(spec),
     properties: withEntries(properties, entries),
   };
   const template = await new TemplateNamer(session).name(naming);

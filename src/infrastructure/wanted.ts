@@ -1,5 +1,5 @@
 import type { Spec } from '../config/spec.ts';
-import { markOf } from '../gce/ownership.ts';
+import { ownershipDescription } from '../gce/ownership.ts';
 import { nameOf } from '../gce/paths.ts';
 
 /** A resource that the cluster has once it is complete. */
@@ -22,7 +22,7 @@ export interface Repair {
 
 /** Whatever path the body holds, it needs. */
 export function want(spec: Spec, path: string, fields: object, needs: string[] = []): Wanted {
-  const body = { name: nameOf(path), description: markOf(spec), ...fields };
+  const body = { name: nameOf(path), description: ownershipDescription(spec), ...fields };
   const mentioned = JSON.stringify(fields).match(/(?<=")projects\/[^"]+/g) ?? [];
   return { path, body, needs: [...needs, ...mentioned] };
 }

@@ -19,7 +19,7 @@ export class Connection {
   link(): Promise<Link> {
     if (this.#link) return this.#link;
     const link = (this.#link = this.#open());
-    // A failure is not remembered: the tidying that follows it should get a try of its own.
+    // A failure is not remembered: the cleanup that follows it should get a try of its own.
     link.catch(() => this.expire(link));
     return link;
   }

@@ -36,7 +36,7 @@ export function statusError(what: string, context: string, status: number, body:
     `Kubernetes refused ${what}: ${text} (${status}).`,
     {
       remedy: remedies[status],
-      // Two budgets on one pod give a 500 that no retry can mend.
+      // Two PodDisruptionBudgets on one pod give a 500 that no retry can fix.
       transient: isTransientStatus(status) && !/more than one PodDisruptionBudget/.test(message),
     },
   );

@@ -5,7 +5,7 @@ import type { Connection } from './connection.ts';
 /** The API versions in which this server offers evictions and PodDisruptionBudgets. */
 export interface PolicyApi {
   eviction: string;
-  budgets: string;
+  pdbs: string;
 }
 
 const lastDiscovered = new WeakMap<Connection, PolicyApi>();
@@ -22,8 +22,8 @@ export async function discoverPolicyApi(kube: KubeReader): Promise<PolicyApi> {
     kube.get<{ groups?: { name: string; preferredVersion?: { groupVersion: string } }[] }>('/apis'),
   ]);
   const eviction = core.resources?.find(({ name }) => name === 'pods/eviction');
-  const budgets = apis.groups?.find(({ name }) => name === 'policy')?.preferredVersion?.groupVersion;
-  if (!eviction || !budgets) {
+  const pdbs = apis.groups?.find(({ name }) => name === 'policy')?.preferredVersion?.groupVersion;
+  if (!eviction || !pdbs) {
     throw new KuberollError(
       'no-eviction',
       'The API server does not offer evictions, so nodes cannot be drained safely.',
@@ -33,7 +33,7 @@ export async function discoverPolicyApi(kube: KubeReader): Promise<PolicyApi> {
     );
   }
   // Before 1.8, discovery did not say which version a subresource takes.
-  const api = { eviction: eviction.version ? `${eviction.group}/${eviction.version}` : budgets, budgets };
+  const api = { eviction: eviction.version ? `${eviction.group}/${eviction.version}` : pdbs, pdbs };
   lastDiscovered.set(kube.connection, api);
   return api;
 }

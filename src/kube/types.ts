@@ -86,7 +86,7 @@ export interface Pod {
   status?: { phase?: string; conditions?: Condition[] };
 }
 
-export interface DisruptionBudget {
+export interface PodDisruptionBudget {
   metadata: ObjectMeta;
   spec?: {
     selector?: LabelSelector;

@@ -4,21 +4,21 @@ import { tryJson } from '../core/json.ts';
 import type { Kube } from '../kube/client.ts';
 import {
   CORDON,
-  type CordonMark,
-  cordonMark,
-  encodeMark,
-  hasMark,
+  type CordonAnnotation,
+  cordonAnnotation,
+  encodeAnnotation,
+  hasAnnotation,
   isCordonedByOperator,
   OUTDATED,
-  readMark,
-  SPARE,
-} from '../kube/marks.ts';
+  readAnnotation,
+  SURGE,
+} from '../kube/annotations.ts';
 import { editNode, type NodePatch } from '../kube/nodes.ts';
 import { bootId, kubeletVersion, type Node, type Taint } from '../kube/types.ts';
 import { minorOf } from '../release/version.ts';
 import type { GroupRecord } from '../state/journal.ts';
 
-// Each change to a Node is one patch with the mark that says it is ours, so any run can undo it.
+// Each change to a Node is one patch with the annotation that says it is ours, so any run can undo it.
 
 const LEGACY_TAINTS = 'scheduler.alpha.kubernetes.io/taints';
 const NO_SCALE_DOWN = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
@@ -39,37 +39,37 @@ function tainted(node: Node, on: boolean): Required<NodePatch> {
 }
 
 /** Steers evicted pods away from a node that is itself to be drained. */
-export async function markOutdated(kube: Kube, name: string, record: GroupRecord): Promise<void> {
-  const mark = encodeRecord(record);
+export async function taintOutdated(kube: Kube, name: string, record: GroupRecord): Promise<void> {
+  const annotation = encodeRecord(record);
   await editNode(kube, name, (node) => {
-    if (node.metadata.annotations?.[OUTDATED] === mark) return undefined;
+    if (node.metadata.annotations?.[OUTDATED] === annotation) return undefined;
     const { annotations, spec } = tainted(node, true);
-    return { annotations: { ...annotations, [OUTDATED]: mark }, spec };
+    return { annotations: { ...annotations, [OUTDATED]: annotation }, spec };
   });
 }
 
 /** Keeps the cluster autoscaler from taking a surge VM away for being empty. */
-export async function markSpare(kube: Kube, name: string, record: GroupRecord): Promise<void> {
+export async function annotateSurge(kube: Kube, name: string, record: GroupRecord): Promise<void> {
   await editNode(kube, name, (node) => {
-    if (hasMark(node, SPARE)) return undefined;
+    if (hasAnnotation(node, SURGE)) return undefined;
     const wasShielded = node.metadata.annotations?.[NO_SCALE_DOWN] === 'true';
-    return { annotations: { [SPARE]: encodeRecord(record, { wasShielded }), [NO_SCALE_DOWN]: 'true' } };
+    return { annotations: { [SURGE]: encodeRecord(record, { wasShielded }), [NO_SCALE_DOWN]: 'true' } };
   });
 }
 
 // Without the lists of VMs, which would grow with the cluster on every Node.
 const encodeRecord = ({ cordoned, failed, ...record }: GroupRecord, more?: object) =>
-  encodeMark({ ...record, ...more });
+  encodeAnnotation({ ...record, ...more });
 
 /** Cordons a Node, or finds it cordoned for the same purpose by an earlier run. `changes` override either. */
 export async function cordon(
   kube: Kube,
   name: string,
-  purpose: Pick<CordonMark, 'vm' | 'template'>,
-  changes?: Partial<CordonMark>,
+  purpose: Pick<CordonAnnotation, 'vm' | 'template'>,
+  changes?: Partial<CordonAnnotation>,
 ) {
   return editNode(kube, name, (node) => {
-    const earlier = cordonMark(node);
+    const earlier = cordonAnnotation(node);
     const resumed = earlier?.template === purpose.template ? earlier : undefined;
     if (resumed && !changes && node.spec?.unschedulable) return undefined;
     const fresh = {
@@ -79,16 +79,16 @@ export async function cordon(
       wasCordoned: isCordonedByOperator(node),
     };
     return {
-      annotations: { [CORDON]: encodeMark({ ...fresh, ...resumed, ...changes }) },
+      annotations: { [CORDON]: encodeAnnotation({ ...fresh, ...resumed, ...changes }) },
       spec: { unschedulable: true },
     };
   });
 }
 
-/** Takes these marks off a Node, with what each stands for. A cordon that was there before ours stays. */
-export async function unmark(kube: Kube, name: string, keys: string[]): Promise<void> {
+/** Takes these annotations off a Node, with what each stands for. A cordon that was there before ours stays. */
+export async function removeAnnotations(kube: Kube, name: string, keys: string[]): Promise<void> {
   await editNode(kube, name, (node) => {
-    const present = keys.filter((key) => hasMark(node, key));
+    const present = keys.filter((key) => hasAnnotation(node, key));
     if (present.length === 0) return undefined;
     const { annotations, spec }: Required<NodePatch> = present.includes(OUTDATED)
       ? tainted(node, false)
@@ -96,8 +96,8 @@ export async function unmark(kube: Kube, name: string, keys: string[]): Promise<
     for (const key of present) annotations[key] = null;
     if (present.includes(CORDON)) spec.unschedulable = isCordonedByOperator(node);
     if (
-      present.includes(SPARE) &&
-      !readMark(node, SPARE, z.object({ wasShielded: z.boolean() }))?.wasShielded
+      present.includes(SURGE) &&
+      !readAnnotation(node, SURGE, z.object({ wasShielded: z.boolean() }))?.wasShielded
     ) {
       annotations[NO_SCALE_DOWN] = null;
     }

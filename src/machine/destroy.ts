@@ -4,7 +4,7 @@ import { Pending, type Wait, waitFor } from '../core/wait.ts';
 import { listed } from '../core/words.ts';
 import { FailedOperation } from '../gce/errors.ts';
 import { type Instance, isDown } from '../gce/types.ts';
-import { cordonMark } from '../kube/marks.ts';
+import { cordonAnnotation } from '../kube/annotations.ts';
 import { hasApi, NODES } from '../kube/nodes.ts';
 import type { Node } from '../kube/types.ts';
 import type { LockedRun, Session } from '../session/session.ts';
@@ -16,7 +16,7 @@ type Undrained = 'down' | 'restore' | 'etcd-host';
 /** When a drain may be left out. Each is looked for afresh: a master's API is down, a VM is, or it has no Node. */
 type Excuse = 'lone-master' | 'dead-vm' | 'no-node';
 
-export type Victim = {
+export type Destruction = {
   /** The path of a VM, or of a whole group. */
   path: string;
   /** The path of the managed group that deletes the VM, or recreates it. */
@@ -33,12 +33,12 @@ const MOST_DRAINS = 5;
 class NotDrained extends Error {}
 
 /** The one gate through which a VM is destroyed. Before every attempt, retries too, it asks again whether that is safe. */
-export async function destroy(run: LockedRun, victim: Victim): Promise<void> {
-  const { path, group, recreate } = victim;
-  const drain = 'drain' in victim ? victim.drain : undefined;
+export async function destroy(run: LockedRun, destruction: Destruction): Promise<void> {
+  const { path, group, recreate } = destruction;
+  const drain = 'drain' in destruction ? destruction.drain : undefined;
   const beforeAttempt = async () => {
-    await victim.precondition?.();
-    await assertDispensable(run, victim);
+    await destruction.precondition?.();
+    await assertDispensable(run, destruction);
     // Nothing fences Compute Engine's calls, so this comes last.
     await run.lock.assertHeld();
     if (drain) drain.isCommitted = true;
@@ -48,7 +48,7 @@ export async function destroy(run: LockedRun, victim: Victim): Promise<void> {
       if (!group) return await unless(['not-found'], run.compute.act(path, 'delete', { beforeAttempt }));
       const request = {
         body: { instances: [path] },
-        requestId: cordonMark(drain?.node)?.requestId,
+        requestId: cordonAnnotation(drain?.node)?.requestId,
         beforeAttempt,
       };
       return await run.compute.act(group, recreate ? 'recreateInstances' : 'deleteInstances', request);
@@ -62,12 +62,12 @@ export async function destroy(run: LockedRun, victim: Victim): Promise<void> {
   }
 }
 
-async function assertDispensable(run: LockedRun, victim: Victim): Promise<void> {
+async function assertDispensable(run: LockedRun, destruction: Destruction): Promise<void> {
   const { compute, kube } = run;
-  if ('exception' in victim) return victim.quorum?.(run);
-  const { path, drain, exceptions } = victim;
+  if ('exception' in destruction) return destruction.quorum?.(run);
+  const { path, drain, exceptions } = destruction;
   if (exceptions.includes('dead-vm') && isDown(await compute.find<Instance>(path))) return;
-  await victim.quorum?.(run);
+  await destruction.quorum?.(run);
   if (exceptions.includes('lone-master') && !(await hasApi(kube))) return;
   const objection =
     (await drain.objection(run)) ??

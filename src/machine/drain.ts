@@ -6,13 +6,13 @@ import { say, warn } from '../core/report.ts';
 import { Pending, type Wait, waitFor } from '../core/wait.ts';
 import { counted, listed } from '../core/words.ts';
 import { type Instance, isDown } from '../gce/types.ts';
-import { CORDON } from '../kube/marks.ts';
+import { CORDON } from '../kube/annotations.ts';
 import { listNodes, NODES } from '../kube/nodes.ts';
 import { isBare, losesData, podsOn, type PodSummary } from '../kube/pods.ts';
 import { tolerates } from '../kube/selectors.ts';
 import { bootId, isReady, type Node, readyCondition } from '../kube/types.ts';
 import { cleanUp, howToWaive, isScript, type LockedRun, type Session } from '../session/session.ts';
-import { cordon, unmark } from './cordon.ts';
+import { cordon, removeAnnotations } from './cordon.ts';
 import { evict, volumeHandles } from './evict.ts';
 import { runHook } from './hooks.ts';
 
@@ -98,7 +98,8 @@ export class Drain {
   /** Puts the Node back into service, after a failure or an interrupt, unless its VM may be on its way out. */
   async undo(): Promise<void> {
     const name = this.#name;
-    if (name && !this.isCommitted) await cleanUp(this.run, ({ kube }) => unmark(kube, name, [CORDON]));
+    if (name && !this.isCommitted)
+      await cleanUp(this.run, ({ kube }) => removeAnnotations(kube, name, [CORDON]));
   }
 
   blocked(cause: string, remedy = this.#remedy()): KuberollError {

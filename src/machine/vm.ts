@@ -8,7 +8,7 @@ import { bootDiskOf, type Instance, type Resource, type VmBody } from '../gce/ty
 import { instancesIn } from '../gce/unmanaged.ts';
 import { prefixLength } from '../net/ranges.ts';
 import type { Session } from '../session/session.ts';
-import type { Seat } from '../state/masters.ts';
+import type { MasterSlot } from '../state/masters.ts';
 import { TEMPLATE_LABEL } from './body.ts';
 
 // Each step looks before it acts, so that it can follow a run that was killed anywhere.
@@ -96,7 +96,7 @@ export async function ensureResource(
   }
 }
 
-type Backend = Pick<Seat, 'path' | 'groups'>;
+type Backend = Pick<MasterSlot, 'path' | 'groups'>;
 
 export const joinGroups = (session: Session, vm: Backend) => setMembership(session, vm, true);
 

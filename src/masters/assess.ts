@@ -3,7 +3,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import { unique, uniqueBy } from '../core/collections.ts';
 import type { Finding } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
-import { isSound } from '../etcd/view.ts';
+import { isHealthy } from '../etcd/view.ts';
 import type { VmBody } from '../gce/types.ts';
 import { isMadeFrom, propertiesOf } from '../machine/body.ts';
 import type { TemplateSummary } from '../machine/difference.ts';
@@ -91,7 +91,7 @@ function urgency(pair: Due, [main]: SeenEtcd[]): number {
   const member = main?.view.members.find(({ id }) => id === entry.members[0]?.id);
   if (!master.instance) return 0;
   if (!isDue(pair)) return 1;
-  if (master.api.trouble || (member && !isSound(member))) return 2;
+  if (master.api.trouble || (member && !isHealthy(member))) return 2;
   return member?.isLeader ? 4 : 3;
 }
 

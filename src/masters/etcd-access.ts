@@ -6,7 +6,7 @@ import type { Source } from '../config/values.ts';
 import { DAY } from '../core/duration.ts';
 import { failure, type KuberollError, messageOf } from '../core/errors.ts';
 import { decodeText, readBytes } from '../core/text.ts';
-import { type Door, Etcd } from '../etcd/etcd.ts';
+import { type Endpoint, Etcd } from '../etcd/etcd.ts';
 import { Gateway } from '../etcd/gateway.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { Tls } from '../net/http.ts';
@@ -30,16 +30,16 @@ export async function openEtcd(reader: Reader, masters: Located[]): Promise<Etcd
   const { endpoints } = reader.spec.etcd;
   const tls = configuredTls(reader) ?? (masters[0] && (await issuedTls(reader, masters[0])));
   if (endpoints.length > 0) {
-    const doorAt = (url: string): Door => {
+    const endpointAt = (url: string): Endpoint => {
       const gateway = new Gateway(url, new Routes([directly(reader, url, tls)]), reader.signal);
       return { gateway, addresses: [new URL(url).hostname] };
     };
-    return new Etcd(MAIN_ETCD, endpoints.map(doorAt), doorAt);
+    return new Etcd(MAIN_ETCD, endpoints.map(endpointAt), endpointAt);
   }
   if (masters.length === 0) throw noEtcd(reader);
   return new Etcd(
     MAIN_ETCD,
-    masters.map((master) => doorOn(reader, master, podOf(master, 'etcdPod'), CLIENT_PORT, tls)),
+    masters.map((master) => endpointOn(reader, master, podOf(master, 'etcdPod'), CLIENT_PORT, tls)),
   );
 }
 
@@ -47,11 +47,11 @@ export async function openEtcd(reader: Reader, masters: Located[]): Promise<Etcd
 export function openEventsEtcd(reader: Reader, masters: Located[]): Etcd {
   return new Etcd(
     EVENTS_ETCD,
-    masters.map((master) => doorOn(reader, master, podOf(master, 'eventsPod'), EVENTS_PORT)),
+    masters.map((master) => endpointOn(reader, master, podOf(master, 'eventsPod'), EVENTS_PORT)),
   );
 }
 
-function doorOn(reader: Reader, master: Located, pod: string, port: number, tls?: Tls): Door {
+function endpointOn(reader: Reader, master: Located, pod: string, port: number, tls?: Tls): Endpoint {
   const { name, addresses } = hostOf(master);
   const routes = [throughPod(reader, pod, port, tls)];
   if (bootOf(master.vm).controlPlane?.exposesEtcd)

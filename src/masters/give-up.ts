@@ -28,23 +28,23 @@ export async function giveUp(
   master: Replacement,
   error: unknown,
 ): Promise<never> {
-  const { locked, record } = roll;
+  const { run, record } = roll;
   const name = nameOf(master.path);
-  const isMissing = hasCode(error, ...NOT_CREATED) && !(await locked.compute.find(master.path));
+  const isMissing = hasCode(error, ...NOT_CREATED) && !(await run.compute.find(master.path));
   if (!(error instanceof KuberollError) || !(isMissing || error.code === UNHEALTHY)) throw error;
   const stop = (...remedy: (string | undefined)[]) =>
     failure(error.code, error.message, [error.remedy, ...remedy].join(' ').trim());
   const orRestore = `Or go back to the backup, losing every write since: \`${restoreCommand(upgrade)}\`.`;
   master.failed = true;
-  await record.save(locked.store);
+  await record.save(run.store);
 
-  const obstacle = await obstacleToPuttingBack(locked, upgrade, master);
+  const obstacle = await obstacleToPuttingBack(run, upgrade, master);
   if (obstacle)
     throw stop(
-      `${name} was not put back, since ${obstacle}. Mend the cause and run the same command again.`,
+      `${name} was not put back, since ${obstacle}. Fix the cause and run the same command again.`,
       orRestore,
     );
-  warn(locked, error.code, error.message.split('\n')[0], `Putting ${name} back as it was.`);
+  warn(run, error.code, error.message.split('\n')[0], `Putting ${name} back as it was.`);
   try {
     await replaceMaster(roll, master, { body: master.former, version: master.formerVersion });
   } catch (second) {
@@ -54,17 +54,17 @@ export async function giveUp(
       orRestore,
     );
   }
-  say(locked, master.path, 'put back');
+  say(run, master.path, 'put back');
   const back = `${name} was put back${master.formerVersion ? ` to ${master.formerVersion}` : ''}, and is healthy.`;
-  throw stop(back, 'Mend the cause and run the same command again, or run `kuberoll rollback`.');
+  throw stop(back, 'Fix the cause and run the same command again, or run `kuberoll rollback`.');
 }
 
 async function obstacleToPuttingBack(
-  locked: LockedRun,
+  run: LockedRun,
   upgrade: UpgradeRecord,
   { former, target }: Replacement,
 ) {
   if (upgrade.state !== 'rolling' || JSON.stringify(former) === JSON.stringify(target))
     return 'this is what it was';
-  return upgrade.irreversible ?? obstacleToRemaking(locked, [former]);
+  return upgrade.irreversible ?? obstacleToRemaking(run, [former]);
 }

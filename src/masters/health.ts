@@ -7,18 +7,18 @@ import { asPending } from '../etcd/membership.ts';
 import { hexId } from '../etcd/view.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { Instance } from '../gce/types.ts';
-import { cordonMark } from '../kube/marks.ts';
+import { cordonAnnotation } from '../kube/annotations.ts';
 import { NODES, peek } from '../kube/nodes.ts';
 import { kubeletVersion, type Node } from '../kube/types.ts';
 import { awaitBoot, BootLog, nodePending } from '../machine/await-boot.ts';
 import { runsVersion } from '../release/version.ts';
 import type { Reader } from '../session/session.ts';
-import type { Seat } from '../state/masters.ts';
+import type { MasterSlot } from '../state/masters.ts';
 import { ApiServer } from './api-server.ts';
 import { openEtcdsOf, type OpenMembership } from './etcd-access.ts';
 
 export interface Arrival {
-  seat: Seat;
+  slot: MasterSlot;
   /** All of them, this one included. */
   masters: Located[];
   version?: string;
@@ -32,12 +32,12 @@ export const UNHEALTHY = 'master-unhealthy';
 
 /** Waits until the VM has booted, its API server answers at `version`, its member has caught up, and its Node is back. */
 export async function awaitHealthy(reader: Reader, arrival: Arrival): Promise<void> {
-  const { seat, masters, version } = arrival;
-  const master = masters.find(({ path }) => path === seat.path) as Located;
-  const log = new BootLog(reader, seat.path, bootOf(master.vm));
+  const { slot, masters, version } = arrival;
+  const master = masters.find(({ path }) => path === slot.path) as Located;
+  const log = new BootLog(reader, slot.path, bootOf(master.vm));
   const api = new ApiServer(reader, master, masters.length === 1);
-  const members = await openEtcdsOf(reader, masters, seat.members);
-  await awaitMaster(reader, seat.path, [
+  const members = await openEtcdsOf(reader, masters, slot.members);
+  await awaitMaster(reader, slot.path, [
     () => log.pending(UNHEALTHY),
     () => answers(api, version),
     // The script is asked twice, since its first line may come after the first look.
@@ -90,11 +90,11 @@ async function isCaughtUp({ etcd, clusterId, id }: OpenMembership) {
 
 async function isNodeBack(
   { kube }: Reader,
-  { seat, version, oldBoot, mayBeOldBoot }: Arrival,
+  { slot, version, oldBoot, mayBeOldBoot }: Arrival,
 ): Promise<Pending | undefined> {
-  const node = seat.node === undefined ? undefined : await peek<Node>(kube, `${NODES}/${seat.node}`);
+  const node = slot.node === undefined ? undefined : await peek<Node>(kube, `${NODES}/${slot.node}`);
   if (!node || node instanceof Pending) return node;
   if (version && !runsVersion(kubeletVersion(node), version))
     return new Pending('its kubelet has not reported');
-  return nodePending(node, mayBeOldBoot ? undefined : (oldBoot ?? cordonMark(node)?.bootId));
+  return nodePending(node, mayBeOldBoot ? undefined : (oldBoot ?? cordonAnnotation(node)?.bootId));
 }

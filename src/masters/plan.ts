@@ -6,7 +6,7 @@ import { wouldUndo } from '../cluster/unfinished.ts';
 import { error } from '../core/findings.ts';
 import { membersOn } from '../etcd/match.ts';
 import { liveMetadata, withMetadata } from '../gce/metadata.ts';
-import { markOf } from '../gce/ownership.ts';
+import { ownershipDescription } from '../gce/ownership.ts';
 import type { VmBody } from '../gce/types.ts';
 import { bodyFrom, propertiesOf, readBody, STAMP_LABEL, TEMPLATE_LABEL } from '../machine/body.ts';
 import { summariseTemplate } from '../machine/difference.ts';
@@ -140,7 +140,12 @@ async function chooseTarget(
   const { properties, version } = draft;
   const target = {
     ...draft,
-    ...(await namer.name({ stem: masterStem(spec.name), version, description: markOf(spec), properties })),
+    ...(await namer.name({
+      stem: masterStem(spec.name),
+      version,
+      description: ownershipDescription(spec),
+      properties,
+    })),
   };
   if (!outline.templates.some((known) => known.target.path === target.path)) {
     const from = { name: former.labels?.[TEMPLATE_LABEL] ?? former.name, properties: propertiesOf(former) };

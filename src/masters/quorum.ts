@@ -6,27 +6,27 @@ import { nameOf } from '../gce/paths.ts';
 import { ApiServer } from './api-server.ts';
 import { openEtcdsOf } from './etcd-access.ts';
 import type { Located } from '../cluster/masters.ts';
-import type { Seat } from '../state/masters.ts';
+import type { MasterSlot } from '../state/masters.ts';
 import type { Session } from '../session/session.ts';
 
 export interface Departure {
-  seat: Seat;
+  slot: MasterSlot;
   masters: Located[];
   /** Masters that will not be replaced again, and so are best placed to lead. */
-  finished: Seat[];
+  finished: MasterSlot[];
 }
 
-/** Waits until the cluster can do without this master, and it leads no etcd. Every answer is read anew. */
+/** Waits until the cluster can do without this master, and it leads no etcd. Every answer is read afresh. */
 export async function awaitDispensable(
   session: Session,
-  { seat, masters, finished }: Departure,
+  { slot, masters, finished }: Departure,
 ): Promise<void> {
   if (masters.length === 1 && session.spec.etcd.endpoints.length === 0) return;
-  const memberships = await openEtcdsOf(session, masters, seat.members);
+  const memberships = await openEtcdsOf(session, masters, slot.members);
   const others = masters
-    .filter(({ path }) => path !== seat.path)
+    .filter(({ path }) => path !== slot.path)
     .map((master) => ({ master, api: new ApiServer(session, master, false) }));
-  const heirs = finished.flatMap(({ members }) => members.map(({ id }) => id));
+  const successors = finished.flatMap(({ members }) => members.map(({ id }) => id));
 
   async function askApiServers(): Promise<Pending | undefined> {
     const states = await Promise.all(
@@ -45,17 +45,18 @@ export async function awaitDispensable(
       if (!member) return new Pending(`${etcd.name} no longer lists its member`);
       const objection = objectionToStopping(view, member);
       if (objection) return new Pending(objection);
-      if (member.isLeader && view.members.length > 1) return handOver(session, etcd, view, member, heirs);
+      if (member.isLeader && view.members.length > 1)
+        return handOver(session, etcd, view, member, successors);
     }
     return undefined;
   }
 
   const wait: Wait = {
-    what: `the cluster to be able to do without ${nameOf(seat.path)}`,
+    what: `the cluster to be able to do without ${nameOf(slot.path)}`,
     timeoutMs: Math.min(session.spec.upgrade.bootTimeout, 5 * MINUTE),
     eager: true,
     code: 'quorum',
-    remedy: 'Its VM was kept. See `kuberoll etcd members`, mend that, and run the same command again.',
+    remedy: 'Its VM was kept. See `kuberoll etcd members`, fix that, and run the same command again.',
   };
   await waitFor(session, wait, async () => (await askApiServers()) ?? askEtcd().catch(asPending));
 }

@@ -21,10 +21,10 @@ import { backInService } from './replace.ts';
 import { reserveAddresses } from './surroundings.ts';
 
 /** Takes a node, a master or an etcd host out of the cluster, from wherever an earlier run left it. */
-export async function removeMachine(locked: LockedRun, plan: RemovalPlan): Promise<void> {
+export async function removeMachine(run: LockedRun, plan: RemovalPlan): Promise<void> {
   const { record, removal, masters } = plan;
 
-  const memberships = await openEtcdsOf(locked, masters, removal.members);
+  const memberships = await openEtcdsOf(run, masters, removal.members);
   if (memberships[0] && !removal.backup) {
     const wish = {
       reason: 'remove',
@@ -32,25 +32,25 @@ export async function removeMachine(locked: LockedRun, plan: RemovalPlan): Promi
       withDisks: removal.role === 'master',
       etcd: memberships[0].etcd,
     };
-    removal.backup = (await takeBackup(locked, { ...wish, kubernetesVersion: plan.version })).name;
+    removal.backup = (await takeBackup(run, { ...wish, kubernetesVersion: plan.version })).name;
   }
   // The master that takes its place will need them.
   await reserveAddresses(
-    locked,
+    run,
     masters.filter(({ path }) => path === removal.path),
   );
   record.content.removal = removal;
-  await record.save(locked.store);
+  await record.save(run.store);
 
-  await withdrawAndDelete(locked, removal, memberships);
-  const node = removal.node && (await locked.kube.find<Node>(`${NODES}/${removal.node}`));
-  if (node) await deleteNode(locked, node);
-  if (removal.manager && removal.restore) await restoreResizing(locked, removal.manager, removal.restore);
-  if (removal.role === 'master') await leaveTargetPools(locked, removal.path);
-  if (removal.dataDisk) await locked.compute.delete(removal.dataDisk);
-  if (removal.backup) await pruneBackups(locked, masters, record);
+  await withdrawAndDelete(run, removal, memberships);
+  const node = removal.node && (await run.kube.find<Node>(`${NODES}/${removal.node}`));
+  if (node) await deleteNode(run, node);
+  if (removal.manager && removal.restore) await restoreResizing(run, removal.manager, removal.restore);
+  if (removal.role === 'master') await leaveTargetPools(run, removal.path);
+  if (removal.dataDisk) await run.compute.delete(removal.dataDisk);
+  if (removal.backup) await pruneBackups(run, masters, record);
   removal.state = 'done';
-  await record.save(locked.store);
+  await record.save(run.store);
 }
 
 async function withdrawAndDelete(

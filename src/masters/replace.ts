@@ -2,21 +2,21 @@ import type { Located } from '../cluster/masters.ts';
 import { when } from '../core/collections.ts';
 import { say } from '../core/report.ts';
 import type { Instance, VmBody } from '../gce/types.ts';
-import { CORDON } from '../kube/marks.ts';
+import { CORDON } from '../kube/annotations.ts';
 import { hasApi } from '../kube/nodes.ts';
 import { bootId } from '../kube/types.ts';
 import { isMadeFrom, TEMPLATE_LABEL } from '../machine/body.ts';
-import { unmark } from '../machine/cordon.ts';
+import { removeAnnotations } from '../machine/cordon.ts';
 import { destroy } from '../machine/destroy.ts';
 import { Drain } from '../machine/drain.ts';
 import { createVm, joinGroups, leaveGroups, protectDisks, settledVm } from '../machine/vm.ts';
 import { cleanUp, type LockedRun, revise, type Session } from '../session/session.ts';
-import type { MasterRecord, Replacement, Seat } from '../state/masters.ts';
+import type { MasterRecord, Replacement, MasterSlot } from '../state/masters.ts';
 import { awaitHealthy } from './health.ts';
 import { awaitDispensable } from './quorum.ts';
 
 export interface Roll {
-  locked: LockedRun;
+  run: LockedRun;
   record: MasterRecord;
   masters: Located[];
   finished: Replacement[];
@@ -33,47 +33,47 @@ export async function replaceMaster(
   master: Replacement,
   { body, version }: Goal,
 ): Promise<boolean> {
-  const { locked, masters } = roll;
-  const live = await settledVm(locked, master.path);
+  const { run, masters } = roll;
+  const live = await settledVm(run, master.path);
   const isDue = !live || master.failed || !isMadeFrom(live, body);
   const oldBoot = isDue ? await swap(roll, master, body, live) : undefined;
-  await joinGroups(locked, master);
+  await joinGroups(run, master);
   // A stopped run may have cordoned this VM and never replaced it, and then no new boot will come.
   const mayBeOldBoot = !isDue && body === master.former;
-  await awaitHealthy(locked, { seat: master, masters, version, oldBoot, mayBeOldBoot });
-  await restoreScheduling(locked, master);
-  if (isDue) say(locked, master.path, `ready${version ? ` at ${version}` : ''}`);
+  await awaitHealthy(run, { slot: master, masters, version, oldBoot, mayBeOldBoot });
+  await restoreScheduling(run, master);
+  if (isDue) say(run, master.path, `ready${version ? ` at ${version}` : ''}`);
   return isDue;
 }
 
 /** Once the deletion is asked for, nothing stops the creation: nobody who presses Ctrl-C wants to be left without the VM. The answer is the boot that was replaced. */
 async function swap(
-  { locked, record, masters, finished }: Roll,
+  { run, record, masters, finished }: Roll,
   master: Replacement,
   body: VmBody,
   live?: Instance,
 ): Promise<string | undefined> {
   const { path } = master;
   const isAlone = masters.length === 1;
-  const steady = revise(locked, { signal: new AbortController().signal });
-  const drain = new Drain(locked, path, {
+  const steady = revise(run, { signal: new AbortController().signal });
+  const drain = new Drain(run, path, {
     template: body.labels?.[TEMPLATE_LABEL] ?? body.name,
     node: master.node,
     startsOver: true,
   });
-  const quorum = (run: LockedRun) => awaitDispensable(run, { seat: master, masters, finished });
+  const quorum = (run: LockedRun) => awaitDispensable(run, { slot: master, masters, finished });
 
   try {
     if (live?.status === 'RUNNING') {
-      await quorum(locked);
-      if (!isAlone || (await hasApi(locked.kube))) await drain.start();
-      if (!isAlone) await leaveGroups(locked, master);
+      await quorum(run);
+      if (!isAlone || (await hasApi(run.kube))) await drain.start();
+      if (!isAlone) await leaveGroups(run, master);
     }
-    await protectDisks(locked, path);
-    await locked.lock.assertHeld();
-    locked.signal.throwIfAborted();
+    await protectDisks(run, path);
+    await run.lock.assertHeld();
+    run.signal.throwIfAborted();
     if (live) {
-      say(locked, path, 'deleting the VM');
+      say(run, path, 'deleting the VM');
 
       await destroy(steady, {
         path,
@@ -85,7 +85,7 @@ async function swap(
   } catch (error) {
     // An attempt whose reply was lost may have deleted it all the same.
     if (!drain.isCommitted || (await settledVm(steady, path))) {
-      if (live) await backInService(locked, master, drain);
+      if (live) await backInService(run, master, drain);
       throw error;
     }
   }
@@ -98,11 +98,11 @@ async function swap(
   return bootId(drain.node);
 }
 
-export async function backInService(run: LockedRun, master: Seat, drain: Drain): Promise<void> {
+export async function backInService(run: LockedRun, master: MasterSlot, drain: Drain): Promise<void> {
   await cleanUp(run, (cleaning) => joinGroups(cleaning, master));
   await drain.undo();
 }
 
-export async function restoreScheduling({ kube }: Session, { node }: Seat): Promise<void> {
-  if (node !== undefined) await unmark(kube, node, [CORDON]);
+export async function restoreScheduling({ kube }: Session, { node }: MasterSlot): Promise<void> {
+  if (node !== undefined) await removeAnnotations(kube, node, [CORDON]);
 }

@@ -31,12 +31,9 @@ export async function restoreMasters(run: LockedRun, plan: RestorePlan): Promise
   await finish(run, plan);
 }
 
-async function keepWhatIsReplaced(
-  locked: LockedRun,
-  { record, restore, backup, file, masters }: RestorePlan,
-) {
+async function keepWhatIsReplaced(run: LockedRun, { record, restore, backup, file, masters }: RestorePlan) {
   const present = masters.filter(({ instance }) => instance);
-  const backups = backupsOf(locked, masters);
+  const backups = backupsOf(run, masters);
 
   if (file) await backups.put(backup.name, file).then(() => backups.describe(backup));
   const kubernetesVersion = masters[0] && bootOf(masters[0].vm).version;
@@ -45,53 +42,51 @@ async function keepWhatIsReplaced(
   const isAtRisk = present.some(({ vm }) => vm.labels?.[RESTORE_LABEL] !== restore.id);
   if (!restore.kept || isAtRisk) {
     const kept = { ...wish, masters: restore.kept ? present : masters };
-    const { name } = await takeBackup(locked, { ...kept, etcd: await openEtcd(locked, masters) });
+    const { name } = await takeBackup(run, { ...kept, etcd: await openEtcd(run, masters) });
     restore.kept ??= name;
   }
-  await reserveAddresses(locked, present);
+  await reserveAddresses(run, present);
   record.content.restore = restore;
-  await record.save(locked.store);
+  await record.save(run.store);
 }
 
 /** Every old member is gone before the first new one starts, or it would bring the old data back. */
-async function replaceAll(locked: LockedRun, plan: RestorePlan): Promise<void> {
+async function replaceAll(run: LockedRun, plan: RestorePlan): Promise<void> {
   const { restore, record } = plan;
   const due: Target[] = [];
   for (const master of restore.masters) {
-    const live = await settledVm(locked, master.path);
+    const live = await settledVm(run, master.path);
     if (live?.labels?.[RESTORE_LABEL] !== restore.id) due.push(master);
   }
-  await together(due.map(({ path }) => protectDisks(locked, path)));
-  for (const { path } of due) say(locked, path, 'deleting the VM');
-  await together(due.map(({ path }) => destroy(locked, { path, exception: 'restore' })));
-  if (plan.from === 'disks') await together(due.map((master) => restoreDisk(locked, plan, master)));
-  await together(due.map((master) => createVm(locked, master.path, restoringBody(plan, master.body))));
-  for (const master of restore.masters) await joinGroups(locked, master);
+  await together(due.map(({ path }) => protectDisks(run, path)));
+  for (const { path } of due) say(run, path, 'deleting the VM');
+  await together(due.map(({ path }) => destroy(run, { path, exception: 'restore' })));
+  if (plan.from === 'disks') await together(due.map((master) => restoreDisk(run, plan, master)));
+  await together(due.map((master) => createVm(run, master.path, restoringBody(plan, master.body))));
+  for (const master of restore.masters) await joinGroups(run, master);
 
-  const waits = await Promise.allSettled(
-    restore.masters.map((master) => awaitRestored(locked, plan, master)),
-  );
+  const waits = await Promise.allSettled(restore.masters.map((master) => awaitRestored(run, plan, master)));
   const thrown: unknown = waits.find((wait) => wait.status === 'rejected')?.reason;
   if (!thrown) return;
   if (!(thrown instanceof KuberollError && thrown.code === UNHEALTHY)) throw thrown;
   // A request is spent once, so the next attempt needs its own.
-  restore.id = datedName(locked.clock.now());
-  await record.save(locked.store);
-  const remedy = `Mend the cause and run the same command again, or restore another backup. ${restore.kept} holds what was there.`;
+  restore.id = datedName(run.clock.now());
+  await record.save(run.store);
+  const remedy = `Fix the cause and run the same command again, or restore another backup. ${restore.kept} holds what was there.`;
   throw failure(UNHEALTHY, thrown.message, remedy);
 }
 
 async function restoreDisk(
-  locked: LockedRun,
+  run: LockedRun,
   { restore, backup }: RestorePlan,
   { body, disk }: Target,
 ): Promise<void> {
   const path = dataDiskOf(body)?.source ?? '';
-  if ((await locked.compute.find<Disk>(path))?.labels?.[RESTORE_LABEL] === restore.id) return;
+  if ((await run.compute.find<Disk>(path))?.labels?.[RESTORE_LABEL] === restore.id) return;
   const sourceSnapshot = backup.disks[body.name];
-  say(locked, path, `making it anew from ${nameOf(sourceSnapshot ?? '')}`);
-  await locked.compute.delete(path);
-  await locked.compute.insert(parentOf(path), {
+  say(run, path, `recreating it from ${nameOf(sourceSnapshot ?? '')}`);
+  await run.compute.delete(path);
+  await run.compute.insert(parentOf(path), {
     ...disk,
     sourceSnapshot,
     labels: { ...disk.labels, [RESTORE_LABEL]: restore.id },
@@ -113,13 +108,13 @@ function restoringBody({ restore: { id }, backup, from, masters }: RestorePlan, 
 
 /** Our boot script reports ready only once its API server is. Others have to be asked. */
 function awaitRestored(
-  locked: LockedRun,
+  run: LockedRun,
   { from, masters }: RestorePlan,
   { path, body }: Target,
 ): Promise<void> {
   const boot = bootOf(body);
-  const log = new BootLog(locked, path, boot);
-  const api = new ApiServer(locked, { path, vm: body }, masters.length === 1);
+  const log = new BootLog(run, path, boot);
+  const api = new ApiServer(run, { path, vm: body }, masters.length === 1);
   const hasRestored = async () => {
     const pending = await log.pending(UNHEALTHY);
     if (log.report?.state !== 'ready') return pending ?? new Pending('its boot script has not started');
@@ -127,20 +122,20 @@ function awaitRestored(
     if (how === (from === 'disks' ? 'rejoined' : 'restored')) return undefined;
     throw failure(UNHEALTHY, `${body.name} came up, but not from the backup: it ${how}.`);
   };
-  return awaitMaster(locked, path, ['readConsole' in boot ? hasRestored : () => answers(api, boot.version)]);
+  return awaitMaster(run, path, ['readConsole' in boot ? hasRestored : () => answers(api, boot.version)]);
 }
 
-async function finish(locked: LockedRun, { record, restore, masters }: RestorePlan): Promise<void> {
-  for (const { path } of restore.masters) await withdrawRequest(locked, path);
-  if (masters.some(({ vm }) => 'admit' in bootOf(vm))) await renewJoinTokens(locked);
+async function finish(run: LockedRun, { record, restore, masters }: RestorePlan): Promise<void> {
+  for (const { path } of restore.masters) await withdrawRequest(run, path);
+  if (masters.some(({ vm }) => 'allowJoining' in bootOf(vm))) await renewJoinTokens(run);
   const { upgrade, removal } = record.content;
   // The members that the record knew are gone, and so is any that a removal was about.
   for (const master of upgrade?.masters ?? []) Object.assign(master, { members: [], failed: false });
   if (upgrade && restore.rollback) upgrade.state = 'rolled-back';
   if (removal?.state === 'removing') removal.state = 'aborted';
-  await pruneBackups(locked, masters, record);
+  await pruneBackups(run, masters, record);
   restore.state = 'done';
-  await record.save(locked.store);
+  await record.save(run.store);
 }
 
 async function withdrawRequest({ compute }: LockedRun, path: string): Promise<void> {
@@ -162,7 +157,7 @@ function renewJoinTokens(run: LockedRun): Promise<void> {
       // A token must not be planted in another cluster.
       await cluster.kubernetes();
       for (const { template } of await cluster.groups())
-        await bootOf(template.properties).admit?.(run, template.name);
+        await bootOf(template.properties).allowJoining?.(run, template.name);
     },
   );
 }

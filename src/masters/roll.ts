@@ -22,7 +22,7 @@ export interface MastersOutcome {
 }
 
 /** Replaces the masters one at a time, forward or back. */
-export async function rollMasters(locked: LockedRun, plan?: MasterPlan): Promise<MastersOutcome> {
+export async function rollMasters(run: LockedRun, plan?: MasterPlan): Promise<MastersOutcome> {
   if (!plan) return { replaced: [] };
   const {
     plane: { record },
@@ -30,12 +30,12 @@ export async function rollMasters(locked: LockedRun, plan?: MasterPlan): Promise
     upgrade,
   } = plan;
   const masters = upgrade.masters.map(({ path, former }) => ({ path, vm: former }));
-  const roll: Roll = { locked, record, masters, finished: [] };
+  const roll: Roll = { run, record, masters, finished: [] };
   await prepare(roll, plan);
 
   const replaced: string[] = [];
   const report = (active: string[]) =>
-    locked.emit({ kind: 'progress', done: roll.finished.length, total: masters.length, active });
+    run.emit({ kind: 'progress', done: roll.finished.length, total: masters.length, active });
   for (const master of upgrade.masters) {
     report([nameOf(master.path)]);
     const isNew = await replaceMaster(roll, master, goalOf(upgrade, master)).catch((error: unknown) =>
@@ -48,53 +48,53 @@ export async function rollMasters(locked: LockedRun, plan?: MasterPlan): Promise
 
   const nodes = upgrade.masters.map(({ node, path }) => node ?? nameOf(path));
   const { body, version } = upgrade.masters[0] ? goalOf(upgrade, upgrade.masters[0]) : {};
-  await bootOf(body ?? {}).controlPlane?.awaitClusterParts?.(locked, nodes, version);
-  if (kind === 'upgrade') await deleteSpentTemplates(locked, upgrade);
-  await pruneBackups(locked, masters, record);
+  await bootOf(body ?? {}).controlPlane?.awaitClusterParts?.(run, nodes, version);
+  if (kind === 'upgrade') await deleteSpentTemplates(run, upgrade);
+  await pruneBackups(run, masters, record);
   // A master that was done first may have failed while the others were replaced.
-  for (const seat of upgrade.masters)
-    await awaitHealthy(locked, { seat, masters, version: goalOf(upgrade, seat).version, mayBeOldBoot: true });
+  for (const slot of upgrade.masters)
+    await awaitHealthy(run, { slot, masters, version: goalOf(upgrade, slot).version, mayBeOldBoot: true });
   upgrade.state = kind === 'upgrade' ? 'done' : 'rolled-back';
-  await record.save(locked.store);
+  await record.save(run.store);
   return { replaced, backup: upgrade.backup };
 }
 
 /** All that must be there before the first deletion. The record comes last: it says that the rest is. */
 async function prepare(roll: Roll, plan: MasterPlan): Promise<void> {
-  const { locked, record, masters } = roll;
-  for (const { target } of plan.templates) await ensureTemplate(locked, target);
-  await plan.upload?.(locked);
-  if (plan.kind === 'upgrade') await bootOf(masters[0]?.vm ?? {}).updateMirror?.(locked);
+  const { run, record, masters } = roll;
+  for (const { target } of plan.templates) await ensureTemplate(run, target);
+  await plan.upload?.(run);
+  if (plan.kind === 'upgrade') await bootOf(masters[0]?.vm ?? {}).updateMirror?.(run);
   const present = masters.filter(({ path }) =>
     plan.plane.masters.some((master) => master.path === path && master.instance),
   );
-  await reserveAddresses(locked, present);
+  await reserveAddresses(run, present);
   await backUp(roll, plan, present.length === masters.length);
   record.content.upgrade = plan.upgrade;
-  await record.save(locked.store);
+  await record.save(run.store);
 }
 
-async function backUp({ locked, masters }: Roll, plan: MasterPlan, areAllPresent: boolean): Promise<void> {
+async function backUp({ run, masters }: Roll, plan: MasterPlan, areAllPresent: boolean): Promise<void> {
   const {
     kind,
     upgrade,
     due,
     plane: { open },
   } = plan;
-  const earlier = open && upgrade.backup ? await backupsOf(locked, masters).find(upgrade.backup) : undefined;
-  const isFresh = earlier && locked.clock.now() - Date.parse(earlier.takenAt) < HOUR;
+  const earlier = open && upgrade.backup ? await backupsOf(run, masters).find(upgrade.backup) : undefined;
+  const isFresh = earlier && run.clock.now() - Date.parse(earlier.takenAt) < HOUR;
   // A master that is gone does not wait for a second backup.
   if (isFresh || due.length === 0 || (earlier && !areAllPresent)) return;
   const [{ formerVersion, version } = {}] = upgrade.masters;
-  const isMending = open !== undefined || kind === 'rollback';
+  const isRecovery = open !== undefined || kind === 'rollback';
   const isUntouched = kind === 'upgrade' && !upgrade.rewritten && due.length === masters.length;
-  const { name } = await takeBackup(locked, {
+  const { name } = await takeBackup(run, {
     reason: kind,
     masters,
     withDisks: true,
-    etcd: plan.etcds.length > 0 ? await openEtcd(locked, masters) : undefined,
-    isEtcdOptional: isMending,
-    kubernetesVersion: isMending && !isUntouched ? version : formerVersion,
+    etcd: plan.etcds.length > 0 ? await openEtcd(run, masters) : undefined,
+    isEtcdOptional: isRecovery,
+    kubernetesVersion: isRecovery && !isUntouched ? version : formerVersion,
   });
   // The way back is the newest backup that the former masters can use.
   if (isUntouched || !upgrade.backup) upgrade.backup = name;

@@ -1,6 +1,6 @@
 import type { Located } from '../cluster/masters.ts';
 import { say } from '../core/report.ts';
-import { markOf } from '../gce/ownership.ts';
+import { ownershipDescription } from '../gce/ownership.ts';
 import { inRegion, inZone, locate, nameOf, pathOf, regionOf } from '../gce/paths.ts';
 import type { Resource } from '../gce/types.ts';
 import { instancesIn } from '../gce/unmanaged.ts';
@@ -61,6 +61,9 @@ function addressesOf({ path, vm }: Located): Reservation[] {
 export async function reserveAddresses(session: Session, vms: Located[]): Promise<void> {
   for (const reservation of await unreservedAddresses(session, vms)) {
     say(session, reservation.name, `reserving ${reservation.address}`);
-    await session.compute.insert(addressesIn(session), { ...reservation, description: markOf(session.spec) });
+    await session.compute.insert(addressesIn(session), {
+      ...reservation,
+      description: ownershipDescription(session.spec),
+    });
   }
 }

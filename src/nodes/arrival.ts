@@ -40,7 +40,7 @@ export class Arrival {
 
   /** Its Node, once that shows the boot that we asked for. `undefined` if the VM came up from another template. */
   wait(): Promise<Node | undefined> {
-    const suspect = () => this.group.roster.get(this.vm)?.path;
+    const suspect = () => this.group.memberList.get(this.vm)?.path;
     return awaitBoot(
       this.session,
       { what: `${this.vm} to join`, intervalMs: 50, code: CODE, remedy: REMEDY, suspect },
@@ -50,18 +50,19 @@ export class Arrival {
 
   async #probe(isLast: boolean): Promise<Node | Pending | undefined> {
     const { group, vm } = this;
-    const { roster, target } = group;
-    if (isLast) await Promise.all([group.roll.watch.catchUp(), roster.refresh()]);
-    const isSettled = () => roster.get(vm)?.action === 'NONE' && roster.get(vm)?.template === target.path;
+    const { memberList, target } = group;
+    if (isLast) await Promise.all([group.roll.watch.catchUp(), memberList.refresh()]);
+    const isSettled = () =>
+      memberList.get(vm)?.action === 'NONE' && memberList.get(vm)?.template === target.path;
     const node = group.nodeOf(vm);
     const pending = nodePending(node, this.oldBoot);
-    // The last listing may be older than the recreation. Ask once at once, and after that at the roster's pace.
-    if (!pending && !isSettled() && !this.#isConfirmed) await roster.refresh();
+    // The last listing may be older than the recreation. Ask once at once, and after that at the member list's pace.
+    if (!pending && !isSettled() && !this.#isConfirmed) await memberList.refresh();
     this.#isConfirmed ||= !pending;
 
-    const member = roster.follow().get(vm);
+    const member = memberList.follow().get(vm);
     if (!member) throw failure('vanished', `${vm} has left ${group.name}.`);
-    const lastFailure = roster.failureOf(vm);
+    const lastFailure = memberList.failureOf(vm);
     if (lastFailure) throw lastFailure;
     if (member.template !== target.path) await group.noticeChanges();
     if (member.action !== 'NONE') return pending ?? new Pending(`its group shows it as ${member.action}`);

@@ -7,15 +7,15 @@ import { Pending, waitFor } from '../core/wait.ts';
 import { templateOf } from '../gce/groups.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
-import { CORDON, cordonMark, isMarked, OUTDATED } from '../kube/marks.ts';
-import { markOutdated, unmark } from '../machine/cordon.ts';
+import { CORDON, cordonAnnotation, hasRollAnnotation, OUTDATED } from '../kube/annotations.ts';
+import { taintOutdated, removeAnnotations } from '../machine/cordon.ts';
 import { settingsToRestore } from '../machine/group-settings.ts';
 import { ensureTemplate } from '../machine/template.ts';
 import type { Session } from '../session/session.ts';
 import type { GroupRoll } from './group.ts';
-import { standingOf } from './progress.ts';
+import { remainingWork } from './progress.ts';
 import type { GroupPlan, NodePlan } from './types.ts';
-import { keepZonesEven } from './victims.ts';
+import { keepZonesEven } from './retirement.ts';
 
 export const PATCHES_AT_ONCE = 16;
 const CLOCK_SKEW = MINUTE;
@@ -37,7 +37,7 @@ export async function recordAndMakeTemplates(session: Session, plan: NodePlan): 
   for (const target of unique(groups.map((group) => group.target))) {
     if (plan.managesTemplates) await bootOf(target.body.properties).updateMirror?.(session);
     const { name, properties } = await ensureTemplate(session, target);
-    await bootOf(properties).admit?.(session, name);
+    await bootOf(properties).allowJoining?.(session, name);
   }
 }
 
@@ -50,25 +50,25 @@ function ownedTemplates({ spec }: Session, { group, target, record }: GroupPlan)
 /** A resize or a deletion of an earlier run may still be under way. Until it is listed, it cannot be counted. */
 export async function awaitSteadySize(group: GroupRoll, { resumed }: GroupPlan): Promise<void> {
   const { session } = group.roll;
-  if (!resumed) return group.roster.refresh();
+  if (!resumed) return group.memberList.refresh();
   const wait = { what: `${group.name} to reach its size`, timeoutMs: session.spec.upgrade.bootTimeout };
   await waitFor(session, wait, async () => {
     const [{ targetSize = 0 }] = await Promise.all([
       session.compute.get<InstanceGroupManager>(group.path),
-      group.roster.refresh(),
+      group.memberList.refresh(),
     ]);
-    return group.roster.listed === targetSize
+    return group.memberList.listed === targetSize
       ? undefined
-      : new Pending(`it lists ${group.roster.listed} VMs, not ${targetSize}`);
+      : new Pending(`it lists ${group.memberList.listed} VMs, not ${targetSize}`);
   });
 }
 
 /** Fills the group's queue from what the cluster shows now, and says whether there is anything in it. */
-export async function takeStock(group: GroupRoll): Promise<boolean> {
-  const { roster, roll, record, target } = group;
+export async function fillQueue(group: GroupRoll): Promise<boolean> {
+  const { memberList, roll, record, target } = group;
   const isSettled = (vm: string) => roll.outcome.deferred.some(({ name }) => name === vm);
-  const members = roster.members().filter(({ name }) => !isSettled(name));
-  const { outdated, arriving } = standingOf(members, roll.watch.nodes, target, record.failed);
+  const members = memberList.members().filter(({ name }) => !isSettled(name));
+  const { outdated, arriving } = remainingWork(members, roll.watch.nodes, target, record.failed);
   group.queue.push(...outdated.map(({ name }) => name));
   group.arriving.push(...arriving.map(({ name }) => name).filter((vm) => !group.arriving.includes(vm)));
   keepZonesEven(group);
@@ -76,23 +76,26 @@ export async function takeStock(group: GroupRoll): Promise<boolean> {
   for (const { name } of members) group.counted.add(name);
   if (group.isProven()) roll.proven.add(group.template);
 
-  const mark = async (vm: string) => {
+  const annotation = async (vm: string) => {
     const node = group.nodeOf(vm);
-    if (!node || (waiting.has(vm) && cordonMark(node))) return;
-    if (waiting.has(vm)) await markOutdated(roll.session.kube, node.metadata.name, record);
+    if (!node || (waiting.has(vm) && cordonAnnotation(node))) return;
+    if (waiting.has(vm)) await taintOutdated(roll.session.kube, node.metadata.name, record);
     // Left by a run that was going somewhere else.
-    else if (isMarked(node)) await unmark(roll.session.kube, node.metadata.name, [CORDON, OUTDATED]);
+    else if (hasRollAnnotation(node))
+      await removeAnnotations(roll.session.kube, node.metadata.name, [CORDON, OUTDATED]);
   };
-  await pMap(members, ({ name }) => mark(name), { concurrency: PATCHES_AT_ONCE });
+  await pMap(members, ({ name }) => annotation(name), { concurrency: PATCHES_AT_ONCE });
   return group.queue.length + group.arriving.length > 0;
 }
 
-/** A run may have died between a new Node's joining and its hook, which leaves no mark. Only the newest can be such. */
-export function admitUnhooked(group: GroupRoll): void {
+/** A run may have died between a new Node's joining and its hook, which leaves no annotation. Only the newest can be such. */
+export function requeueForHook(group: GroupRoll): void {
   const { session, limits } = group.roll;
   if (!session.spec.upgrade.hooks.postReady) return;
   const born = (vm: string) => Date.parse(group.nodeOf(vm)?.metadata.creationTimestamp ?? '');
-  const joined = group.roster.names().filter((vm) => group.hasJoined(vm) && !isMarked(group.nodeOf(vm)));
+  const joined = group.memberList
+    .names()
+    .filter((vm) => group.hasJoined(vm) && !hasRollAnnotation(group.nodeOf(vm)));
   const newest = joined
     .filter((vm) => born(vm) >= Date.parse(group.record.startedAt) - CLOCK_SKEW)
     .sort((a, b) => born(b) - born(a));

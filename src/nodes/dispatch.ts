@@ -29,7 +29,8 @@ export async function dispatch(roll: Roll, groups: GroupRoll[]): Promise<void> {
       for (let move = next(); move; move = next()) start(move);
       report();
       if (running.size > 0) await nextChange(roll, running);
-      else if (groups.some(({ queue }) => queue.length > 0)) start(await awaitRoom(roll, groups, next));
+      else if (groups.some(({ queue }) => queue.length > 0))
+        start(await awaitAvailability(roll, groups, next));
       else break;
       session.signal.throwIfAborted();
     }
@@ -54,7 +55,7 @@ function downElsewhere({ elsewhere, watch }: Roll): string[] {
   return nodes.filter((node) => !isReady(node)).map((node) => node.metadata.name);
 }
 
-function awaitRoom(
+function awaitAvailability(
   roll: Roll,
   groups: GroupRoll[],
   next: () => Move<GroupRoll> | undefined,
@@ -63,15 +64,16 @@ function awaitRoom(
   const down = () => listed([...groups.flatMap((group) => group.down()), ...downElsewhere(roll)]);
   say(session, session.spec.name, `waiting for ${down()} to be Ready`);
   const wait: Wait = {
-    what: 'room within --max-surge and --max-unavailable',
+    what: '--max-surge and --max-unavailable to allow another node out',
     timeoutMs: session.spec.upgrade.bootTimeout,
     intervalMs: 100,
     code: 'no-room',
-    remedy: 'Mend those nodes or raise a limit, and run the same command again.',
+    remedy: 'Fix those nodes or raise a limit, and run the same command again.',
   };
   return waitFor(session, wait, async (isLast) => {
-    if (isLast) await Promise.all([roll.watch.catchUp(), ...groups.map(({ roster }) => roster.refresh())]);
-    for (const group of groups) await group.noticeChanges().then(() => group.roster.follow());
+    if (isLast)
+      await Promise.all([roll.watch.catchUp(), ...groups.map(({ memberList }) => memberList.refresh())]);
+    for (const group of groups) await group.noticeChanges().then(() => group.memberList.follow());
     return next() ?? new Pending(`${down()} stayed down`);
   });
 }

@@ -3,8 +3,8 @@ import { warn } from '../core/report.ts';
 import { templateOf } from '../gce/groups.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
-import { CORDON, cordonMark, isMarked, OUTDATED, SPARE } from '../kube/marks.ts';
-import { passCordonOn, unmark } from '../machine/cordon.ts';
+import { CORDON, cordonAnnotation, hasRollAnnotation, OUTDATED, SURGE } from '../kube/annotations.ts';
+import { passCordonOn, removeAnnotations } from '../machine/cordon.ts';
 import { deleteNode } from '../machine/destroy.ts';
 import { pointBack, restoreResizing, setUpdateType } from '../machine/group-settings.ts';
 import { deleteTemplates } from '../machine/template.ts';
@@ -15,21 +15,21 @@ import type { GroupRoll } from './group.ts';
 import type { Roll } from './roll.ts';
 import type { NodePlan } from './types.ts';
 
-export async function removeMarks(group: GroupRoll, keys = [CORDON, OUTDATED, SPARE]): Promise<void> {
+export async function cleanNodes(group: GroupRoll, keys = [CORDON, OUTDATED, SURGE]): Promise<void> {
   const { session } = group.roll;
-  const tidy = async (vm: string) => {
+  const clean = async (vm: string) => {
     const node = group.nodeOf(vm);
-    if (node && isMarked(node)) await unmark(session.kube, node.metadata.name, keys);
+    if (node && hasRollAnnotation(node)) await removeAnnotations(session.kube, node.metadata.name, keys);
     const formerUid = group.record.cordoned[vm];
     if (node && formerUid !== undefined) await passCordonOn(session.kube, node.metadata.name, formerUid);
   };
-  await pMap(group.roster.members(), ({ name }) => tidy(name), { concurrency: PATCHES_AT_ONCE });
+  await pMap(group.memberList.members(), ({ name }) => clean(name), { concurrency: PATCHES_AT_ONCE });
 }
 
-/** Nodes with our marks whose VM has left its group: deleted if the VM is gone, and otherwise freed. */
+/** Nodes with our annotations whose VM has left its group: deleted if the VM is gone, and otherwise freed. */
 export async function removeStrays({ session, watch, journal }: Roll, groups: GroupRoll[]): Promise<void> {
   const members = new Set(
-    groups.flatMap((group) => group.roster.members().map(({ name }) => group.nodeOf(name))),
+    groups.flatMap((group) => group.memberList.members().map(({ name }) => group.nodeOf(name))),
   );
   const isOurs = (template?: string) =>
     template === '' ||
@@ -37,22 +37,22 @@ export async function removeStrays({ session, watch, journal }: Roll, groups: Gr
       (group) => journal.content.groups[group.path]?.target === template || group.template === template,
     );
   for (const node of watch.nodes.all().filter((candidate) => !members.has(candidate))) {
-    const mark = cordonMark(node);
+    const annotation = cordonAnnotation(node);
     const leftUs = groups.some((group) =>
-      group.counted.has(nameOf(mark?.vm ?? node.metadata.name.replace(/\..*/, ''))),
+      group.counted.has(nameOf(annotation?.vm ?? node.metadata.name.replace(/\..*/, ''))),
     );
-    if (mark && isOurs(mark.template) && !(await session.compute.find(mark.vm)))
+    if (annotation && isOurs(annotation.template) && !(await session.compute.find(annotation.vm)))
       await deleteNode(session, node);
-    else if (leftUs && isMarked(node))
-      await unmark(session.kube, node.metadata.name, [CORDON, OUTDATED, SPARE]);
+    else if (leftUs && hasRollAnnotation(node))
+      await removeAnnotations(session.kube, node.metadata.name, [CORDON, OUTDATED, SURGE]);
   }
 }
 
-/** Gives the group its own settings back, and closes its record. One that would do harm stays owed. */
+/** Gives the group its own settings back, and closes its record. One that would do harm is left for a later run to restore. */
 export async function close(group: GroupRoll, state: GroupRecord['state']): Promise<void> {
   const { compute } = group.roll.session;
   const { record, path } = group;
-  await removeMarks(group);
+  await cleanNodes(group);
   if (state === 'aborted' && !group.isProven()) await pointBack(compute, path, record.restore);
   record.restore = {
     updateType: await restoreUpdateType(group),
@@ -61,8 +61,8 @@ export async function close(group: GroupRoll, state: GroupRecord['state']): Prom
   Object.assign(record, { state, cordoned: {}, failed: state === 'aborted' ? record.failed : [] });
 }
 
-function membersOn({ roster }: GroupRoll, template: string): number {
-  return roster.members().filter((member) => member.template === template).length;
+function membersOn({ memberList }: GroupRoll, template: string): number {
+  return memberList.members().filter((member) => member.template === template).length;
 }
 
 async function restoreUpdateType(group: GroupRoll): Promise<string | undefined> {
@@ -70,7 +70,7 @@ async function restoreUpdateType(group: GroupRoll): Promise<string | undefined> 
   const { updateType } = group.record.restore;
   if (!updateType) return undefined;
   const manager = await compute.get<InstanceGroupManager>(group.path);
-  if (membersOn(group, templateOf(manager)) < group.roster.members().length) {
+  if (membersOn(group, templateOf(manager)) < group.memberList.members().length) {
     const harm = `its VMs run two templates, so as ${updateType} it would replace them undrained`;
     warn(
       group.roll.session,

@@ -6,34 +6,34 @@ import { failure } from '../core/errors.ts';
 import { templateOf } from '../gce/groups.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
-import { cordonMark, isCordonedByOperator } from '../kube/marks.ts';
+import { cordonAnnotation, isCordonedByOperator } from '../kube/annotations.ts';
 import { isReady, type Node } from '../kube/types.ts';
 import type { Target } from '../machine/draft.ts';
 import { pointAt } from '../machine/group-settings.ts';
 import type { GroupRecord } from '../state/journal.ts';
 import { hasVersion } from './progress.ts';
 import type { Roll } from './roll.ts';
-import { Roster } from './roster.ts';
+import { MemberList } from './member-list.ts';
 import { GroupSize } from './size.ts';
 import type { GroupPlan } from './types.ts';
-import type { Lane } from './window.ts';
+import type { GroupWindow } from './window.ts';
 
 /** Between looks at what others have done to a group. */
 const NOTICE_INTERVAL = 10 * SECOND;
 
 /** One group in mid-roll: what its VMs are doing, and its place in the window. */
-export class GroupRoll implements Lane {
+export class GroupRoll implements GroupWindow {
   readonly name: string;
   readonly path: string;
   readonly target: Target;
   readonly boot: Boot;
   readonly record: GroupRecord;
-  readonly roster: Roster;
+  readonly memberList: MemberList;
   readonly size: GroupSize = new GroupSize(this);
   readonly template: string;
   readonly queue: string[] = [];
   readonly arriving: string[] = [];
-  spares: number;
+  surgeVms: number;
   busy = 0;
   retiring = 0;
   growing = false;
@@ -42,7 +42,7 @@ export class GroupRoll implements Lane {
   /** The VMs that the limits are about. One that an autoscaler adds is not unavailable while it boots. */
   readonly counted = new Set<string>();
   /** Surge VMs of this run that have not joined yet. */
-  readonly newSpares = new Set<string>();
+  readonly newSurgeVms = new Set<string>();
 
   /** Not before its turn, so that a canary which fails elsewhere leaves this group as it was. */
   readonly point = once(async () => {
@@ -65,41 +65,46 @@ export class GroupRoll implements Lane {
     this.template = target.path;
     this.record = record;
     this.#noSurge = noSurge;
-    this.spares = record.surge?.spares ?? 0;
-    this.roster = new Roster(roll.session, group.path);
+    this.surgeVms = record.surge?.spares ?? 0;
+    this.memberList = new MemberList(roll.session, group.path);
   }
 
-  /** A regional group picks its spares' zones. Only while all its VMs are outdated is one there to retire in each. */
+  /** A regional group picks its surge VMs' zones. Only while all its VMs are outdated is one there to retire in each. */
   get canSurge(): boolean {
     if (this.#noSurge) return false;
-    if (!this.record.restore.redistribution || (this.spares === 0 && this.roll.limits.maxUnavailable === 0))
+    if (!this.record.restore.redistribution || (this.surgeVms === 0 && this.roll.limits.maxUnavailable === 0))
       return true;
-    return this.queue.length + this.spares >= this.roster.members().length;
+    return this.queue.length + this.surgeVms >= this.memberList.members().length;
   }
 
   nodeOf(vm: string): Node | undefined {
-    return this.roll.watch.nodes.of(this.roster.get(vm)?.path ?? vm);
+    return this.roll.watch.nodes.of(this.memberList.get(vm)?.path ?? vm);
   }
 
   /** Made from the target, and Ready at its version. */
   hasJoined(vm: string): boolean {
     const node = this.nodeOf(vm);
-    return this.roster.get(vm)?.template === this.template && isReady(node) && hasVersion(node, this.target);
+    return (
+      this.memberList.get(vm)?.template === this.template && isReady(node) && hasVersion(node, this.target)
+    );
   }
 
   /** A VM has joined from the target. */
   isProven(): boolean {
-    const isSound = (vm: string) => this.hasJoined(vm) && !this.isOut(vm) && !this.record.failed.includes(vm);
-    return this.roster.names().some(isSound);
+    const isHealthy = (vm: string) =>
+      this.hasJoined(vm) && !this.isOut(vm) && !this.record.failed.includes(vm);
+    return this.memberList.names().some(isHealthy);
   }
 
   down(): string[] {
-    return [...this.counted].filter((vm) => !this.active.has(vm) && this.roster.get(vm) && this.isOut(vm));
+    return [...this.counted].filter(
+      (vm) => !this.active.has(vm) && this.memberList.get(vm) && this.isOut(vm),
+    );
   }
 
   isOut(vm: string): boolean {
     const node = this.nodeOf(vm);
-    return !isReady(node) || cordonMark(node) !== undefined;
+    return !isReady(node) || cordonAnnotation(node) !== undefined;
   }
 
   isKept(vm: string): boolean {
@@ -107,7 +112,7 @@ export class GroupRoll implements Lane {
   }
 
   isLeaving(vm: string): boolean {
-    return cordonMark(this.nodeOf(vm))?.template === '';
+    return cordonAnnotation(this.nodeOf(vm))?.template === '';
   }
 
   /** From waiting to being worked on. */

@@ -5,11 +5,11 @@ import { say } from '../core/report.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { FailedOperation } from '../gce/errors.ts';
 import type { Member } from '../gce/groups.ts';
-import { CORDON, cordonMark, isCordonedByOperator, OUTDATED } from '../kube/marks.ts';
+import { CORDON, cordonAnnotation, isCordonedByOperator, OUTDATED } from '../kube/annotations.ts';
 import { NODES } from '../kube/nodes.ts';
 import { bootId, kubeletVersion, type Node } from '../kube/types.ts';
-import { cordon, markSpare, passCordonOn, unmark } from '../machine/cordon.ts';
-import { deleteNode, destroy, type Victim } from '../machine/destroy.ts';
+import { cordon, annotateSurge, passCordonOn, removeAnnotations } from '../machine/cordon.ts';
+import { deleteNode, destroy, type Destruction } from '../machine/destroy.ts';
 import { Drain } from '../machine/drain.ts';
 import { runHook } from '../machine/hooks.ts';
 import { revise } from '../session/session.ts';
@@ -42,7 +42,7 @@ export class Machine {
   /** `template` is where it is going, or empty if it is only leaving. If the drain fails, the node goes back into service. */
   async drain(template: string, { outlastsFailures = false } = {}): Promise<Drain> {
     const { group, session, node } = this;
-    this.#wasBegun = cordonMark(node) !== undefined;
+    this.#wasBegun = cordonAnnotation(node) !== undefined;
     const drain = new Drain(session, this.member.path, {
       template,
       node: node?.metadata.name,
@@ -64,16 +64,16 @@ export class Machine {
 
   async recreate(drain: Drain): Promise<void> {
     const { group, session, name } = this;
-    this.#oldBoot = cordonMark(drain.node)?.bootId;
+    this.#oldBoot = cordonAnnotation(drain.node)?.bootId;
     if (drain.node && bootId(drain.node) !== this.#oldBoot) {
-      await group.roster.refresh();
+      await group.memberList.refresh();
       // Either an earlier run recreated it, or it has merely rebooted, and this is the boot to replace.
-      if (group.roster.get(name)?.template === group.template) return;
+      if (group.memberList.get(name)?.template === group.template) return;
       const purpose = { vm: this.member.path, template: group.template };
       await cordon(session.kube, drain.node.metadata.name, purpose, { bootId: bootId(drain.node) });
     }
     this.#tell('recreating');
-    const victim: Victim = {
+    const destruction: Destruction = {
       path: this.member.path,
       group: group.path,
       recreate: true,
@@ -81,9 +81,9 @@ export class Machine {
       exceptions: ['no-node'],
       precondition: () => group.noticeChanges(),
     };
-    await destroy(session, victim).catch((error: unknown) => this.#backInService(drain, error));
-    this.#oldBoot = cordonMark(drain.node)?.bootId;
-    group.roster.forgetFailure(name);
+    await destroy(session, destruction).catch((error: unknown) => this.#backInService(drain, error));
+    this.#oldBoot = cordonAnnotation(drain.node)?.bootId;
+    group.memberList.forgetFailure(name);
     await this.#noteFailed(false);
     // After a reply that was long in coming, the Node may be the new VM's already.
     const old =
@@ -109,8 +109,8 @@ export class Machine {
   async passHook(): Promise<void> {
     const { node, group, session } = this;
     if (!node || !session.spec.upgrade.hooks.postReady) return;
-    const vm = group.roster.get(this.name)?.path ?? this.member.path;
-    if (!cordonMark(node))
+    const vm = group.memberList.get(this.name)?.path ?? this.member.path;
+    if (!cordonAnnotation(node))
       await cordon(session.kube, node.metadata.name, { vm, template: group.template }, { bootId: '' });
     await runHook(session, 'postReady', { node: node.metadata.name, vm, group: group.name });
   }
@@ -118,12 +118,12 @@ export class Machine {
   async restoreScheduling(): Promise<void> {
     const name = this.node?.metadata.name;
     if (!name) return;
-    await unmark(this.session.kube, name, [CORDON, OUTDATED]);
+    await removeAnnotations(this.session.kube, name, [CORDON, OUTDATED]);
     const formerUid = this.group.record.cordoned[this.name];
     if (formerUid !== undefined) await passCordonOn(this.session.kube, name, formerUid);
     // The window is worked out from the watch, which must not still count this node as out.
     const { watch } = this.group.roll;
-    const isShown = () => (cordonMark(this.node) ? new Pending('our cordon still shows') : undefined);
+    const isShown = () => (cordonAnnotation(this.node) ? new Pending('our cordon still shows') : undefined);
     await waitFor(
       this.session,
       { what: `${name} to be back in service`, timeoutMs: 5 * SECOND, eager: true },
@@ -131,8 +131,8 @@ export class Machine {
     );
   }
 
-  async markAsSpare(): Promise<void> {
-    if (this.node) await markSpare(this.session.kube, this.node.metadata.name, this.group.record);
+  async annotateAsSurge(): Promise<void> {
+    if (this.node) await annotateSurge(this.session.kube, this.node.metadata.name, this.group.record);
   }
 
   /** The VM first: while it runs, deleting its Node would only hide it. False if the group has no surge left to give up. */
@@ -147,15 +147,15 @@ export class Machine {
       return false;
     }
 
-    await group.roster.refresh();
+    await group.memberList.refresh();
     const wait = {
       what: `${this.name} to be deleted`,
       timeoutMs: session.spec.upgrade.bootTimeout,
       intervalMs: 50,
     };
     await waitFor(session, wait, async (isLast) => {
-      if (isLast) await group.roster.refresh();
-      return group.roster.follow().lists(this.name) ? new Pending('its group still lists it') : undefined;
+      if (isLast) await group.memberList.refresh();
+      return group.memberList.follow().lists(this.name) ? new Pending('its group still lists it') : undefined;
     });
     const node = drain.node ?? this.node;
     if (node) await deleteNode(session, node);

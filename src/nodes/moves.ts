@@ -2,7 +2,7 @@ import { failure, hasCode, messageOf } from '../core/errors.ts';
 import { orWarn, say } from '../core/report.ts';
 import type { GroupRoll } from './group.ts';
 import { Machine } from './machine.ts';
-import { keepZonesEven, spareToGiveBack } from './victims.ts';
+import { keepZonesEven, surgeVmToRemove } from './retirement.ts';
 import type { Move } from './window.ts';
 
 // Each step answers whether the VM is now done with. If not, the next pass over the group finds it again.
@@ -29,22 +29,22 @@ async function retire(
 ): Promise<boolean> {
   const drain = await machine.drain('', options);
   const isDeleted = await machine.delete(drain);
-  if (isDeleted) group.spares--;
+  if (isDeleted) group.surgeVms--;
   return isDeleted;
 }
 
 /** A VM that is already on its way: one of our surge, or one that an earlier run asked for. */
-async function admit(machine: Machine, group: GroupRoll): Promise<boolean> {
-  const isSpare = group.newSpares.delete(machine.name);
+async function join(machine: Machine, group: GroupRoll): Promise<boolean> {
+  const isSurgeVm = group.newSurgeVms.delete(machine.name);
   try {
     const isNew = await putInService(machine, group);
-    if (group.spares > 0) await machine.markAsSpare();
+    if (group.surgeVms > 0) await machine.annotateAsSurge();
     return isNew;
   } catch (error) {
     // A surge VM that failed is taken away again, which leaves the group as it was.
     if (
-      isSpare &&
-      group.spares > group.retiring &&
+      isSurgeVm &&
+      group.surgeVms > group.retiring &&
       hasCode(error, 'never-joined', 'stockout', 'quota', 'rejected', 'forbidden')
     ) {
       const remedy = 'The surge VM was kept. `kuberoll abort` takes it away.';
@@ -59,7 +59,7 @@ async function admit(machine: Machine, group: GroupRoll): Promise<boolean> {
 async function surge(group: GroupRoll, count: number): Promise<void> {
   const added = await group.size.grow(count, group.nodeOf(group.queue.at(-1) ?? '')?.metadata.name);
   for (const vm of added) {
-    group.newSpares.add(vm);
+    group.newSurgeVms.add(vm);
     group.counted.add(vm);
   }
   group.arriving.push(...added);
@@ -67,17 +67,17 @@ async function surge(group: GroupRoll, count: number): Promise<void> {
   group.growing = false;
 }
 
-const STEPS = { replace: replaceInPlace, retire, admit };
+const STEPS = { replace: replaceInPlace, retire, join };
 
 /** Takes the move's place in the window at once, and gives it back when the move ends. */
 export function perform(move: Move<GroupRoll>): Promise<void> {
-  const { lane: group } = move;
+  const { group } = move;
   if (move.kind === 'surge') {
     group.growing = true;
-    group.spares += move.count;
+    group.surgeVms += move.count;
     return occupying(group, { busy: move.count }, () => group.point().then(() => surge(group, move.count)));
   }
-  const vm = move.kind === 'repay' ? spareToGiveBack(group) : move.vm;
+  const vm = move.kind === 'removeSurge' ? surgeVmToRemove(group) : move.vm;
   if (!vm)
     return Promise.reject(
       failure(
@@ -86,10 +86,10 @@ export function perform(move: Move<GroupRoll>): Promise<void> {
         'Check its size, and run the same command again.',
       ),
     );
-  const retiring = move.kind === 'retire' || move.kind === 'repay' ? 1 : 0;
+  const retiring = move.kind === 'retire' || move.kind === 'removeSurge' ? 1 : 0;
   return occupying(group, { vm, retiring }, async () => {
-    // Giving a spare back needs no template, and an abort must not set one.
-    if (move.kind !== 'repay') await group.point();
+    // Removing a surge VM needs no template, and an abort must not set one.
+    if (move.kind !== 'removeSurge') await group.point();
     await onMachine(move.kind, group, vm);
   });
 }
@@ -111,24 +111,28 @@ async function occupying(
   }
 }
 
-async function onMachine(kind: keyof typeof STEPS | 'repay', group: GroupRoll, vm: string): Promise<void> {
+async function onMachine(
+  kind: keyof typeof STEPS | 'removeSurge',
+  group: GroupRoll,
+  vm: string,
+): Promise<void> {
   const { outcome, session } = group.roll;
   const isOutdated = kind === 'replace' || kind === 'retire';
   try {
-    const member = group.roster.get(vm);
+    const member = group.memberList.get(vm);
     if (!member) throw failure('vanished', `${vm} has left ${group.name}.`);
-    const isDone = await STEPS[kind === 'repay' ? 'retire' : kind](new Machine(group, member), group);
+    const isDone = await STEPS[kind === 'removeSurge' ? 'retire' : kind](new Machine(group, member), group);
     if (isOutdated && isDone) outcome.replaced.push(vm);
   } catch (error) {
     if (await hasVanished(group, vm, error)) {
       say(session, vm, 'gone: something else removed it');
       if (isOutdated) outcome.gone.push(vm);
       await group.size.reconcile();
-    } else if (kind !== 'admit' && hasCode(error, 'blocked') && session.spec.upgrade.onBlocked === 'defer') {
+    } else if (kind !== 'join' && hasCode(error, 'blocked') && session.spec.upgrade.onBlocked === 'defer') {
       say(session, vm, `deferred. ${messageOf(error)}`);
       outcome.deferred.push({ name: vm, reason: messageOf(error) });
       // Its surge stays until a later run, so this one does not try to give it up again.
-      if (kind === 'repay') group.retiring++;
+      if (kind === 'removeSurge') group.retiring++;
     } else throw error;
   }
 }
@@ -137,6 +141,6 @@ async function onMachine(kind: keyof typeof STEPS | 'repay', group: GroupRoll, v
 async function hasVanished(group: GroupRoll, vm: string, error: unknown): Promise<boolean> {
   if (!hasCode(error, 'vanished', 'blocked', 'not-found', 'rejected') || group.size.deleted.has(vm))
     return false;
-  await group.roster.refresh();
-  return !group.roster.get(vm);
+  await group.memberList.refresh();
+  return !group.memberList.get(vm);
 }

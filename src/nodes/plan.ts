@@ -12,12 +12,12 @@ import { digestOf } from '../machine/properties.ts';
 import type { GroupRecord } from '../state/journal.ts';
 import { isUnfinished } from '../state/progress.ts';
 import { resolveLimits } from './limits.ts';
-import { standingOf } from './progress.ts';
+import { remainingWork } from './progress.ts';
 import { runningVersion, upgradeRecord } from './record.ts';
 import { fitSurge } from './surge.ts';
-import { isOpen, type Survey, surveyNodes } from './survey.ts';
+import { isOpen, type NodeSnapshot, observeNodes } from './snapshot.ts';
 import { draftTarget, ownTemplate, targetAsIs, targetEach } from './targets.ts';
-import type { Aim, GroupPlan, NodePlan } from './types.ts';
+import type { GroupTarget, GroupPlan, NodePlan } from './types.ts';
 
 export interface NodeScope {
   /** The names of pools or groups. Default: all. */
@@ -33,39 +33,43 @@ export async function planNodeUpgrade(
   isDeliberate: boolean,
 ): Promise<NodePlan> {
   const { cluster } = drafting;
-  const survey = await surveyNodes(cluster, scope.pools);
-  const { nodes } = survey.kubernetes;
-  const aims = await targetEach(survey.groups, async (group) =>
+  const snapshot = await observeNodes(cluster, scope.pools);
+  const { nodes } = snapshot.kubernetes;
+  const groupTargets = await targetEach(snapshot.groups, async (group) =>
     scope.toGroupTemplate
       ? ownTemplate(group, drafting.version)
-      : targetOf(drafting, survey, group, isDeliberate),
+      : targetOf(drafting, snapshot, group, isDeliberate),
   );
   const startedAt =
-    [...survey.known.values()].find(isUnfinished)?.startedAt ?? new Date(cluster.clock.now()).toISOString();
-  const plans = aims.map((aim) =>
-    planGroup(survey, aim, upgradeRecord(aim, survey.known.get(aim.group), nodes, startedAt)),
+    [...snapshot.known.values()].find(isUnfinished)?.startedAt ?? new Date(cluster.clock.now()).toISOString();
+  const plans = groupTargets.map((groupTarget) =>
+    planGroup(
+      snapshot,
+      groupTarget,
+      upgradeRecord(groupTarget, snapshot.known.get(groupTarget.group), nodes, startedAt),
+    ),
   );
   const outline = {
     kind: 'upgrade',
-    aims,
+    groupTargets,
     groups: plans.filter(hasWork),
     managesTemplates: !scope.toGroupTemplate,
   } as const;
-  return withLimits(cluster, survey, outline);
+  return withLimits(cluster, snapshot, outline);
 }
 
 /** A stopped upgrade goes on to the target that it recorded, unless this run clearly asks for another. */
 async function targetOf(
   drafting: Drafting,
-  survey: Survey,
+  snapshot: NodeSnapshot,
   group: Group,
   isDeliberate: boolean,
 ): Promise<Target> {
   const { cluster, isBare } = drafting;
-  const { nodes } = survey.kubernetes;
-  const known = survey.known.get(group);
+  const { nodes } = snapshot.kubernetes;
+  const known = snapshot.known.get(group);
   const open = known?.state === 'rolling' ? known : undefined;
-  const { upgrade } = survey.journal.content;
+  const { upgrade } = snapshot.journal.content;
   const intent = upgrade?.targets[group.path] === undefined ? undefined : upgrade;
   const recorded = open && isBare && (await cluster.compute.find<InstanceTemplate>(open.target));
   if (recorded) return targetAsIs(recorded, intent?.version);
@@ -88,7 +92,7 @@ async function targetOf(
       'Run it again with the cluster file and the flags that it was begun with.',
     );
   }
-  const hasMoved = [...survey.known].some(
+  const hasMoved = [...snapshot.known].some(
     ([{ members }, record]) =>
       isUnfinished(record) && members.some(({ template }) => template === record?.target),
   );
@@ -107,16 +111,20 @@ function hasWork({ group, target, outdated, arriving, resumed }: GroupPlan): boo
   return resumed || outdated.length + arriving.length > 0 || templateOf(group.manager) !== target.path;
 }
 
-export function planGroup(survey: Survey, { group, target }: Aim, record: GroupRecord): GroupPlan {
-  const standing = standingOf(group.members, survey.kubernetes.nodes, target, record.failed);
-  return { group, target, record, resumed: isOpen(survey, group), ...standing };
+export function planGroup(
+  snapshot: NodeSnapshot,
+  { group, target }: GroupTarget,
+  record: GroupRecord,
+): GroupPlan {
+  const remaining = remainingWork(group.members, snapshot.kubernetes.nodes, target, record.failed);
+  return { group, target, record, resumed: isOpen(snapshot, group), ...remaining };
 }
 
 /** Settles the limits, and cuts the surge down to what the groups and the quota allow. */
 export async function withLimits(
   cluster: Cluster,
-  { journal, kubernetes }: Survey,
-  outline: Pick<NodePlan, 'kind' | 'aims' | 'groups' | 'managesTemplates'>,
+  { journal, kubernetes }: NodeSnapshot,
+  outline: Pick<NodePlan, 'kind' | 'groupTargets' | 'groups' | 'managesTemplates'>,
 ): Promise<NodePlan> {
   const size = sum(outline.groups, ({ group, record }) => group.members.length - (record.surge?.spares ?? 0));
   const { groups, limits, findings } = await fitSurge(
@@ -124,12 +132,14 @@ export async function withLimits(
     outline.groups,
     resolveLimits(cluster.spec.upgrade, size),
   );
-  const idle = outline.aims.filter((aim) => !groups.some(({ group }) => group === aim.group));
+  const idle = outline.groupTargets.filter(
+    (groupTarget) => !groups.some(({ group }) => group === groupTarget.group),
+  );
   const downElsewhere = idle
     .flatMap(({ group }) => group.members)
     .filter(({ path }) => !isReady(kubernetes.nodes.of(path)));
   // A draft that came out as the live template can still have failed, and then says nothing of what is due.
-  const ofDrafts = outline.aims.flatMap(({ target }) => target.findings);
+  const ofDrafts = outline.groupTargets.flatMap(({ target }) => target.findings);
   return {
     ...outline,
     groups,

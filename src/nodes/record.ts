@@ -1,19 +1,19 @@
 import type { Group } from '../cluster/groups.ts';
 import { groupBy } from '../core/collections.ts';
 import { templateOf } from '../gce/groups.ts';
-import { isCordonedByOperator, OUTDATED, readMark, SPARE } from '../kube/marks.ts';
+import { isCordonedByOperator, OUTDATED, readAnnotation, SURGE } from '../kube/annotations.ts';
 import type { NodeIndex } from '../kube/node-index.ts';
 import { isReady, kubeletVersion } from '../kube/types.ts';
 import { type GroupRecord, groupRecordSchema, type Journal } from '../state/journal.ts';
 import { isUnfinished } from '../state/progress.ts';
-import type { Aim } from './types.ts';
+import type { GroupTarget } from './types.ts';
 
 /** What the last run recorded of a group: in the journal, or failing that on its Nodes. */
 export function knownRecord(group: Group, journal: Journal, nodes: NodeIndex): GroupRecord | undefined {
   const written = journal.content.groups[group.path];
   if (isUnfinished(written)) return written;
   const copies = group.members.flatMap(({ path }) =>
-    [OUTDATED, SPARE].flatMap((key) => readMark(nodes.of(path), key, groupRecordSchema) ?? []),
+    [OUTDATED, SURGE].flatMap((key) => readAnnotation(nodes.of(path), key, groupRecordSchema) ?? []),
   );
   const [copy] = copies.sort((a, b) => (b.surge?.spares ?? 0) - (a.surge?.spares ?? 0));
   return copy ?? written;
@@ -27,7 +27,7 @@ export function surgeLeft(size: number, surge: GroupRecord['surge']): GroupRecor
 
 /** The record with which an upgrade starts or carries on. */
 export function upgradeRecord(
-  { group, target }: Aim,
+  { group, target }: GroupTarget,
   known: GroupRecord | undefined,
   nodes: NodeIndex,
   startedAt: string,

@@ -1,14 +1,14 @@
 import { when } from '../core/collections.ts';
 import { failure, hasCode } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
-import { CORDON, OUTDATED, SPARE } from '../kube/marks.ts';
+import { CORDON, OUTDATED, SURGE } from '../kube/annotations.ts';
 import { NodeWatch } from '../kube/node-watch.ts';
 import { pointBack, resumeResizing } from '../machine/group-settings.ts';
 import { cleanUp, type LockedRun, revise } from '../session/session.ts';
 import { isUnfinished } from '../state/progress.ts';
-import { admitUnhooked, awaitSteadySize, recordAndMakeTemplates, takeStock } from './begin.ts';
+import { requeueForHook, awaitSteadySize, recordAndMakeTemplates, fillQueue } from './begin.ts';
 import { dispatch } from './dispatch.ts';
-import { close, deleteSpentTemplates, removeMarks, removeStrays } from './end.ts';
+import { close, deleteSpentTemplates, cleanNodes, removeStrays } from './end.ts';
 import { GroupRoll } from './group.ts';
 import type { NodesOutcome, Roll } from './roll.ts';
 import { awaitRecreations, awaitRepairs } from './settle.ts';
@@ -26,13 +26,13 @@ export const nothingRolled = (plan?: NodePlan): NodesOutcome => ({
 });
 
 /** Carries out a plan for the node groups: an upgrade, a rollback or an abort. */
-export async function rollNodes(locked: LockedRun, plan: NodePlan): Promise<NodesOutcome> {
+export async function rollNodes(run: LockedRun, plan: NodePlan): Promise<NodesOutcome> {
   if (plan.groups.length === 0) return nothingRolled(plan);
 
-  await recordAndMakeTemplates(locked, plan);
+  await recordAndMakeTemplates(run, plan);
 
   const ended = new AbortController();
-  const session = revise(locked, { signal: AbortSignal.any([locked.signal, ended.signal]) });
+  const session = revise(run, { signal: AbortSignal.any([run.signal, ended.signal]) });
   const proven = new Set<string>();
   try {
     const { limits, journal } = plan;
@@ -51,21 +51,21 @@ export async function rollNodes(locked: LockedRun, plan: NodePlan): Promise<Node
       plan.groups.map(async (groupPlan) => {
         const group = new GroupRoll(roll, groupPlan);
         await awaitSteadySize(group, groupPlan);
-        if (groupPlan.resumed && plan.kind !== 'abort') admitUnhooked(group);
+        if (groupPlan.resumed && plan.kind !== 'abort') requeueForHook(group);
         return group;
       }),
     );
-    await (plan.kind === 'abort' ? giveSparesBack(roll, groups) : replaceOutdated(roll, groups, plan));
+    await (plan.kind === 'abort' ? removeSurge(roll, groups) : replaceOutdated(roll, groups, plan));
     await finish(roll, groups, plan);
     return roll.outcome;
   } catch (error) {
     const canaryFailed = plan.kind === 'upgrade' && hasCode(error, 'never-joined', 'stockout');
-    await cleanUp(locked, async (tidy) => {
+    await cleanUp(run, async (clean) => {
       for (const { group, record } of plan.groups) {
         if (canaryFailed && !proven.has(record.target))
-          await pointBack(tidy.compute, group.path, record.restore);
+          await pointBack(clean.compute, group.path, record.restore);
       }
-      await resumeIdleGroups(tidy, plan);
+      await resumeIdleGroups(clean, plan);
     });
     throw error;
   } finally {
@@ -76,8 +76,8 @@ export async function rollNodes(locked: LockedRun, plan: NodePlan): Promise<Node
 /** Until a fresh look finds nothing left: a VM may have been added from the old template meanwhile. */
 async function replaceOutdated(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<void> {
   for (let pass = 0; ; pass++) {
-    const stock = await Promise.all(groups.map(takeStock));
-    if (pass > 0 && !stock.includes(true)) return;
+    const hasWork = await Promise.all(groups.map(fillQueue));
+    if (pass > 0 && !hasWork.includes(true)) return;
     const left = groups.flatMap(({ queue }) => queue);
     if (pass >= MOST_PASSES && left.length > 0) {
       throw failure(
@@ -95,10 +95,10 @@ async function replaceOutdated(roll: Roll, groups: GroupRoll[], plan: NodePlan):
   }
 }
 
-async function giveSparesBack(roll: Roll, groups: GroupRoll[]): Promise<void> {
+async function removeSurge(roll: Roll, groups: GroupRoll[]): Promise<void> {
   await awaitRecreations(roll, groups);
-  // First, so that a spare's pods have somewhere to go.
-  await Promise.all(groups.map((group) => removeMarks(group, [CORDON, OUTDATED])));
+  // First, so that a surge VM's pods have somewhere to go.
+  await Promise.all(groups.map((group) => cleanNodes(group, [CORDON, OUTDATED])));
   await roll.watch.catchUp();
   await dispatch(roll, groups);
 }
@@ -107,10 +107,10 @@ async function finish(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<
   const { session, outcome } = roll;
   await roll.watch.catchUp();
   for (const group of groups) {
-    const members = group.roster.names();
+    const members = group.memberList.names();
 
     if (outcome.deferred.some(({ name }) => members.includes(name)))
-      await removeMarks(group, when(!group.record.surge, SPARE));
+      await cleanNodes(group, when(!group.record.surge, SURGE));
     else await close(group, FINAL_STATE[plan.kind]);
   }
   await removeStrays(roll, groups);

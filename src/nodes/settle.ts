@@ -2,7 +2,7 @@ import { MINUTE } from '../core/duration.ts';
 import { unless } from '../core/errors.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import type { Member } from '../gce/groups.ts';
-import { cordonMark } from '../kube/marks.ts';
+import { cordonAnnotation } from '../kube/annotations.ts';
 import { isReady } from '../kube/types.ts';
 import { nodePending } from '../machine/await-boot.ts';
 import type { GroupRoll } from './group.ts';
@@ -17,8 +17,8 @@ async function awaitSettled(
 ): Promise<void> {
   const timeoutMs = Math.min(session.spec.upgrade.bootTimeout, 5 * MINUTE);
   const waiting = waitFor(session, { what: 'VMs to come back', timeoutMs }, () => {
-    const busy = groups.filter((group) => group.roster.members().some((member) => isBusy(group, member)));
-    for (const { roster } of busy) roster.follow();
+    const busy = groups.filter((group) => group.memberList.members().some((member) => isBusy(group, member)));
+    for (const { memberList } of busy) memberList.follow();
     return busy.length > 0 ? new Pending('some did not') : undefined;
   });
   await unless(['timeout'], waiting);
@@ -37,7 +37,7 @@ export const awaitRecreations = (roll: Roll, groups: GroupRoll[]) =>
   awaitSettled(roll, groups, (group, { name, action, template, failure }) => {
     if (failure || group.record.failed.includes(name)) return false;
     const node = group.nodeOf(name);
-    const cordon = cordonMark(node);
+    const cordon = cordonAnnotation(node);
     const isAskedFor = cordon ? cordon.template === template : !node && template === group.record.target;
     return action === 'RECREATING' || (isAskedFor && nodePending(node, cordon?.bootId) !== undefined);
   });

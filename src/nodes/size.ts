@@ -7,14 +7,14 @@ import { counted } from '../core/words.ts';
 import { FailedOperation } from '../gce/errors.ts';
 import type { Member } from '../gce/groups.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
-import { markOutdated } from '../machine/cordon.ts';
+import { taintOutdated } from '../machine/cordon.ts';
 import { destroy } from '../machine/destroy.ts';
 import type { Drain } from '../machine/drain.ts';
 import { suspendResizing } from '../machine/group-settings.ts';
 import type { GroupRecord } from '../state/journal.ts';
 import { surgeLeft } from './record.ts';
 import type { Roll } from './roll.ts';
-import type { Roster } from './roster.ts';
+import type { MemberList } from './member-list.ts';
 
 const MOST_LOST_SURGES = 3;
 
@@ -22,9 +22,9 @@ interface Sized {
   name: string;
   path: string;
   record: GroupRecord;
-  roster: Roster;
+  memberList: MemberList;
   roll: Roll;
-  spares: number;
+  surgeVms: number;
   counted: Set<string>;
   save(): Promise<void>;
 }
@@ -52,7 +52,7 @@ export class GroupSize {
       name,
       path,
       record,
-      roster,
+      memberList,
       roll: { session },
     } = this.group;
     const wait = {
@@ -66,8 +66,8 @@ export class GroupSize {
       const before = await waitFor(session, wait, () => this.#resizeBy(count, lastNode));
       let wanted = count;
       return waitFor(session, wait, async () => {
-        await roster.refresh();
-        const added = roster.names().filter((vm) => !before.has(vm));
+        await memberList.refresh();
+        const added = memberList.names().filter((vm) => !before.has(vm));
         if (added.length < wanted) wanted -= await this.#adopt(await this.#read());
         return added.length < wanted
           ? new Pending('it lists no new member')
@@ -81,13 +81,13 @@ export class GroupSize {
     const {
       path,
       record,
-      roster,
+      memberList,
       roll: { session },
     } = this.group;
     const precondition = async () => {
       const size = await this.#read();
       // An attempt whose reply was lost may have made the difference itself.
-      if (drain.isCommitted && !(await roster.refresh().then(() => roster.get(name)))) return;
+      if (drain.isCommitted && !(await memberList.refresh().then(() => memberList.get(name)))) return;
       await this.#adopt(size);
       if (!record.surge) throw new Overtaken();
     };
@@ -140,7 +140,7 @@ export class GroupSize {
     if (!surge || actual === surge.size + surge.spares) return 0;
     const left = surgeLeft(actual, { ...surge, size: surge.size - (await this.#newlyScaledDown()) });
     const lost = surge.spares - (left?.spares ?? 0);
-    group.spares -= lost;
+    group.surgeVms -= lost;
     await this.#record(left);
     const message = `Something else resized ${group.name} from ${surge.size + surge.spares} to ${actual} during its surge.`;
     if (lost > 0 && ++this.#lostSurges > MOST_LOST_SURGES) {
@@ -160,24 +160,26 @@ export class GroupSize {
   }
 
   async #newlyScaledDown(): Promise<number> {
-    const { roster, counted: known, roll } = this.group;
-    await roster.refresh();
+    const { memberList, counted: known, roll } = this.group;
+    await memberList.refresh();
     const gone = [...roll.watch.scaledDown]
       .map((node) => node.replace(/\..*/, ''))
-      .filter((vm) => known.has(vm) && !roster.get(vm) && !this.deleted.has(vm) && !this.#scaledDown.has(vm));
+      .filter(
+        (vm) => known.has(vm) && !memberList.get(vm) && !this.deleted.has(vm) && !this.#scaledDown.has(vm),
+      );
     for (const vm of gone) this.#scaledDown.add(vm);
     return gone.length;
   }
 
   /** Answers with the VMs that were there before. */
   async #resizeBy(count: number, lastNode?: string): Promise<Set<string> | Pending> {
-    const { name, path, record, roster, roll } = this.group;
+    const { name, path, record, memberList, roll } = this.group;
     const { compute, lock } = roll.session;
     const from = await this.#read();
     await this.#adopt(from);
     // What was scaled down before now is already out of `from`.
     await this.#newlyScaledDown();
-    const before = new Set(roster.names());
+    const before = new Set(memberList.names());
     // A size is absolute. Sent after an autoscaler has gone past it, it would delete VMs undrained.
     let isSent = false;
     const beforeAttempt = async () => {
@@ -209,6 +211,6 @@ export class GroupSize {
     const { record, roll } = this.group;
     record.surge = surge;
     await this.group.save();
-    if (lastNode) await markOutdated(roll.session.kube, lastNode, record);
+    if (lastNode) await taintOutdated(roll.session.kube, lastNode, record);
   }
 }

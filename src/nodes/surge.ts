@@ -8,16 +8,16 @@ import { zonesOf } from '../gce/groups.ts';
 import { quotaLeft, quotaUse } from '../machine/quota.ts';
 import type { GroupPlan, Limits } from './types.ts';
 
-/** How many surge VMs of a group the tightest quota has room for, counting those it has. */
-async function roomFor(cluster: Cluster, { group, target, record }: GroupPlan) {
+/** How many surge VMs of a group the tightest quota allows, counting those it has. */
+async function surgeAllowedBy(cluster: Cluster, { group, target, record }: GroupPlan) {
   const use = Object.entries(
     await quotaUse(cluster, zonesOf(group.manager)[0] ?? '', target.body.properties),
   );
-  const rooms = await pMap(
+  const allowances = await pMap(
     use.filter(([, each]) => each > 0),
     async ([metric, each]) => ({ metric, count: Math.floor((await quotaLeft(cluster, metric)) / each) }),
   );
-  const tightest = rooms.reduce((a, b) => (b.count < a.count ? b : a));
+  const tightest = allowances.reduce((a, b) => (b.count < a.count ? b : a));
   return { ...tightest, count: tightest.count + (record.surge?.spares ?? 0) };
 }
 
@@ -44,18 +44,18 @@ export async function fitSurge(cluster: Cluster, plans: GroupPlan[], wanted: Lim
       );
       return { ...plan, noSurge: 'it is stateful' };
     }
-    const { metric, count } = await roomFor(cluster, plan);
+    const { metric, count } = await surgeAllowedBy(cluster, plan);
     if (count >= needed || cluster.spec.upgrade.waive.includes('quota')) return plan;
     if (count === 0) {
       stuck(
         'quota',
-        `The ${metric} quota has no room for a surge VM in ${name}.`,
+        `The ${metric} quota allows no surge VM in ${name}.`,
         'Ask for more quota, or replace in place with --max-unavailable 1 or more.',
       );
       return { ...plan, noSurge: `the ${metric} quota is used up` };
     }
     maxSurge = Math.min(maxSurge, count);
-    const message = `The ${metric} quota has room for ${counted(count, 'surge VM')} in ${name}, not ${wanted.maxSurge}, so the surge is ${count}.`;
+    const message = `The ${metric} quota allows ${counted(count, 'surge VM')} in ${name}, not ${wanted.maxSurge}, so the surge is ${count}.`;
     findings.push(warning('quota', message, 'With more quota the roll would be quicker.'));
     return plan;
   };

@@ -7,7 +7,7 @@ import { type Drafting, draftTemplate, type Target } from '../machine/draft.ts';
 import { digestOf } from '../machine/properties.ts';
 import { existingTemplate } from '../machine/template.ts';
 import { unpack } from '../shell/unpack.ts';
-import type { Aim } from './types.ts';
+import type { GroupTarget } from './types.ts';
 
 /** A new template, cloned from the group's own. */
 export async function draftTarget(drafting: Drafting, group: Group, running?: string): Promise<Target> {
@@ -40,13 +40,16 @@ function asWritten(reported: string, { properties }: TemplateBody): string {
 export async function targetEach(
   groups: Group[],
   targetOf: (group: Group) => Promise<Target>,
-): Promise<Aim[]> {
-  const aims: Aim[] = [];
+): Promise<GroupTarget[]> {
+  const groupTargets: GroupTarget[] = [];
   for (const group of groups) {
     const target = await targetOf(group);
-    aims.push({ group, target: aims.find((other) => other.target.path === target.path)?.target ?? target });
+    groupTargets.push({
+      group,
+      target: groupTargets.find((other) => other.target.path === target.path)?.target ?? target,
+    });
   }
-  return aims;
+  return groupTargets;
 }
 
 /** A template taken as it is. `version` counts only where its metadata does not tell. */

@@ -5,20 +5,20 @@ import type { Member } from '../gce/groups.ts';
 import type { Target } from '../machine/draft.ts';
 import type { GroupRecord, Journal } from '../state/journal.ts';
 
-export interface Aim {
+export interface GroupTarget {
   group: Group;
   target: Target;
 }
 
 /** A group's members by what they need. The others are done. */
-export interface Standing {
+export interface RemainingWork {
   /** To be replaced, in this order. */
   outdated: Member[];
   /** Made from the target, and not yet seen to join. */
   arriving: Member[];
 }
 
-export interface GroupPlan extends Aim, Standing {
+export interface GroupPlan extends GroupTarget, RemainingWork {
   /** What the journal is to say of it. */
   record: GroupRecord;
   /** An earlier run left it half-way. */
@@ -35,7 +35,7 @@ export interface Limits {
 export interface NodePlan {
   kind: 'upgrade' | 'rollback' | 'abort';
   /** Every group that was looked at. */
-  aims: Aim[];
+  groupTargets: GroupTarget[];
   /** Those with something to do. */
   groups: GroupPlan[];
   /** VMs of the other groups that are not Ready. */

@@ -8,14 +8,14 @@ import type { GroupRecord } from '../state/journal.ts';
 import { isUnfinished } from '../state/progress.ts';
 import { planGroup, withLimits } from './plan.ts';
 import { carriedOver, upgradeRecord } from './record.ts';
-import { isOpen, type Survey, surveyNodes } from './survey.ts';
+import { isOpen, type NodeSnapshot, observeNodes } from './snapshot.ts';
 import { targetAsIs } from './targets.ts';
 import type { GroupPlan, NodePlan } from './types.ts';
 
 /** Back to the former templates, for every group of the last upgrade. */
 export async function planNodeRollback(cluster: Cluster, pools?: string[]): Promise<NodePlan> {
-  const survey = await surveyNodes(cluster, pools);
-  const recorded = [...survey.known].flatMap(([group, record]) => (record ? { group, record } : []));
+  const snapshot = await observeNodes(cluster, pools);
+  const recorded = [...snapshot.known].flatMap(([group, record]) => (record ? { group, record } : []));
   const last = recorded
     .map(({ record }) => record.startedAt)
     .sort()
@@ -24,14 +24,19 @@ export async function planNodeRollback(cluster: Cluster, pools?: string[]): Prom
     ({ record }) => isUnfinished(record) || (record.startedAt === last && record.state !== 'rolled-back'),
   );
   const groups = await Promise.all(
-    due.map(({ group, record }) => backToFormer(cluster, survey, group, record)),
+    due.map(({ group, record }) => backToFormer(cluster, snapshot, group, record)),
   );
-  return withLimits(cluster, survey, { kind: 'rollback', aims: groups, groups, managesTemplates: false });
+  return withLimits(cluster, snapshot, {
+    kind: 'rollback',
+    groupTargets: groups,
+    groups,
+    managesTemplates: false,
+  });
 }
 
 async function backToFormer(
   { compute }: Reader,
-  survey: Survey,
+  snapshot: NodeSnapshot,
   group: Group,
   known: GroupRecord,
 ): Promise<GroupPlan> {
@@ -45,23 +50,23 @@ async function backToFormer(
   }
   const record: GroupRecord = {
     ...known,
-    ...carriedOver(group, known, survey.kubernetes.nodes),
+    ...carriedOver(group, known, snapshot.kubernetes.nodes),
     state: 'rolling-back',
   };
-  return planGroup(survey, { group, target: targetAsIs(template, known.formerVersion) }, record);
+  return planGroup(snapshot, { group, target: targetAsIs(template, known.formerVersion) }, record);
 }
 
 /** Replaces nothing: only surge VMs go. */
 export async function planNodeAbort(cluster: Cluster, pools?: string[]): Promise<NodePlan> {
-  const survey = await surveyNodes(cluster, pools);
-  const { kubernetes, journal } = survey;
+  const snapshot = await observeNodes(cluster, pools);
+  const { kubernetes, journal } = snapshot;
   const { nodes } = kubernetes;
-  const groups = survey.groups
-    .filter((group) => isOpen(survey, group))
+  const groups = snapshot.groups
+    .filter((group) => isOpen(snapshot, group))
     .map((group): GroupPlan => {
       const target = targetAsIs(group.template);
       const known =
-        survey.known.get(group) ??
+        snapshot.known.get(group) ??
         upgradeRecord({ group, target }, undefined, nodes, new Date(cluster.clock.now()).toISOString());
       return {
         group,
@@ -75,7 +80,7 @@ export async function planNodeAbort(cluster: Cluster, pools?: string[]): Promise
   const limits = { maxSurge: 0, maxUnavailable: 1 };
   return {
     kind: 'abort',
-    aims: groups,
+    groupTargets: groups,
     groups,
     downElsewhere: [],
     limits,

@@ -1,10 +1,10 @@
 import { when } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
-import { isMarked } from '../kube/marks.ts';
+import { hasRollAnnotation } from '../kube/annotations.ts';
 import { isReady } from '../kube/types.ts';
 import type { GroupRoll } from './group.ts';
-import { standingOf } from './progress.ts';
+import { remainingWork } from './progress.ts';
 import type { Roll } from './roll.ts';
 import type { NodePlan } from './types.ts';
 
@@ -12,7 +12,7 @@ import type { NodePlan } from './types.ts';
 export async function lookAgain({ watch }: Roll, groups: GroupRoll[]): Promise<void> {
   await Promise.all([
     watch.catchUp(),
-    ...groups.flatMap((group) => [group.roster.refresh(), group.noticeChanges({ now: true })]),
+    ...groups.flatMap((group) => [group.memberList.refresh(), group.noticeChanges({ now: true })]),
   ]);
 }
 
@@ -22,16 +22,21 @@ export async function verify(roll: Roll, groups: GroupRoll[], kind: NodePlan['ki
   await lookAgain(roll, groups);
   const isDeferred = (vm: string) => outcome.deferred.some(({ name }) => name === vm);
   const problems = groups.flatMap((group) => {
-    const { name, roster, record, target } = group;
-    outcome.down.push(...roster.names().filter((vm) => !isReady(group.nodeOf(vm))));
-    const isClosed = !roster.names().some(isDeferred);
-    const outdated = kind === 'abort' ? [] : standingOf(roster.members(), watch.nodes, target, []).outdated;
+    const { name, memberList, record, target } = group;
+    outcome.down.push(...memberList.names().filter((vm) => !isReady(group.nodeOf(vm))));
+    const isClosed = !memberList.names().some(isDeferred);
+    const outdated =
+      kind === 'abort' ? [] : remainingWork(memberList.members(), watch.nodes, target, []).outdated;
     const lists = {
       'not from the new template, or not at its version': outdated
         .map((member) => member.name)
         .filter((vm) => !isDeferred(vm)),
-      'still annotated by this run': roster.names().filter((vm) => isClosed && isMarked(group.nodeOf(vm))),
-      'being deleted as a Node': roster.names().filter((vm) => group.nodeOf(vm)?.metadata.deletionTimestamp),
+      'still annotated by this run': memberList
+        .names()
+        .filter((vm) => isClosed && hasRollAnnotation(group.nodeOf(vm))),
+      'being deleted as a Node': memberList
+        .names()
+        .filter((vm) => group.nodeOf(vm)?.metadata.deletionTimestamp),
     };
     return [
       ...when(isClosed && record.surge, `${name} still has a surge VM`),

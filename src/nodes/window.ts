@@ -1,11 +1,11 @@
 import { sum } from '../core/collections.ts';
 import type { Limits } from './types.ts';
 
-// A group surges once. Its spare VMs carry the load while outdated ones are recreated in place, and
+// A group surges once. Its surge VMs carry the load while outdated ones are recreated in place, and
 // the last outdated ones are then retired instead of recreated. So n nodes take n boots and one resize.
 
 /** One group's part in the window. */
-export interface Lane {
+export interface GroupWindow {
   readonly template: string;
   readonly canSurge: boolean;
   /** Outdated VMs that have not been started on, in order. */
@@ -13,7 +13,7 @@ export interface Lane {
   /** New VMs that nothing is waiting for yet. */
   readonly arriving: string[];
   /** How many VMs the group has beyond its own size. */
-  spares: number;
+  surgeVms: number;
   /** VMs being worked on. They count as unavailable, new ones too. */
   busy: number;
   /** Its surge VMs are asked for, but not yet listed, so it is not known which VMs they relieve. */
@@ -30,52 +30,56 @@ export interface Lane {
   isLeaving(vm: string): boolean;
 }
 
-export type Move<L extends Lane = Lane> =
-  | { kind: 'admit' | 'replace' | 'retire'; lane: L; vm: string }
-  | { kind: 'surge'; lane: L; count: number }
-  /** Give back a spare that no outdated VM is left to pay for. */
-  | { kind: 'repay'; lane: L };
+export type Move<L extends GroupWindow = GroupWindow> =
+  | { kind: 'join' | 'replace' | 'retire'; group: L; vm: string }
+  | { kind: 'surge'; group: L; count: number }
+  /** Shrink the group back to its size, when no outdated VM is left to retire. */
+  | { kind: 'removeSurge'; group: L };
 
 /** What may start now. `proven` holds the templates from which a VM has been seen to join. */
-export function nextMove<L extends Lane>(
-  lanes: L[],
+export function nextMove<L extends GroupWindow>(
+  groups: L[],
   limits: Limits,
   proven: Set<string>,
   downElsewhere: number,
 ): Move<L> | undefined {
-  for (const lane of lanes) if (lane.arriving[0]) return { kind: 'admit', lane, vm: lane.arriving[0] };
-  const room = limits.maxSurge + limits.maxUnavailable - sum(lanes, (lane) => lane.busy);
-  if (room <= 0) return undefined;
+  for (const group of groups) if (group.arriving[0]) return { kind: 'join', group, vm: group.arriving[0] };
+  const freeSlots = limits.maxSurge + limits.maxUnavailable - sum(groups, (group) => group.busy);
+  if (freeSlots <= 0) return undefined;
 
-  const shortfalls = lanes.map((lane) => lane.busy + lane.down().length - lane.spares);
+  const shortfalls = groups.map((group) => group.busy + group.down().length - group.surgeVms);
   const unavailable = downElsewhere + sum(shortfalls, (shortfall) => Math.max(0, shortfall));
-  const surgeRoom = Math.min(room, limits.maxSurge - sum(lanes, (lane) => lane.spares));
+  const surgeAllowed = Math.min(freeSlots, limits.maxSurge - sum(groups, (group) => group.surgeVms));
   // Each template has a canary of its own, and the very first runs alone.
-  const waitsForCanary = ({ template }: Lane) =>
+  const waitsForCanary = ({ template }: GroupWindow) =>
     !proven.has(template) &&
-    lanes.some((other) => other.busy > 0 && (proven.size === 0 || other.template === template));
+    groups.some((other) => other.busy > 0 && (proven.size === 0 || other.template === template));
 
-  for (const [i, lane] of lanes.entries()) {
-    if (lane.growing || waitsForCanary(lane)) continue;
+  for (const [i, group] of groups.entries()) {
+    if (group.growing || waitsForCanary(group)) continue;
     const mayLoseOne = unavailable + ((shortfalls[i] ?? 0) < 0 ? 0 : 1) <= limits.maxUnavailable;
-    const move = moveIn(lane, Math.min(surgeRoom, proven.has(lane.template) ? Infinity : 1), mayLoseOne);
+    const move = moveIn(group, Math.min(surgeAllowed, proven.has(group.template) ? Infinity : 1), mayLoseOne);
     if (move) return move;
   }
   return undefined;
 }
 
-function moveIn<L extends Lane>(lane: L, surgeRoom: number, mayLoseOne: boolean): Move<L> | undefined {
-  const unpaid = lane.spares - lane.retiring;
+function moveIn<L extends GroupWindow>(
+  group: L,
+  surgeAllowed: number,
+  mayLoseOne: boolean,
+): Move<L> | undefined {
+  const surplus = group.surgeVms - group.retiring;
   const takeOut = (vm: string): Move<L> => {
-    const retires = lane.queue.length <= unpaid || (unpaid > 0 && lane.isLeaving(vm));
-    return { kind: retires && !lane.isKept(vm) ? 'retire' : 'replace', lane, vm };
+    const retires = group.queue.length <= surplus || (surplus > 0 && group.isLeaving(vm));
+    return { kind: retires && !group.isKept(vm) ? 'retire' : 'replace', group, vm };
   };
-  const [first] = lane.queue;
-  if (!first) return unpaid > 0 && lane.busy === 0 ? { kind: 'repay', lane } : undefined;
+  const [first] = group.queue;
+  if (!first) return surplus > 0 && group.busy === 0 ? { kind: 'removeSurge', group } : undefined;
 
-  const out = lane.queue.find((vm) => lane.isOut(vm));
+  const out = group.queue.find((vm) => group.isOut(vm));
   if (out) return takeOut(out);
-  const count = lane.canSurge ? Math.min(surgeRoom, lane.queue.length - unpaid) : 0;
-  if (count > 0) return { kind: 'surge', lane, count };
+  const count = group.canSurge ? Math.min(surgeAllowed, group.queue.length - surplus) : 0;
+  if (count > 0) return { kind: 'surge', group, count };
   return mayLoseOne ? takeOut(first) : undefined;
 }

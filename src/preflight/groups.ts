@@ -3,7 +3,7 @@ import { unique, when } from '../core/collections.ts';
 import { error, warning } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
 import { liveMetadata } from '../gce/metadata.ts';
-import { cordonMark } from '../kube/marks.ts';
+import { cordonAnnotation } from '../kube/annotations.ts';
 import { isReady } from '../kube/types.ts';
 import type { NodePlan } from '../nodes/types.ts';
 import type { Check } from './impact.ts';
@@ -53,7 +53,7 @@ export const checkVersionCarried = ({ groups, kubernetes }: NodePlan) =>
   groups.flatMap(({ group, target, outdated }) => {
     const unmoved = outdated.filter(({ template, path }) => {
       const node = kubernetes.nodes.of(path);
-      return template === target.path && isReady(node) && !cordonMark(node);
+      return template === target.path && isReady(node) && !cordonAnnotation(node);
     });
     if (!bootOf(target.body.properties).isCustom || unmoved.length === 0) return [];
     return error(

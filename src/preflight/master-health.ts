@@ -27,7 +27,11 @@ export function checkMasterHealth(plan: MasterPlan): Finding[] {
       ? `its API server ${api.trouble}`
       : node && !isReady(node) && 'its Node is not Ready';
     return trouble
-      ? error('health', `${name} is not well: ${trouble}.`, 'A master that is not well is replaced first.')
+      ? error(
+          'health',
+          `${name} is not healthy: ${trouble}.`,
+          'A master that is not healthy is replaced first.',
+        )
       : [];
   });
   return unlessRecovering(plan, findings);
@@ -75,7 +79,7 @@ function checkQuorum({ due: [first] }: MasterPlan, { view }: SeenEtcd): Finding[
   const [member] = first?.master.instance ? membersOn(view, hostOf(first.master)) : [];
   const objection = member && objectionToStopping(view, member);
   if (!objection) return [];
-  const remedy = view.members.length === 2 ? ADD_ONE : 'See `kuberoll etcd members`, and mend that first.';
+  const remedy = view.members.length === 2 ? ADD_ONE : 'See `kuberoll etcd members`, and fix that first.';
   return [error('quorum', `${first?.master.name} cannot be replaced now: ${objection}.`, remedy)];
 }
 
@@ -89,7 +93,7 @@ function checkRemaining({ etcd, view }: SeenEtcd, vm: Located): Finding[] {
     const remedy =
       view.members.length === 1
         ? 'To delete the cluster, run `kuberoll down`.'
-        : 'Mend or remove the members that are not well first.';
+        : 'Fix or remove the members that are not healthy first.';
     return [
       error(
         'quorum',

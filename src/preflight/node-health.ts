@@ -2,7 +2,7 @@ import { isMasterNode } from '../cluster/kubernetes.ts';
 import { error, warning } from '../core/findings.ts';
 import { counted, listed } from '../core/words.ts';
 import type { Member } from '../gce/groups.ts';
-import { cordonMark } from '../kube/marks.ts';
+import { cordonAnnotation } from '../kube/annotations.ts';
 import { isReady } from '../kube/types.ts';
 import type { NodePlan } from '../nodes/types.ts';
 import type { Reader } from '../session/session.ts';
@@ -10,7 +10,7 @@ import type { Reader } from '../session/session.ts';
 export const checkNodeHealth = ({ kind, groups, downElsewhere, kubernetes: { nodes }, limits }: NodePlan) => {
   const own = groups.flatMap(({ group, record, target, resumed }) => {
     const isOurDoing = ({ template, path }: Member) =>
-      cordonMark(nodes.of(path)) !== undefined ||
+      cordonAnnotation(nodes.of(path)) !== undefined ||
       ((resumed || kind === 'rollback') && template !== record.former) ||
       (resumed && template === target.path);
     return group.members.filter((member) => !isReady(nodes.of(member.path)) && !isOurDoing(member));
@@ -32,9 +32,9 @@ export const checkNodeHealth = ({ kind, groups, downElsewhere, kubernetes: { nod
     ];
   }
   const remedy =
-    'Mend them, or raise a limit. If this check is waived, those that are outdated are replaced first.';
+    'Fix them, or raise a limit. If this check is waived, those that are outdated are replaced first.';
   return [
-    error('health', `${message} That leaves no room within --max-surge and --max-unavailable.`, remedy),
+    error('health', `${message} That uses up the surge and the unavailability that are allowed.`, remedy),
   ];
 };
 
@@ -45,8 +45,8 @@ export const checkMasterNodes = ({ kubernetes }: NodePlan, { spec }: Reader) => 
   return [
     error(
       'health',
-      `The control plane is not well: ${names} is not Ready.`,
-      'Mend it before any node is drained.',
+      `The control plane is not healthy: ${names} is not Ready.`,
+      'Fix it before any node is drained.',
     ),
   ];
 };

@@ -7,7 +7,7 @@ import { listed } from '../core/words.ts';
 import { howToWaive } from '../session/session.ts';
 import { checkCapacity } from './capacity.ts';
 import { checkBarePods, checkEmptyDir, checkLocalVolumes } from './data-loss.ts';
-import { checkBudgets } from './disruption-budgets.ts';
+import { checkPdbs } from './pdbs.ts';
 import { checkExpiry } from './expiry.ts';
 import {
   checkAutoscalers,
@@ -36,7 +36,7 @@ import {
   checkMastersRun,
   checkNotApplied,
   checkRemains,
-  checkSeats,
+  checkMasterSlots,
   checkSources,
 } from './up/existing.ts';
 import { checkEgress, checkRanges } from './up/network.ts';
@@ -67,7 +67,7 @@ const CHECKS: Row[] = [
   { run: of('infrastructure', checkRemains) },
   { run: of('infrastructure', checkFixed) },
   { run: of('infrastructure', checkNotApplied) },
-  { run: of('infrastructure', checkSeats) },
+  { run: of('infrastructure', checkMasterSlots) },
   { run: of('infrastructure', checkSources) },
   { run: of('infrastructure', checkMastersRun) },
   { run: of('infrastructure', checkRanges) },
@@ -87,7 +87,7 @@ const CHECKS: Row[] = [
   { run: of('nodes', checkOwnGroups), waivable: ['foreign-group'] },
   { run: of('nodes', checkOverrides) },
   { run: of('nodes', checkAutoscalers), waivable: ['autoscaler'] },
-  { run: checkBudgets, waivable: ['disruption-budget', 'budget-overlap'] },
+  { run: checkPdbs, waivable: ['disruption-budget', 'budget-overlap'] },
   { run: checkBarePods, waivable: ['bare-pods'] },
   { run: checkEmptyDir, waivable: ['empty-dir'] },
   { run: checkLocalVolumes, waivable: ['local-volumes'] },

@@ -4,7 +4,7 @@ import { SECOND } from '../core/duration.ts';
 import { failure, hasCode, KuberollError, orFailure } from '../core/errors.ts';
 import { tryJson } from '../core/json.ts';
 import { orWarn } from '../core/report.ts';
-import { markOf } from '../gce/ownership.ts';
+import { ownershipDescription } from '../gce/ownership.ts';
 import type { ObjectMeta } from '../kube/types.ts';
 import { type LockedRun, type Reader, revise, type Session } from '../session/session.ts';
 import { type Holder, holderSchema, isAlive, LEASE_MS, lockedError, RENEW_MS } from '../state/lock.ts';
@@ -32,7 +32,10 @@ async function read({ kube, spec }: Reader) {
   const answer = await orFailure(kube.probe<ConfigMap>(PATH));
   if (answer instanceof KuberollError) return answer.code === 'not-found' ? {} : undefined;
   const { data } = presenceSchema.safeParse(tryJson(answer.data?.holder ?? ''));
-  return { metadata: answer.metadata, holder: data?.cluster === markOf(spec) ? data : undefined };
+  return {
+    metadata: answer.metadata,
+    holder: data?.cluster === ownershipDescription(spec) ? data : undefined,
+  };
 }
 
 /** Fails if a run that keeps its state elsewhere is at work on the cluster. */
@@ -72,7 +75,12 @@ export async function withPresence<T>(
     const found = await check();
     const expires = new Date(run.clock.now() + LEASE_MS).toISOString();
     const data = {
-      holder: JSON.stringify({ ...holder, expires, cluster: markOf(run.spec), state: stateOf(run) }),
+      holder: JSON.stringify({
+        ...holder,
+        expires,
+        cluster: ownershipDescription(run.spec),
+        state: stateOf(run),
+      }),
     };
     const object = {
       apiVersion: 'v1',

@@ -88,7 +88,7 @@ export async function runOperation<Plan extends Planned, Applied, Result>(
   const { session, cluster, plan, writes, findings } = await planOperation(operation, options, runtime);
   const { name, project } = session.spec;
   const proceeds = writes && !options.dryRun;
-  // Before the findings: a run that is under way makes a cluster look unwell.
+  // Before the findings: a run that is under way makes a cluster look unhealthy.
   const { drains, rights, masters } = plan.impact;
   const usesKubernetes = drains.length + rights.length > 0 || masters !== undefined;
   if (proceeds) await expectUnlocked(session.store, session.clock.now());

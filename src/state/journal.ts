@@ -28,7 +28,7 @@ export const groupRecordSchema = z.object({
     .or(z.strictObject({}).transform(() => undefined))
     .optional(),
   restore: groupSettingsSchema,
-  /** VMs that an operator had cordoned, with their Node's uid: a Node made anew forgets its cordon. */
+  /** VMs that an operator had cordoned, with their Node's uid: a Node that registers again forgets its cordon. */
   cordoned: z.record(z.string(), z.string()).default({}),
   /** VMs that were replaced and never joined. A rerun replaces them again. */
   failed: z.array(z.string()).default([]),

@@ -19,7 +19,7 @@ const membership = z.object({
   id: z.string(),
 });
 
-const seat = z.object({
+const slot = z.object({
   /** The VM's path. */
   path: z.string(),
   /** The unmanaged instance groups that a deleted VM drops out of. */
@@ -30,7 +30,7 @@ const seat = z.object({
   members: z.array(membership).default([]),
 });
 
-const replacement = seat.extend({
+const replacement = slot.extend({
   former: body,
   formerVersion: z.string().optional(),
   target: body,
@@ -58,7 +58,7 @@ const upgrade = z.object({
   masters: z.array(replacement),
 });
 
-const removal = seat.extend({
+const removal = slot.extend({
   state: z.enum(['removing', 'done', 'aborted']),
   role: z.enum(['node', 'master', 'etcd']),
   /** The managed group that it belongs to. */
@@ -77,7 +77,7 @@ const restore = z.object({
   kept: z.string().optional(),
   /** Whether the masters also go back to what they were before the last upgrade. */
   rollback: z.boolean().default(false),
-  masters: z.array(seat.extend({ body, disk })),
+  masters: z.array(slot.extend({ body, disk })),
 });
 
 const schema = z.object({
@@ -87,7 +87,7 @@ const schema = z.object({
 });
 
 export type Membership = z.output<typeof membership>;
-export type Seat = z.output<typeof seat>;
+export type MasterSlot = z.output<typeof slot>;
 export type Replacement = z.output<typeof replacement>;
 export type UpgradeRecord = z.output<typeof upgrade>;
 export type RemovalRecord = z.output<typeof removal>;
@@ -99,7 +99,7 @@ const MASTERS: DocumentKind<Content> = {
   format: 1,
   schema,
   remedy:
-    "If every master's VM exists, move it aside and run again. If not, mend it: it holds what makes them anew.",
+    "If every master's VM exists, move it aside and run again. If not, fix it: it holds what is needed to make them again.",
 };
 
 export type MasterRecord = Progress<Content>;

@@ -1,5 +1,5 @@
 import { memoize } from '../core/collections.ts';
-import { isCordonedByOperator, OUTDATED } from '../kube/marks.ts';
+import { isCordonedByOperator, OUTDATED } from '../kube/annotations.ts';
 import { isFinished, type PodSummary, type Resources } from '../kube/pods.ts';
 import { thousandths } from '../kube/quantity.ts';
 import { selects, selectsNode, tolerates } from '../kube/selectors.ts';
@@ -56,7 +56,7 @@ export function mayRun(pod: PodSummary, workloads: Workloads): (node: Node) => b
 const isPassing = (key: string) => key === OUTDATED || key.startsWith('node.kubernetes.io/');
 
 /** The nodes that can take pods, and a quick way to find one for a pod. */
-export class Room {
+export class Scheduler {
   readonly hosts: Host[];
   readonly #eligible: (signature: string) => { hosts?: Host[]; cursor: number } = memoize(() => ({
     cursor: 0,

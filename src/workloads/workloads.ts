@@ -2,14 +2,14 @@ import { groupBy } from '../core/collections.ts';
 import type { KubeReader } from '../kube/client.ts';
 import { PODS, type PodSummary, summarisePod } from '../kube/pods.ts';
 import { discoverPolicyApi } from '../kube/policy.ts';
-import type { DisruptionBudget, PersistentVolume } from '../kube/types.ts';
+import type { PodDisruptionBudget, PersistentVolume } from '../kube/types.ts';
 
 export interface Workloads {
   pods: PodSummary[];
   /** By the Node's name. */
   podsOn: Map<string | undefined, PodSummary[]>;
-  budgets: DisruptionBudget[];
-  /** Before policy/v1, a budget with an empty selector selected nothing. */
+  pdbs: PodDisruptionBudget[];
+  /** Before policy/v1, a PodDisruptionBudget with an empty selector selected nothing. */
   emptySelectsAll: boolean;
   /** By their claim, as `namespace/name`. */
   volumes: Map<string, PersistentVolume>;
@@ -17,17 +17,17 @@ export interface Workloads {
 
 export async function observeWorkloads(kube: KubeReader): Promise<Workloads> {
   const policy = await discoverPolicyApi(kube);
-  const [{ items: pods }, budgets, volumes] = await Promise.all([
+  const [{ items: pods }, pdbs, volumes] = await Promise.all([
     kube.scan(PODS, summarisePod),
-    kube.list<DisruptionBudget>(`/apis/${policy.budgets}/poddisruptionbudgets`),
+    kube.list<PodDisruptionBudget>(`/apis/${policy.pdbs}/poddisruptionbudgets`),
     kube.list<PersistentVolume>('/api/v1/persistentvolumes'),
   ]);
   const claimOf = ({ spec }: PersistentVolume) => `${spec.claimRef?.namespace}/${spec.claimRef?.name}`;
   return {
     pods,
     podsOn: groupBy(pods, (pod) => pod.node),
-    budgets,
-    emptySelectsAll: policy.budgets === 'policy/v1',
+    pdbs,
+    emptySelectsAll: policy.pdbs === 'policy/v1',
     volumes: new Map(volumes.map((volume) => [claimOf(volume), volume])),
   };
 }

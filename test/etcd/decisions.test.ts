@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { expired } from '../../src/etcd/backups.ts';
 import { Etcd } from '../../src/etcd/etcd.ts';
 import { membersOn } from '../../src/etcd/match.ts';
-import { heirOf, objectionToRemoving, objectionToStopping } from '../../src/etcd/quorum.ts';
+import { nextLeader, objectionToRemoving, objectionToStopping } from '../../src/etcd/quorum.ts';
 import { isWhole } from '../../src/etcd/snapshot.ts';
 
 /** A member for each letter: sound, down or a learner. */
@@ -38,7 +38,7 @@ test.each([
 
 test('leadership goes to a sound voter, and by preference to one that is already replaced', () => {
   const view = viewOf('sdlss');
-  expect([[], ['1', '2', '4']].map((preferred) => heirOf(view, view.members[0], preferred).id)).toEqual([
+  expect([[], ['1', '2', '4']].map((preferred) => nextLeader(view, view.members[0], preferred).id)).toEqual([
     '3',
     '4',
   ]);

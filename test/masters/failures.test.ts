@@ -183,7 +183,7 @@ test('a member that fails during the drain is noticed before the deletion, and t
 
   await expect(box.upgrade({ bootTimeout: '1m' })).rejects.toMatchObject({
     code: 'quorum',
-    message: expect.stringContaining(`without ${first} etcd would have 1 sound member`),
+    message: expect.stringContaining(`without ${first} etcd would have 1 healthy member`),
   });
 
   expect(deleted(box)).toEqual([]);

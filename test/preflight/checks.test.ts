@@ -3,7 +3,7 @@ import { groupBy } from '../../src/core/collections.ts';
 import { DAY, HOUR } from '../../src/core/duration.ts';
 import { summarisePod } from '../../src/kube/pods.ts';
 import { checkCapacity } from '../../src/preflight/capacity.ts';
-import { checkBudgets } from '../../src/preflight/disruption-budgets.ts';
+import { checkPdbs } from '../../src/preflight/pdbs.ts';
 import { checkExpiry } from '../../src/preflight/expiry.ts';
 import { combine } from '../../src/preflight/impact.ts';
 import { checkQuotas } from '../../src/preflight/machines.ts';
@@ -24,12 +24,12 @@ function podOn(nodeName, name, { owner = 'ReplicaSet', status, spec, ...options 
   return summarisePod({ ...object, status: { phase: 'Running', conditions: READY, ...status } });
 }
 
-function clusterOf({ nodes = [], pods = [], budgets = [], upgrade = {} }) {
+function clusterOf({ nodes = [], pods = [], pdbs = [], upgrade = {} }) {
   const podsOn = groupBy(pods, (one) => one.node);
   return {
     spec: { name: 'kubernetes', upgrade },
     kubernetes: async () => ({ nodes: { all: () => nodes } }),
-    workloads: async () => ({ pods, podsOn, budgets, volumes: new Map(), emptySelectsAll: true }),
+    workloads: async () => ({ pods, podsOn, pdbs, volumes: new Map(), emptySelectsAll: true }),
   };
 }
 
@@ -109,13 +109,13 @@ describe('PodDisruptionBudgets', () => {
     [{ ...STRICT, unhealthyPodEvictionPolicy: 'AlwaysAllow' }, {}, UNREADY, []],
     [{ ...STRICT, selector: {} }, {}, { app: 'other' }, [NEVER]],
   ])('%j with the status %j, over two pods with %j', (rule, status, options, expected) => {
-    const cluster = clusterOf({ pods: web(options), budgets: [pdb(rule, status)] });
-    return expectFindings(checkBudgets, { drains: [drain] }, cluster, expected);
+    const cluster = clusterOf({ pods: web(options), pdbs: [pdb(rule, status)] });
+    return expectFindings(checkPdbs, { drains: [drain] }, cluster, expected);
   });
 
   test('two over one pod block it, though each would allow its eviction', () => {
-    const budgets = ['one', 'two'].map((name) => pdb({ minAvailable: 1 }, {}, name));
-    return expectFindings(checkBudgets, { drains: [drain] }, clusterOf({ pods: web(), budgets }), [
+    const pdbs = ['one', 'two'].map((name) => pdb({ minAvailable: 1 }, {}, name));
+    return expectFindings(checkPdbs, { drains: [drain] }, clusterOf({ pods: web(), pdbs }), [
       /^error: .*default\/one and default\/two select the same pods/,
     ]);
   });
@@ -125,8 +125,8 @@ describe('PodDisruptionBudgets', () => {
     [{ isPermanent: true }, NEVER],
     [{ role: 'master' }, NEVER],
   ])('only a node of a roll can be deferred: %j', (kind, expected) => {
-    const cluster = clusterOf({ pods: web(), budgets: [pdb(STRICT)], upgrade: { onBlocked: 'defer' } });
-    return expectFindings(checkBudgets, { drains: [{ ...drain, ...kind }] }, cluster, [expected]);
+    const cluster = clusterOf({ pods: web(), pdbs: [pdb(STRICT)], upgrade: { onBlocked: 'defer' } });
+    return expectFindings(checkPdbs, { drains: [{ ...drain, ...kind }] }, cluster, [expected]);
   });
 });
 

@@ -130,7 +130,7 @@ test("another cluster's kubeconfig is refused, even one that verifies nothing", 
 test('two masters are refused, since neither has a quorum alone', async () => {
   await expectRefused(
     await kubeUpCluster({ masters: 2 }),
-    /quorum: .* 1 sound member where a quorum takes 2/,
+    /quorum: .* 1 healthy member where a quorum takes 2/,
   );
 });
 
@@ -140,7 +140,7 @@ test('a learner or two members that lag stop the plan', async () => {
   const followers = etcd.members.filter((member) => member !== etcd.leader);
   const releases = followers.map(({ name }) => etcd.stall(name));
   box.cluster.patch('nodes', MASTER, { metadata: { labels: { written: 'since' } } });
-  await expectRefused(box, /quorum: .* 1 sound member where a quorum takes 2/);
+  await expectRefused(box, /quorum: .* 1 healthy member where a quorum takes 2/);
 
   for (const release of releases) release();
   etcd.add('https://10.9.9.9:2380', true);

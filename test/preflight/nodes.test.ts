@@ -186,7 +186,7 @@ describe('quota', () => {
     const { plan } = await box.upgrade({ maxSurge: 2 });
     expect([plan.nodes.maxSurge, message(plan, 'quota')]).toEqual([
       1,
-      expect.stringContaining('CPUS quota has room for 1 surge VM'),
+      expect.stringContaining('CPUS quota allows 1 surge VM'),
     ]);
     expect(box.peakVms()).toBe(4);
     expectRolled(box);

@@ -118,18 +118,18 @@ test('a removal that is accepted while the id stays listed', async () => {
   expect(await box.abort()).toMatchObject({ status: 'done' });
 });
 
-test('the quorum that would remain: a sound member may not go while another is down', async () => {
+test('the quorum that would remain: a healthy member may not go while another is down', async () => {
   await etcd.members[0].stop();
   await eventually(async () => expect((await box.etcdMembers()).hasQuorum).toBe(true));
   await expectKept('etcd-2', {
     code: 'refused',
-    message: expect.stringContaining('1 sound member where a quorum takes 2'),
+    message: expect.stringContaining('1 healthy member where a quorum takes 2'),
   });
 });
 
 test('no quorum, though etcd still lists its members; and then no etcd at all', async () => {
   await etcd.members[1].stop();
-  await expectKept('etcd-1', { code: 'refused', message: expect.stringContaining('0 sound members') });
+  await expectKept('etcd-1', { code: 'refused', message: expect.stringContaining('0 healthy members') });
   await etcd.members[2].stop();
   await expect(remove('etcd-1')).rejects.toMatchObject({ code: 'etcd-unreachable' });
   expect(vms()).toContain('etcd-1');

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { readBootRecord } from '../../src/boot/kubeadm/record.ts';
 import { loadSpec } from '../../src/config/spec.ts';
-import { cordonMark, OUTDATED, readMark, SPARE } from '../../src/kube/marks.ts';
+import { cordonAnnotation, OUTDATED, readAnnotation, SURGE } from '../../src/kube/annotations.ts';
 import { unpack } from '../../src/shell/unpack.ts';
 import { CLUSTER } from '../../src/state/cluster.ts';
 import { readDocument } from '../../src/state/document.ts';
@@ -49,9 +49,9 @@ test('a script packed in format 1 unpacks', () => {
 test('marks of format 1 open whole', () => {
   const annotations = JSON.parse(fixture('marks-1.json'));
   const node = { metadata: { name: 'node-1', annotations } };
-  expect(cordonMark(node)).toEqual(contentOf(annotations['kuberoll.dev/cordon']));
-  expect(readMark(node, OUTDATED, groupRecordSchema)).toMatchObject(contentOf(annotations[OUTDATED]));
-  expect(readMark(node, SPARE, groupRecordSchema).surge).toEqual({ size: 3, spares: 1 });
+  expect(cordonAnnotation(node)).toEqual(contentOf(annotations['kuberoll.dev/cordon']));
+  expect(readAnnotation(node, OUTDATED, groupRecordSchema)).toMatchObject(contentOf(annotations[OUTDATED]));
+  expect(readAnnotation(node, SURGE, groupRecordSchema).surge).toEqual({ size: 3, spares: 1 });
 });
 
 test.each([[undefined], [null]])('every optional block may be %s', async (nothing) => {
@@ -90,7 +90,7 @@ test('newer state names the version that it needs, and stays untouched', async (
 
 test('a newer mark is not guessed at', () => {
   const node = { metadata: { name: 'node-1', annotations: { 'kuberoll.dev/cordon': '{"format":2}' } } };
-  expect(() => cordonMark(node)).toThrow(/cannot read the annotation/);
+  expect(() => cordonAnnotation(node)).toThrow(/cannot read the annotation/);
 });
 
 test.each(['', '{"format": 1, "groups"', '[]', '{"format": 1, "groups": {"group": {"state": "odd"}}}'])(

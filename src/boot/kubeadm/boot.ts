@@ -56,7 +56,7 @@ export function kubeadmBoot(record: BootRecord, live: LiveMetadata): Boot {
     // kubeadm will not join over a Node that still looks Ready.
     mustDeleteNode: () => true,
     updateMirror: (session) => updateMirror(session, record),
-    admit: async ({ kube }, template) => (token ? ensureJoinToken(kube, token, template) : undefined),
+    allowJoining: async ({ kube }, template) => (token ? ensureJoinToken(kube, token, template) : undefined),
   };
 }
 

@@ -1,5 +1,6 @@
 import { down, type DownOptions, type DownResult } from '../../commands/down.ts';
 import { failure } from '../../core/errors.ts';
+import { counted } from '../../core/words.ts';
 import { type HostOptions, inTerminal } from '../host.ts';
 import { changeTable } from './view.ts';
 
@@ -32,8 +33,8 @@ export function downCommand(flags: DownFlags): Promise<void> {
 export const downScript = () => downCommand({ yes: true, zoneOnly: true });
 
 function summary({ status, name, deleted, kept }: DownResult): string {
-  if (deleted.length === 0) return `There is nothing of cluster ${name} to delete.`;
+  if (deleted.length === 0) return `Cluster ${name} has nothing to delete.`;
   if (status === 'planned') return 'Nothing would stop this. Nothing was changed.';
-  const done = `All that was to be deleted of cluster ${name} is gone.`;
+  const done = `Deleted ${counted(deleted.length, 'resource')} of cluster ${name}.`;
   return kept.length > 0 ? `${done} What stays:\n${changeTable(kept)}` : done;
 }

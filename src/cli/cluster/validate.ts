@@ -13,7 +13,7 @@ export function validateCommand(flags: ValidateFlags): Promise<void> {
   return inTerminal(flags, (host) => run(flags, host));
 }
 
-/** `cluster/validate-cluster.sh`, with the original's patience. */
+/** `cluster/validate-cluster.sh`, with the original's timeouts. */
 export function validateScript(flags: ValidateFlags): Promise<void> {
   return inTerminal({}, (host) => {
     const seconds = countIn(host.env, 'CLUSTER_READY_ADDITIONAL_TIME_SECONDS') ?? 30;

@@ -73,7 +73,7 @@ export function rollCommands(program: Command): void {
     flags.context(),
     flags.yes(),
   )
-    .description('leave a stopped upgrade tidy where it stands')
+    .description('end a stopped upgrade where it stands, and clean up after it')
     .addHelpText('after', examples('kuberoll abort --yes'))
     .action(async (given: RollFlags) => (await import('./undo.ts')).undoCommand('abort', given));
 

@@ -93,8 +93,8 @@ function formatNodes(stream: Stream, { groups, maxSurge, maxUnavailable }: Nodes
       replace.length > 0
         ? `replace ${grouped(replace.length)} of ${counted(size, 'node')}: ${listed(replace, 6)}`
         : 'no node to replace';
-    const owed = spares > 0 ? `; ${counted(spares, 'surge VM')} to give back` : '';
-    return fold(stream, `  ${name}: ${order}${owed}`, '    ');
+    const surge = spares > 0 ? `; ${counted(spares, 'surge VM')} to remove` : '';
+    return fold(stream, `  ${name}: ${order}${surge}`, '    ');
   });
   return [
     `Nodes, with a surge of at most ${maxSurge} and at most ${maxUnavailable} unavailable`,

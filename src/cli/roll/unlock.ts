@@ -6,7 +6,7 @@ import type { RollFlags } from './options.ts';
 export function unlockCommand({ config, state, yes, json }: RollFlags): Promise<void> {
   return inTerminal({ json }, async (host) => {
     const result = await unlock({ config, state, force: yes }, host);
-    const freed = `Freed the lock${result.holder ? ` of ${result.holder}` : ''}. Run its command again to carry on, or \`kuberoll abort\` to tidy up after it.`;
+    const freed = `Freed the lock${result.holder ? ` of ${result.holder}` : ''}. Run its command again to carry on, or \`kuberoll abort\` to clean up after it.`;
     host.print(
       json
         ? JSON.stringify(result)

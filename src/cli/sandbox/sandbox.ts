@@ -46,7 +46,7 @@ async function run(
   variables: Record<string, string>,
 ): Promise<number> {
   const child = spawn(program, args, { stdio: 'inherit', env: { ...host.env, ...variables } });
-  // A terminal sends Ctrl-C to the command as well, and a second one would cut its tidying short.
+  // A terminal sends Ctrl-C to the command as well, and a second one would cut its cleanup short.
   const passed: NodeJS.Signals[] = process.stdin.isTTY ? ['SIGTERM'] : ['SIGTERM', 'SIGINT', 'SIGHUP'];
   for (const signal of passed) process.on(signal, () => child.kill(signal));
   try {

@@ -24,7 +24,7 @@ export const upgradeSection = block({
   waive: z
     .array(text)
     .default([])
-    .describe('[Checks](upgrades.md#checks) to overrule. The flag and the variable add to the list.'),
+    .describe('[Checks](checks.md) to overrule. The flag and the variable add to the list.'),
   hooks: block({
     preDrain: text.optional().describe('A [command](upgrades.md#hooks) to run before each node is drained.'),
     postReady: text.optional().describe('A command to run once each new node is Ready.'),

@@ -1,6 +1,6 @@
 import type { Spec } from '../../config/spec.ts';
 import { templateOf } from '../../gce/groups.ts';
-import { CLUSTER_LABEL, isMarked, isOwnedBy } from '../../gce/ownership.ts';
+import { CLUSTER_LABEL, isMadeByKuberoll, isOwnedBy } from '../../gce/ownership.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { InstanceGroupManager, InstanceTemplate, Resource } from '../../gce/types.ts';
 import { type Inventory, kindOf } from '../inventory.ts';
@@ -8,7 +8,7 @@ import { type Inventory, kindOf } from '../inventory.ts';
 export type Kept = [resource: Resource, why: string];
 
 /** What the user brought, and whatever of the cluster's a group that stays still needs. */
-export function spared(spec: Spec, inventory: Inventory, claimed: Resource[]): Kept[] {
+export function keptResources(spec: Spec, inventory: Inventory, claimed: Resource[]): Kept[] {
   const brought = (resources: Resource[], names: (string | undefined)[]) =>
     resources.filter((resource) => names.includes(resource.name) && !isOwnedBy(spec, resource));
   const groups = inventory.all('instanceGroupManagers');
@@ -43,7 +43,7 @@ export function namesakes({ name: cluster }: Spec, inventory: Inventory, known: 
   function whyKept(resource: Resource): string | undefined {
     const { name, labels } = resource;
     if (kindOf(resource) === 'snapshots' && labels?.[CLUSTER_LABEL] === cluster) return 'it is a backup';
-    if (known.includes(resource) || isMarked(resource)) return undefined;
+    if (known.includes(resource) || isMadeByKuberoll(resource)) return undefined;
     if (name.startsWith(`${cluster}-dynamic-pvc-`)) return "it holds a volume's data";
     const isNamedSo = new RegExp(`^${cluster}-(master|minion)(-|$)`).test(name);
     return isNamedSo ? "nothing shows that it is this cluster's" : undefined;

@@ -1,5 +1,5 @@
 import { unique } from '../../core/collections.ts';
-import { isMarked } from '../../gce/ownership.ts';
+import { isMadeByKuberoll } from '../../gce/ownership.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { Network } from '../../gce/resources.ts';
 import type { Instance, Resource } from '../../gce/types.ts';
@@ -14,25 +14,25 @@ const networkOf = (resource: Resource) => pathOf((resource as { network?: string
  */
 export function judgeNetworks(
   inventory: Inventory,
-  doomed: Resource[],
+  toDelete: Resource[],
   strangers: Instance[],
   wish?: boolean,
 ) {
-  const theirs = unique(doomed.map(networkOf)).flatMap((path) => inventory.find<Network>(path) ?? []);
+  const theirs = unique(toDelete.map(networkOf)).flatMap((path) => inventory.find<Network>(path) ?? []);
   // A run that was stopped just before the network has nothing left that leads to it.
-  const networks = unique([...theirs, ...ofKind<Network>(doomed, 'networks')]);
+  const networks = unique([...theirs, ...ofKind<Network>(toDelete, 'networks')]);
   const going: Resource[] = [];
   const kept: Kept[] = [];
   for (const network of networks) {
     const rest = inventory
       .everything()
-      .filter((item) => networkOf(item) === pathOf(network.selfLink) && !doomed.includes(item));
+      .filter((item) => networkOf(item) === pathOf(network.selfLink) && !toDelete.includes(item));
     const fittings = rest.filter(({ name }) => isFitting(network, name));
     const isOnIt = ({ networkInterfaces = [] }: Instance) =>
       networkInterfaces.some((nic) => pathOf(nic.network ?? '') === pathOf(network.selfLink));
     const user =
       rest.find((item) => !fittings.includes(item) && !goesWithIt(network, item)) ?? strangers.find(isOnIt);
-    if (!(wish ?? isMarked(network)))
+    if (!(wish ?? isMadeByKuberoll(network)))
       kept.push([network, wish === false ? 'as asked' : 'kuberoll did not make it']);
     else if (user) kept.push([network, `${user.name} is on it`]);
     else going.push(...fittings, network);

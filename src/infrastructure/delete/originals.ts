@@ -3,13 +3,13 @@ import { prefixOf } from '../../cluster/groups.ts';
 import type { Spec } from '../../config/spec.ts';
 import { unique } from '../../core/collections.ts';
 import { templateOf } from '../../gce/groups.ts';
-import { isMarked } from '../../gce/ownership.ts';
+import { isMadeByKuberoll } from '../../gce/ownership.ts';
 import { nameOf } from '../../gce/paths.ts';
 import type { Firewall, Route } from '../../gce/resources.ts';
 import type { InstanceProperties, InstanceTemplate, Resource } from '../../gce/types.ts';
 import type { Inventory, Kind } from '../inventory.ts';
 
-// The original scripts mark nothing. But kube-env names its cluster, and firewall rules name its tags.
+// The original scripts write no ownership description. But kube-env names its cluster, and firewall rules name its tags.
 
 const MASTER = 'master(-[0-9a-f]{3})?';
 const UUID = '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}';
@@ -42,14 +42,14 @@ export function madeByOriginals(spec: Spec, inventory: Inventory): Resource[] {
           isNamedAfter(group) && isOfCluster(inventory.find<InstanceTemplate>(templateOf(group))?.properties),
       ),
     ...inventory.all('firewalls').filter((rule) => isClusterRule(spec.name, rule)),
-  ].filter((resource) => !isMarked(resource));
+  ].filter((resource) => !isMadeByKuberoll(resource));
   if (proven.length === 0) return [];
 
   const named = BY_NAME.flatMap(([kind, suffix]) =>
     inventory.all(kind).filter(({ name }) => new RegExp(`^${spec.name}-(${suffix})$`).test(name)),
   );
   const routes = inventory.all('routes').filter((route) => isPodRoute(spec, route));
-  return unique([...proven, ...named, ...routes]).filter((resource) => !isMarked(resource));
+  return unique([...proven, ...named, ...routes]).filter((resource) => !isMadeByKuberoll(resource));
 }
 
 function isClusterRule(prefix: string, { name, targetTags = [] }: Firewall): boolean {

@@ -6,7 +6,7 @@ import { pathOf } from '../../gce/paths.ts';
 import type { Instance, Resource } from '../../gce/types.ts';
 import type { Reader } from '../../session/session.ts';
 import { Inventory, type Kind, KIND_NAMES, kindOf, ofKind } from '../inventory.ts';
-import { type Kept, namesakes, spared } from './kept.ts';
+import { type Kept, namesakes, keptResources } from './kept.ts';
 import { judgeNetworks } from './network.ts';
 import { madeByOriginals } from './originals.ts';
 import { zonePart } from './zone.ts';
@@ -21,7 +21,7 @@ export interface DeleteOptions {
 /** The Compute resources of a cluster. */
 export interface DeletePlan {
   inventory: Inventory;
-  doomed: Resource[];
+  toDelete: Resource[];
   kept: Kept[];
   /** Whether `up` made it. */
   isOurs: boolean;
@@ -35,28 +35,28 @@ export async function planDeletion(
 ): Promise<DeletePlan> {
   const { spec } = reader;
   const inventory = await Inventory.take(reader, Object.keys(KIND_NAMES) as Kind[]);
-  const marked = inventory
+  const owned = inventory
     .everything()
     .filter((resource) => isOwnedBy(spec, resource) && kindOf(resource) !== 'snapshots');
-  // An upgrade marks what it adds to a cluster of the originals, but only `up` makes firewall rules.
-  const isOurs = ofKind(marked, 'firewalls').length > 0;
+  // An upgrade writes an ownership description on what it adds to a cluster of the originals, but only `up` makes firewall rules.
+  const isOurs = ofKind(owned, 'firewalls').length > 0;
   const originals = isOurs ? [] : madeByOriginals(spec, inventory);
-  const { claimed, parts } = await withoutParts(reader, inventory, [...marked, ...originals]);
+  const { claimed, parts } = await withoutParts(reader, inventory, [...owned, ...originals]);
 
-  const staying = spared(spec, inventory, claimed);
+  const staying = keptResources(spec, inventory, claimed);
   const candidates = claimed.filter((resource) => !staying.some(([kept]) => kept === resource));
   const part = zoneOnly && !isOurs && zonePart(spec, candidates);
   if (part) return { inventory, ...part, isOurs, isWhole: false };
 
-  const isOfDoomedGroup = (part: Resource) => candidates.some(({ name }) => name === part.name);
-  const going = [...candidates, ...parts.filter(isOfDoomedGroup)];
+  const isOfDeletedGroup = (part: Resource) => candidates.some(({ name }) => name === part.name);
+  const going = [...candidates, ...parts.filter(isOfDeletedGroup)];
   const mayGo = judgeNetworks(inventory, going, [], deleteNetwork).going.length > 0;
   const strangers = mayGo ? await otherVms(reader, going) : [];
   const networks = judgeNetworks(inventory, going, strangers, deleteNetwork);
-  const doomed = [...candidates.filter((resource) => kindOf(resource) !== 'networks'), ...networks.going];
+  const toDelete = [...candidates.filter((resource) => kindOf(resource) !== 'networks'), ...networks.going];
   const known = [...claimed, ...parts, ...staying.map(([resource]) => resource)];
   const kept = [...staying, ...networks.kept, ...namesakes(spec, inventory, known)];
-  return { inventory, doomed, kept, isOurs, isWhole: true };
+  return { inventory, toDelete, kept, isOurs, isWhole: true };
 }
 
 /** The inventory has only the VMs that are named after the cluster, but any VM can be on its network. */

@@ -42,11 +42,11 @@ export function storesOf<From extends Reader>(reader: From, home?: BucketHome): 
 
 export async function observeRemains(
   reader: Reader,
-  { doomed, isOurs, isWhole }: DeletePlan,
+  { toDelete, isOurs, isWhole }: DeletePlan,
 ): Promise<Remains> {
   if (!isWhole) return { accounts: [], hasGrants: false, changes: [] };
   const { spec } = reader;
-  const home = ofKind<InstanceTemplate>(doomed, 'instanceTemplates')
+  const home = ofKind<InstanceTemplate>(toDelete, 'instanceTemplates')
     .map(({ properties }) => bootOf(properties).record)
     .find(Boolean);
   const bucket = reader.bucket(home);

@@ -23,9 +23,9 @@ const WAVES: Kind[][] = [
 const AT_ONCE = 32;
 
 /** Stops after a wave in which something failed: what follows may be in use by it, or be needed to find it again. */
-export async function deleteResources(session: LockedRun, doomed: Resource[]): Promise<KuberollError[]> {
+export async function deleteResources(session: LockedRun, toDelete: Resource[]): Promise<KuberollError[]> {
   for (const kinds of WAVES) {
-    const wave = doomed.filter((resource) => kinds.includes(kindOf(resource)));
+    const wave = toDelete.filter((resource) => kinds.includes(kindOf(resource)));
     if (wave.length === 0) continue;
     await session.lock.assertHeld();
     const failures = (

@@ -18,10 +18,10 @@ export function zonePart({ name: cluster, zone }: Spec, resources: Resource[]) {
   const elsewhere = machines.filter((machine) => (zoneOf(machine) ?? zone) !== zone);
   if (elsewhere.length === 0) return undefined;
 
-  const doomed = resources.filter((resource) => zoneOf(resource) === zone);
+  const toDelete = resources.filter((resource) => zoneOf(resource) === zone);
   const masterIn = (some: Resource[]) =>
     ofKind(some, 'instances').find(({ name }) => name.startsWith(`${cluster}-master`));
-  const master = masterIn(doomed)?.name;
+  const master = masterIn(toDelete)?.name;
   if (master && masterIn(elsewhere)) {
     throw failure(
       'other-masters',
@@ -31,7 +31,7 @@ export function zonePart({ name: cluster, zone }: Spec, resources: Resource[]) {
   }
   const why = `the cluster lives on in ${listed(unique(elsewhere.flatMap((machine) => zoneOf(machine) ?? [])))}`;
   const kept = resources
-    .filter((resource) => !doomed.includes(resource))
+    .filter((resource) => !toDelete.includes(resource))
     .map((resource): Kept => [resource, why]);
-  return { doomed, kept };
+  return { toDelete, kept };
 }

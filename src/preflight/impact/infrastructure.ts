@@ -24,7 +24,7 @@ const COUNTED: Record<string, string> = {
 const TO_REPAIR = { patch: 'update', resize: 'update', reset: 'reset', delete: 'delete' };
 
 export function impactOfCreation({ spec }: Reader, plan: CreatePlan): Partial<Impact> {
-  const { site, access, masters, pools, missing, repairs } = plan;
+  const { existing, access, masters, pools, missing, repairs } = plan;
   const machines = ({ subject, running, properties }: RolePlan, path: string, count: number) => ({
     name: nameOf(path),
     zones: [locate(path).zone ?? ''],
@@ -68,17 +68,17 @@ export function impactOfCreation({ spec }: Reader, plan: CreatePlan): Partial<Im
     ],
     permissions: [
       ...when(access.accounts.length > 0, 'iam.serviceAccounts.create'),
-      ...when(!site.sharing, 'storage.buckets.create'),
+      ...when(!existing.sharing, 'storage.buckets.create'),
     ],
   };
 }
 
-export function impactOfDeletion({ doomed }: DeletePlan, { accounts }: Remains): Impact {
+export function impactOfDeletion({ toDelete }: DeletePlan, { accounts }: Remains): Impact {
   const verbFor = ({ addressType }: Partial<Address>) =>
     addressType === 'INTERNAL' ? 'deleteInternal' : 'delete';
   return combine({
-    deletes: ofKind<Instance>(doomed, 'instances'),
-    resources: doomed.map((resource) => ({ path: resource.selfLink, verb: verbFor(resource) })),
+    deletes: ofKind<Instance>(toDelete, 'instances'),
+    resources: toDelete.map((resource) => ({ path: resource.selfLink, verb: verbFor(resource) })),
     permissions: when(accounts.length > 0, 'iam.serviceAccounts.delete'),
   });
 }

@@ -6,7 +6,7 @@ import { MINUTE } from '../../core/duration.ts';
 import { type Member, templateOf, zonesOf } from '../../gce/groups.ts';
 import { type Right, TO_DRAIN } from '../../kube/rights.ts';
 import { kubeletVersion } from '../../kube/types.ts';
-import type { Aim, NodePlan } from '../../nodes/types.ts';
+import type { GroupTarget, NodePlan } from '../../nodes/types.ts';
 import { compareVersions } from '../../release/version.ts';
 import { type Impact, type NewMachines, newTemplates, type NodeDrain } from '../impact.ts';
 
@@ -82,16 +82,16 @@ export async function impactOfNodes(cluster: Cluster, plan?: NodePlan): Promise<
 }
 
 /** Templates that no group is given yet. */
-export function impactOfTemplates(aims: Aim[]): Partial<Impact> {
-  const targets = aims.map(({ target }) => target);
+export function impactOfTemplates(groupTargets: GroupTarget[]): Partial<Impact> {
+  const targets = groupTargets.map(({ target }) => target);
   return {
-    creates: aims.map((aim) => ({ ...machinesOf(aim, 0), setsTemplate: false })),
+    creates: groupTargets.map((groupTarget) => ({ ...machinesOf(groupTarget, 0), setsTemplate: false })),
     resources: newTemplates(targets),
     findings: targets.flatMap(({ findings }) => findings),
   };
 }
 
-function machinesOf({ group, target }: Aim, count: number): NewMachines {
+function machinesOf({ group, target }: GroupTarget, count: number): NewMachines {
   const { properties } = target.body;
   return {
     name: target.body.name,
@@ -106,7 +106,7 @@ function machinesOf({ group, target }: Aim, count: number): NewMachines {
   };
 }
 
-async function surgeOf(cluster: Cluster, { group, target }: Aim): Promise<NodeDrain['surge']> {
+async function surgeOf(cluster: Cluster, { group, target }: GroupTarget): Promise<NodeDrain['surge']> {
   const [zone = '', ...others] = zonesOf(group.manager);
   const [from, to] = await pMap([group.template, target.body], ({ properties }) =>
     cluster.machineType(zone, properties.machineType),

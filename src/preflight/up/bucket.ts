@@ -25,9 +25,9 @@ export async function checkBucket(plan: CreatePlan, reader: Reader): Promise<Fin
   ];
 }
 
-function checkAccounts({ spec }: Reader, { site, access, pools }: CreatePlan): Finding[] {
+function checkAccounts({ spec }: Reader, { existing, access, pools }: CreatePlan): Finding[] {
   const { master, node } = access.emails;
-  const known = [...site.accounts, ...access.accounts].map(({ email }) => email);
+  const known = [...existing.accounts, ...access.accounts].map(({ email }) => email);
   const chosen = [spec.masters, ...spec.nodePools].flatMap(({ serviceAccount }) => serviceAccount ?? []);
   const absent = unique(chosen).filter(
     (email) => email.endsWith(accountEmail(spec.project, '')) && !known.includes(email),
@@ -67,8 +67,8 @@ function checkAccounts({ spec }: Reader, { site, access, pools }: CreatePlan): F
 }
 
 /** The masters' grant goes to every VM that runs as their account, in this cluster or another. */
-function checkSharedAccounts({ site, access }: CreatePlan): Finding[] {
-  const holders = (site.sharing?.bindings ?? [])
+function checkSharedAccounts({ existing, access }: CreatePlan): Finding[] {
+  const holders = (existing.sharing?.bindings ?? [])
     .filter(({ condition }) => condition?.expression.includes('/pki/'))
     .flatMap(({ members }) => members);
   const messages = [
@@ -84,7 +84,7 @@ function checkSharedAccounts({ site, access }: CreatePlan): Finding[] {
   );
 }
 
-function checkSettings({ site: { sharing, bucket }, access }: CreatePlan): Finding[] {
+function checkSettings({ existing: { sharing, bucket }, access }: CreatePlan): Finding[] {
   const name = bucket.place.bucket;
   if (sharing && !sharing.isUniform) {
     const remedy = `Run \`gcloud storage buckets update gs://${name} --uniform-bucket-level-access\`, or name another with --state.`;
@@ -102,7 +102,7 @@ function checkSettings({ site: { sharing, bucket }, access }: CreatePlan): Findi
 }
 
 /** Only for accounts that the user named: ours have no role in the project. */
-async function checkNodesKeptOut(reader: Reader, { site, access }: CreatePlan): Promise<Finding[]> {
+async function checkNodesKeptOut(reader: Reader, { existing, access }: CreatePlan): Promise<Finding[]> {
   const emails = access.emails.node.filter((email) => email !== ownAccount(reader.spec, 'node'));
   if (emails.length === 0) return [];
   const project = await unless(['forbidden'], reader.projects.bindings(reader.spec.project));
@@ -110,7 +110,7 @@ async function checkNodesKeptOut(reader: Reader, { site, access }: CreatePlan): 
     const message = `Could not check that ${emails.join(' and ')} cannot read the cluster's keys.`;
     return [warning('bucket-access', message, 'That takes resourcemanager.projects.getIamPolicy.')];
   }
-  const bucket = policyFor(access, site.bucket.place, site.sharing?.bindings ?? []);
+  const bucket = policyFor(access, existing.bucket.place, existing.sharing?.bindings ?? []);
   return emails.flatMap((email) => {
     const basic = rolesOf(project, [`serviceAccount:${email}`]).flatMap(
       (role) => /^roles\/(owner|editor|viewer)$/.exec(role)?.[1] ?? [],
@@ -135,8 +135,8 @@ function rolesOf(bindings: Binding[], identities: string[]): string[] {
 }
 
 /** A mere editor would make the bucket, and then be shut out of it with all the others. */
-async function checkCallerKeptIn(reader: Reader, { site, access }: CreatePlan): Promise<Finding[]> {
-  const isOpen = site.sharing?.bindings.some(({ members }) => members.some(isProjectWide)) ?? true;
+async function checkCallerKeptIn(reader: Reader, { existing, access }: CreatePlan): Promise<Finding[]> {
+  const isOpen = existing.sharing?.bindings.some(({ members }) => members.some(isProjectWide)) ?? true;
   if (!access.seals || !isOpen) return [];
   const ofAnOwner = 'resourcemanager.projects.setIamPolicy';
   const lacking = await orFailure(
@@ -147,7 +147,7 @@ async function checkCallerKeptIn(reader: Reader, { site, access }: CreatePlan): 
     ]),
   );
   if (!Array.isArray(lacking) || !lacking.includes(ofAnOwner) || lacking.length === 1) return [];
-  const message = `Bucket ${site.bucket.place.bucket} will be closed to the project's editors, and so to you.`;
+  const message = `Bucket ${existing.bucket.place.bucket} will be closed to the project's editors, and so to you.`;
   return [
     error('permissions', message, `Ask an owner for roles/storage.admin on project ${reader.spec.project}.`),
   ];

@@ -10,12 +10,12 @@ import type { Reader } from '../../session/session.ts';
 // A cluster that is there is never taken for a new one, and never reshaped.
 
 export function checkRemains(plan: CreatePlan): Finding[] {
-  const { site, live, missing } = plan;
+  const { existing, live, missing } = plan;
   if (!live) return [];
 
   const home = `gs://${live.record.bucket}/${live.record.prefix}`;
-  if (home !== site.bucket.location) {
-    const message = `The cluster's secrets are in ${home}, not in ${site.bucket.location}.`;
+  if (home !== existing.bucket.location) {
+    const message = `The cluster's secrets are in ${home}, not in ${existing.bucket.location}.`;
     return [error('state', message, 'Pass the --state that it was made with.')];
   }
   const lost = missing.objects.filter((name) => name.startsWith('pki/'));
@@ -25,13 +25,13 @@ export function checkRemains(plan: CreatePlan): Finding[] {
 }
 
 /** The masters' template lists their addresses, and so do their certificates. */
-function checkAddresses({ site, live, foundation }: CreatePlan): Finding[] {
+function checkAddresses({ existing, live, foundation }: CreatePlan): Finding[] {
   const { addresses = [], names = [] } = live?.record.controlPlane ?? {};
   const known = unique([...addresses, ...names, live?.record.endpoint ?? '']);
   const remedy = `Reserve it again under that name, as one of ${listed(known, 10)}. An external address that was released cannot be had back.`;
   return foundation
     .filter(({ path }) => locate(path).collection === 'addresses')
-    .filter(({ path }) => !known.includes(site.inventory.find<Address>(path)?.address ?? 'none'))
+    .filter(({ path }) => !known.includes(existing.inventory.find<Address>(path)?.address ?? 'none'))
     .map(({ path }) =>
       error('lost-address', `The address ${nameOf(path)} is no longer reserved as it was.`, remedy),
     );
@@ -76,12 +76,12 @@ export function checkFixed({ layout, live }: CreatePlan, { spec }: Reader): Find
 }
 
 /** What the spec asks for that only another command can do safely. */
-export function checkNotApplied({ site, masters, pools }: CreatePlan, { spec }: Reader): Finding[] {
+export function checkNotApplied({ existing, masters, pools }: CreatePlan, { spec }: Reader): Finding[] {
   return [masters, ...pools].flatMap(({ subject, running, groups }) => {
     const { machineType } = machineOf(spec, subject);
     const size = sum(
       groups,
-      ({ path, size: vms }) => vms - (site.journal.content.groups[path]?.surge?.spares ?? 0),
+      ({ path, size: vms }) => vms - (existing.journal.content.groups[path]?.surge?.spares ?? 0),
     );
     const isOther = running && machineType && machineType !== running.properties.machineType;
     const isLarger =
@@ -103,15 +103,15 @@ export function checkNotApplied({ site, masters, pools }: CreatePlan, { spec }: 
   });
 }
 
-export function checkSeats({ site, live, seats }: CreatePlan, { spec }: Reader): Finding[] {
+export function checkMasterSlots({ existing, live, slots }: CreatePlan, { spec }: Reader): Finding[] {
   const { zones = [spec.zone] } = spec.masters;
-  const isBlank = live && seats.every(({ disk }) => !site.inventory.find(disk));
+  const isBlank = live && slots.every(({ disk }) => !existing.inventory.find(disk));
   if (isBlank) {
     const message = 'No data disk is left, so the masters will come up empty and refuse to start.';
     return [warning('lost-data', message, 'Once they are made, run `kuberoll etcd restore`.')];
   }
   // After a zone has run out of machines, the user names another, and the disk is still in the first.
-  return seats
+  return slots
     .filter(({ zone }) => !live && !zones.includes(zone))
     .map(({ disk, zone }) =>
       error(
@@ -123,15 +123,15 @@ export function checkSeats({ site, live, seats }: CreatePlan, { spec }: Reader):
 }
 
 /** The stored spec has no scripts and no passwords, so it cannot stand in for the file in a new template. */
-export function checkSources({ site, masters, pools }: CreatePlan, { spec }: Reader): Finding[] {
-  const { unstored = [] } = site.stored.content ?? {};
+export function checkSources({ existing, masters, pools }: CreatePlan, { spec }: Reader): Finding[] {
+  const { unstored = [] } = existing.stored.content ?? {};
   if (spec.file || unstored.length === 0 || [masters, ...pools].every(({ running }) => running)) return [];
   const message = `This cluster was described with ${listed(unstored)}, which only its cluster file has.`;
   return [error('needs-file', message, 'Pass that file with --config.')];
 }
 
-export function checkMastersRun({ site }: CreatePlan): Finding[] {
-  return site.masters
+export function checkMastersRun({ existing }: CreatePlan): Finding[] {
+  return existing.masters
     .filter(({ status }) => status === 'TERMINATED' || status === 'SUSPENDED')
     .map(({ name, zone, status }) => {
       const command = `gcloud compute instances ${status === 'SUSPENDED' ? 'resume' : 'start'} ${name} --zone ${nameOf(zone)}`;

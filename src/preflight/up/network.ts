@@ -14,8 +14,8 @@ type Named = [what: string, range: string];
 const RESERVED_BY_GOOGLE = 4;
 
 export function checkRanges(plan: CreatePlan): Finding[] {
-  const { layout, site } = plan;
-  const network = site.inventory.find<Network>(layout.network);
+  const { layout, existing } = plan;
+  const network = existing.inventory.find<Network>(layout.network);
   if (network?.IPv4Range) {
     const message = `${network.name} is a legacy network, which cannot give pods their ranges.`;
     return [error('network', message, 'Name another with `network.name`. It is made if it does not exist.')];
@@ -23,11 +23,11 @@ export function checkRanges(plan: CreatePlan): Finding[] {
   return [...(plan.live ? [] : checkOverlaps(plan, network)), ...checkSpace(plan)];
 }
 
-function checkOverlaps({ layout, site }: CreatePlan, network?: Network): Finding[] {
+function checkOverlaps({ layout, existing }: CreatePlan, network?: Network): Finding[] {
   const nodes: Named = ['network.nodeRange', layout.nodeRange];
   const pods: Named = ['network.podRange', layout.podRange];
   const services: Named = ['network.serviceRange', layout.serviceRange];
-  const neighbours = subnetsOf(site.inventory, layout.network).filter(
+  const neighbours = subnetsOf(existing.inventory, layout.network).filter(
     ({ selfLink }) => pathOf(selfLink) !== layout.subnet,
   );
   const taken = neighbours.flatMap((subnet) =>
@@ -36,7 +36,7 @@ function checkOverlaps({ layout, site }: CreatePlan, network?: Network): Finding
   const automatic: Named[] = network?.autoCreateSubnetworks
     ? [[`the automatic subnets of ${network.name}`, '10.128.0.0/9']]
     : [];
-  const others = site.inventory.find(layout.subnet) ? [] : [...automatic, ...taken];
+  const others = existing.inventory.find(layout.subnet) ? [] : [...automatic, ...taken];
   const hidden = neighbours.map(({ name, ipCidrRange }): Named => [`subnet ${name}`, ipCidrRange]);
   const remedy = 'Choose another range, or leave it out and kuberoll finds a free one.';
   return [
@@ -54,28 +54,30 @@ function clash([key, range]: Named, others: Named[]): string[] {
   return other ? [`${key} ${range} overlaps ${other[0]} (${other[1]}).`] : [];
 }
 
-function checkSpace({ layout, seats, pools }: CreatePlan): Finding[] {
+function checkSpace({ layout, slots, pools }: CreatePlan): Finding[] {
   const vms =
-    seats.length +
+    slots.length +
     sum(
       pools.flatMap(({ groups }) => groups),
       ({ size }) => size,
     );
-  const balancers = seats.length > 1 ? 1 : 0;
-  const rooms: [string, number][] = [
+  const balancers = slots.length > 1 ? 1 : 0;
+  const capacities: [string, number][] = [
     [`node range ${layout.nodeRange}`, sizeOf(layout.nodeRange) - RESERVED_BY_GOOGLE - balancers],
     [`pod range ${layout.podRange}, at a /24 each,`, Math.floor(sizeOf(layout.podRange) / 256)],
   ];
-  return rooms.flatMap(([what, room]) => {
-    const message = `The ${what} has room for ${counted(room, 'VM')}, and the cluster has ${vms}.`;
-    if (room < vms) return error('range', message, 'Choose a larger range.');
-    return room === vms ? warning('range', message, 'An upgrade will have no room to surge.') : [];
+  return capacities.flatMap(([what, capacity]) => {
+    const message = `The ${what} has addresses for ${counted(capacity, 'VM')}, and the cluster has ${vms}.`;
+    if (capacity < vms) return error('range', message, 'Choose a larger range.');
+    return capacity === vms
+      ? warning('range', message, 'An upgrade will have no address for a surge VM.')
+      : [];
   });
 }
 
 /** A private cluster's VMs must still reach the state bucket, and whatever is not mirrored. */
 export function checkEgress(
-  { layout, site, foundation, artifacts }: CreatePlan,
+  { layout, existing, foundation, artifacts }: CreatePlan,
   { spec }: Reader,
 ): Finding[] {
   if (!layout.isPrivate) return [];
@@ -89,11 +91,11 @@ export function checkEgress(
       ]
     : [];
   // A NAT brings Private Google Access with it.
-  if (hasNat(layout, site.inventory) || foundation.some(({ path }) => path.includes('/routers/')))
+  if (hasNat(layout, existing.inventory) || foundation.some(({ path }) => path.includes('/routers/')))
     return open;
 
   const subnet = nameOf(layout.subnet);
-  const live = site.inventory.find<Subnetwork>(layout.subnet);
+  const live = existing.inventory.find<Subnetwork>(layout.subnet);
   const enable = `gcloud compute networks subnets update ${subnet} --enable-private-ip-google-access`;
   const unmirrored = artifacts.find(isPublic);
   return [

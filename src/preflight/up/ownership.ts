@@ -1,7 +1,7 @@
 import { error, type Finding } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
 import { ownAccount } from '../../gce/names.ts';
-import { isMarked, isOwnedBy } from '../../gce/ownership.ts';
+import { isMadeByKuberoll, isOwnedBy } from '../../gce/ownership.ts';
 import { nameOf, pathOf, regionOf, regionOfPath } from '../../gce/paths.ts';
 import type { Address } from '../../gce/resources.ts';
 import type { Resource } from '../../gce/types.ts';
@@ -12,8 +12,8 @@ import type { Reader } from '../../session/session.ts';
 
 /** Nothing that merely has one of our names is used or changed. */
 export function checkOwnership(plan: CreatePlan, { spec }: Reader): Finding[] {
-  const { site, foundation, seats, pools } = plan;
-  const { inventory } = site;
+  const { existing, foundation, slots, pools } = plan;
+  const { inventory } = existing;
   const ours = inventory.everything().filter((resource) => isOwnedBy(spec, resource));
   const elsewhere = ours
     .map(({ selfLink }) => regionOfPath(selfLink))
@@ -24,7 +24,7 @@ export function checkOwnership(plan: CreatePlan, { spec }: Reader): Finding[] {
   }
 
   // Upgrades find masters and groups by name, in any zone.
-  const vmNames = seats.map(({ vm }) => nameOf(vm));
+  const vmNames = slots.map(({ vm }) => nameOf(vm));
   const groupNames = pools.flatMap(({ groups }) => groups.map(({ path }) => nameOf(path)));
   const namesakes = [
     ...foundation.flatMap(({ path }) => inventory.find(path) ?? []),
@@ -34,7 +34,7 @@ export function checkOwnership(plan: CreatePlan, { spec }: Reader): Finding[] {
   // As in the original, an address can be reserved beforehand, so that DNS can name it.
   const isReserved = (resource: Resource) =>
     pathOf(resource.selfLink) === publicAddress(spec) &&
-    !isMarked(resource) &&
+    !isMadeByKuberoll(resource) &&
     isFreeFor(resource as Address, plan);
   const ownEmails = [ownAccount(spec, 'master'), ownAccount(spec, 'node')];
   const chosen = [spec.masters, ...spec.nodePools].map(({ serviceAccount }) => serviceAccount);
@@ -42,7 +42,7 @@ export function checkOwnership(plan: CreatePlan, { spec }: Reader): Finding[] {
     ...namesakes
       .filter((resource) => !isOwnedBy(spec, resource) && !isReserved(resource))
       .map(({ selfLink }) => inWords(selfLink)),
-    ...site.accounts
+    ...existing.accounts
       .filter(
         (account) =>
           ownEmails.includes(account.email) && !chosen.includes(account.email) && !isOwnedBy(spec, account),
@@ -59,7 +59,7 @@ export function checkOwnership(plan: CreatePlan, { spec }: Reader): Finding[] {
   ];
 }
 
-function isFreeFor({ addressType, users = [] }: Address, { seats, foundation }: CreatePlan): boolean {
-  const ours = [...seats.map(({ vm }) => vm), ...foundation.map(({ path }) => path)];
+function isFreeFor({ addressType, users = [] }: Address, { slots, foundation }: CreatePlan): boolean {
+  const ours = [...slots.map(({ vm }) => vm), ...foundation.map(({ path }) => path)];
   return addressType !== 'INTERNAL' && users.every((user) => ours.includes(pathOf(user)));
 }

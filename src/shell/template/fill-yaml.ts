@@ -25,7 +25,7 @@ import {
 /** cloud-init gives a shell each item of these lists that is a string. */
 const COMMAND_LISTS = new Set(['runcmd', 'bootcmd']);
 
-/** Puts values into the parsed document and writes it anew, so that none can add a key or an item. */
+/** Puts values into the parsed document and writes it again, so that none can add a key or an item. */
 export const fillYaml: Fill = (marked, values) => {
   try {
     const documents = eventsToAst(parseEvents(marked, {}), { source: marked, schema: CORE_SCHEMA });

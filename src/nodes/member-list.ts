@@ -9,7 +9,7 @@ const REFRESH_MS = 2 * SECOND;
 const SIGHTINGS_OF_A_FAILURE = 3;
 
 /** A group's members, listed once for all the nodes that are waiting on them. */
-export class Roster {
+export class MemberList {
   readonly #sightings = new Map<string, number>();
   #members = new Map<string, Member>();
 

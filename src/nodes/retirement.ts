@@ -1,6 +1,6 @@
 import { groupBy } from '../core/collections.ts';
 import { locate } from '../gce/paths.ts';
-import { hasMark, SPARE } from '../kube/marks.ts';
+import { hasAnnotation, SURGE } from '../kube/annotations.ts';
 import { isReady } from '../kube/types.ts';
 import type { GroupRoll } from './group.ts';
 
@@ -11,35 +11,35 @@ import type { GroupRoll } from './group.ts';
  * regional group would even itself out undrained.
  */
 export function keepZonesEven(group: GroupRoll): void {
-  const { roster, queue, spares, retiring } = group;
-  const zoneOf = (vm: string) => locate(roster.get(vm)?.path ?? '').zone;
+  const { memberList, queue, surgeVms, retiring } = group;
+  const zoneOf = (vm: string) => locate(memberList.get(vm)?.path ?? '').zone;
   const sizes = new Map(
-    [...groupBy(roster.members(), ({ name }) => zoneOf(name))].map(([zone, members]) => [
+    [...groupBy(memberList.members(), ({ name }) => zoneOf(name))].map(([zone, members]) => [
       zone,
       members.length,
     ]),
   );
   const sizeOf = (vm: string) => sizes.get(zoneOf(vm)) ?? 0;
   const fitness = (vm: string) => (group.isKept(vm) ? 0 : sizeOf(vm));
-  const victims: string[] = [];
-  while (victims.length < spares - retiring && queue.length > 0) {
-    const victim = queue.reduce((best, vm) => (fitness(vm) >= fitness(best) ? vm : best));
-    sizes.set(zoneOf(victim), sizeOf(victim) - 1);
-    victims.unshift(...queue.splice(queue.indexOf(victim), 1));
+  const toRetire: string[] = [];
+  while (toRetire.length < surgeVms - retiring && queue.length > 0) {
+    const chosen = queue.reduce((best, vm) => (fitness(vm) >= fitness(best) ? vm : best));
+    sizes.set(zoneOf(chosen), sizeOf(chosen) - 1);
+    toRetire.unshift(...queue.splice(queue.indexOf(chosen), 1));
   }
-  queue.push(...victims);
+  queue.push(...toRetire);
 }
 
 /** The VM whose loss costs least, when no outdated one is left to retire. */
-export function spareToGiveBack(group: GroupRoll): string | undefined {
+export function surgeVmToRemove(group: GroupRoll): string | undefined {
   const cost = (vm: string) => {
     const node = group.nodeOf(vm);
     if (!isReady(node)) return 0;
-    if (hasMark(node, SPARE)) return 1;
-    return group.roster.get(vm)?.template === group.record.target && !group.isKept(vm) ? 2 : 3;
+    if (hasAnnotation(node, SURGE)) return 1;
+    return group.memberList.get(vm)?.template === group.record.target && !group.isKept(vm) ? 2 : 3;
   };
   const isDeferred = (vm: string) => group.roll.outcome.deferred.some(({ name }) => name === vm);
-  return group.roster
+  return group.memberList
     .names()
     .filter((vm) => !isDeferred(vm))
     .sort((a, b) => cost(a) - cost(b))[0];

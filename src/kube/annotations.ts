@@ -10,7 +10,7 @@ export const OUTDATED = 'kuberoll.dev/outdated';
 /** Set in the same patch as our cordon. */
 export const CORDON = 'kuberoll.dev/cordon';
 /** On a surge VM's Node, beside the cluster autoscaler's own annotation. */
-export const SPARE = 'kuberoll.dev/spare';
+export const SURGE = 'kuberoll.dev/spare';
 
 const FORMAT = 1;
 
@@ -26,18 +26,18 @@ const cordonSchema = z.object({
   wasCordoned: z.boolean(),
 });
 
-export type CordonMark = z.output<typeof cordonSchema>;
+export type CordonAnnotation = z.output<typeof cordonSchema>;
 
-export function encodeMark(content: object): string {
+export function encodeAnnotation(content: object): string {
   return JSON.stringify({ format: FORMAT, ...content });
 }
 
-export function readMark<T>(node: Node | undefined, key: string, schema: z.ZodType<T>): T | undefined {
+export function readAnnotation<T>(node: Node | undefined, key: string, schema: z.ZodType<T>): T | undefined {
   const text = node?.metadata.annotations?.[key];
   if (text === undefined) return undefined;
   const json = tryJson(text) as { format?: number } | undefined;
-  const mark = schema.safeParse(json);
-  if (mark.success && json?.format === FORMAT) return mark.data;
+  const annotation = schema.safeParse(json);
+  if (annotation.success && json?.format === FORMAT) return annotation.data;
   const name = node?.metadata.name;
   throw failure(
     'bad-mark',
@@ -46,13 +46,14 @@ export function readMark<T>(node: Node | undefined, key: string, schema: z.ZodTy
   );
 }
 
-export const cordonMark = (node?: Node) => readMark(node, CORDON, cordonSchema);
+export const cordonAnnotation = (node?: Node) => readAnnotation(node, CORDON, cordonSchema);
 
-export const hasMark = (node: Node | undefined, key: string) =>
+export const hasAnnotation = (node: Node | undefined, key: string) =>
   node?.metadata.annotations?.[key] !== undefined;
 
-export const isMarked = (node?: Node) => [OUTDATED, CORDON, SPARE].some((key) => hasMark(node, key));
+export const hasRollAnnotation = (node?: Node) =>
+  [OUTDATED, CORDON, SURGE].some((key) => hasAnnotation(node, key));
 
 export function isCordonedByOperator(node?: Node): boolean {
-  return cordonMark(node)?.wasCordoned ?? node?.spec?.unschedulable === true;
+  return cordonAnnotation(node)?.wasCordoned ?? node?.spec?.unschedulable === true;
 }
