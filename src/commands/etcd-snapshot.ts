@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { bootOf } from '../boot/boot.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { when } from '../core/collections.ts';
-import { failure, messageOf } from '../core/errors.ts';
+import { failure, messageOf, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Backup } from '../etcd/backups.ts';
 import { backupsOf, type BackupWish, pruneBackups, takeBackup } from '../masters/backup.ts';
@@ -41,6 +41,8 @@ export function snapshotEtcd(options: SnapshotOptions, runtime: Runtime): Promis
         cluster.spec.etcd.endpoints.length === 0 &&
         masters.some(({ vm }) => !bootOf(vm).controlPlane?.restore);
       const kubernetesVersion = masters[0] && bootOf(masters[0].vm).version;
+      // Their etcd may have no TLS, so only the kubeconfig context says whose it is.
+      if (withDisks) await unless(['no-kubeconfig', 'bad-kubeconfig'], cluster.assertOwnContext());
       const etcd = await openEtcd(cluster, masters);
       const wish = {
         reason: 'snapshot',

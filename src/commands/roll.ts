@@ -1,8 +1,9 @@
 import pMap from 'p-map';
-import type { Cluster } from '../cluster/cluster.ts';
+import { type Cluster, observe } from '../cluster/cluster.ts';
 import type { Spec } from '../config/spec.ts';
 import { sum } from '../core/collections.ts';
 import type { Finding } from '../core/findings.ts';
+import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { counted, listed } from '../core/words.ts';
 import { templateOf } from '../gce/groups.ts';
@@ -14,6 +15,7 @@ import type { NodePlan } from '../nodes/types.ts';
 import { combine } from '../preflight/impact.ts';
 import { impactOfMasters } from '../preflight/impact/masters.ts';
 import { impactOfNodes } from '../preflight/impact/nodes.ts';
+import { preflight } from '../preflight/registry.ts';
 import { compareVersions } from '../release/version.ts';
 import type { Planned } from '../run/runner.ts';
 import { closeUpgrade, type Roles } from '../run/stored-spec.ts';
@@ -65,14 +67,14 @@ export async function planRoll(
   const groups = nodes?.groups ?? [];
   const counts = { master: masters?.due.length ?? 0, node: sum(groups, ({ outdated }) => outdated.length) };
   const machines = Object.entries(counts).flatMap(([role, count]) => (count > 0 ? counted(count, role) : []));
+  const then = nodesLater ? `, then ${masters?.kind === 'rollback' ? 'roll back' : 'upgrade'} the nodes` : '';
   const action =
     machines.length > 0
       ? `replace ${listed(machines)}`
       : masters
         ? `finish the ${masters.kind}`
         : `change ${counted(groups.length, 'group')}`;
-  const question =
-    masters || groups.length > 0 ? `${action}${nodesLater ? ', then upgrade the nodes' : ''}?` : undefined;
+  const question = masters || groups.length > 0 ? `${action}${then}?` : undefined;
   return { ...parts, impact, question };
 }
 
@@ -81,20 +83,33 @@ export const rolesOf = ({ masters, nodes }: RollParts): Roles => ({
   pools: nodes?.groups.map(({ group }) => group.pool.name) ?? [],
 });
 
+type Show = (spec: Spec, parts: RollParts, findings: Finding[]) => void;
+
+/** Nodes that could not be planned before now get the same preflight, and are shown as a plan of their own. */
+async function nodesToRoll(run: LockedRun, parts: PlannedRoll, show: Show): Promise<NodePlan | undefined> {
+  if (!parts.nodesLater) return parts.nodes;
+  const cluster = observe(run);
+  const nodes = await parts.nodesLater(cluster);
+  const findings = await preflight(combine(await impactOfNodes(cluster, nodes)), cluster);
+  show(run.spec, { version: parts.version, nodes }, findings);
+  report(run, findings);
+  return nodes;
+}
+
 /** Rolls the masters and the nodes, and has `store` record each part once it is done. */
 export async function rollBoth(
   run: LockedRun,
-  parts: RollParts,
+  parts: PlannedRoll,
   store: (run: LockedRun, roles: Roles) => Promise<void>,
-  later?: () => Promise<NodePlan>,
+  show: Show,
 ): Promise<Rolled> {
   const rollTheMasters = async () => {
     const outcome = await rollMasters(run, parts.masters);
     if (parts.masters) await store(run, rolesOf({ masters: parts.masters }));
     return outcome;
   };
-  const first = areNodesFirst(parts) && !later ? undefined : await rollTheMasters();
-  const plan = later ? await later() : parts.nodes;
+  const first = areNodesFirst(parts) && !parts.nodesLater ? undefined : await rollTheMasters();
+  const plan = await nodesToRoll(run, parts, show);
   const nodes = plan ? await rollNodes(run, plan) : nothingRolled();
   // A node that was deferred still needs the masters that it has.
   if (nodes.deferred.length > 0) return { masters: first ?? { replaced: [] }, nodes };
@@ -109,7 +124,7 @@ export function rollOperation({ onPlan }: RunOptions, { clock }: Runtime) {
   const started = clock.now();
   const shown: Plan[] = [];
   return {
-    show(spec: Spec, parts: RollParts, findings: Finding[]): void {
+    show: (spec: Spec, parts: RollParts, findings: Finding[]): void => {
       shown.push(describePlan(spec, parts, findings));
       onPlan?.(shown.at(-1) as Plan);
     },

@@ -24,12 +24,13 @@ export interface UndoOptions
 
 /** Undoes the last upgrade, finished or not. Run again, it resumes. */
 export function rollback(options: UndoOptions, runtime: Runtime): Promise<RollResult> {
+  const shared = rollOperation(options, runtime);
   const operation: Operation<PlannedRoll, Rolled, RollResult> = {
-    ...rollOperation(options, runtime),
+    ...shared,
     command: 'rollback',
     resumes: ['nodes', 'masters-upgrade', 'masters-rollback'],
     plan: (cluster) => planRollback(cluster, options),
-    apply: (run, parts) => rollBoth(run, parts, storeRolledBack),
+    apply: (run, parts) => rollBoth(run, parts, storeRolledBack, shared.show),
   };
   return runOperation(operation, options, runtime);
 }
@@ -54,6 +55,7 @@ async function planRollback(cluster: Cluster, options: UndoOptions): Promise<Pla
   const plan = await planRoll(cluster, {
     nodes,
     masters: parts.masters ? await planMasterRollback(cluster) : undefined,
+    nodesLater: parts.nodesLater ? planNodeRollback : undefined,
   });
   // An upgrade that stopped before its first change has left only its target, which must not be carried on.
   return plan.question || !nodes?.journal.content.upgrade ? plan : { ...plan, writes: true };
@@ -68,8 +70,11 @@ async function partsOfLast(
   if (only || pools?.length || !upgrade) return { masters: false, nodes: true };
   const groups = Object.values((await cluster.journal()).content.groups);
   const wereLast = groups.every(({ startedAt }) => startedAt <= upgrade.startedAt);
-  // Nodes move only while the masters are at rest, and those may have taken the API with them.
-  if (isUnfinished(upgrade)) return { masters: true, nodes: false };
+  // The masters may have taken the API with them. Only in a downgrade have the nodes moved before them.
+  const nodesLater = groups.some(
+    ({ state, startedAt }) => state === 'done' && startedAt === upgrade.startedAt,
+  );
+  if (isUnfinished(upgrade)) return { masters: true, nodes: false, nodesLater };
   return {
     masters: wereLast,
     nodes: groups.some((group) => isUnfinished(group) || group.startedAt >= upgrade.startedAt),

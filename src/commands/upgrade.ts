@@ -4,7 +4,6 @@ import { type Cluster, observe } from '../cluster/cluster.ts';
 import type { Code } from '../core/codes.ts';
 import { unique, when } from '../core/collections.ts';
 import type { Finding } from '../core/findings.ts';
-import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Drafting } from '../machine/draft.ts';
 import { digestOf } from '../machine/properties.ts';
@@ -16,8 +15,7 @@ import { planNodeUpgrade } from '../nodes/plan.ts';
 import { draftTarget, targetEach } from '../nodes/targets.ts';
 import type { NodePlan } from '../nodes/types.ts';
 import { combine } from '../preflight/impact.ts';
-import { impactOfNodes, impactOfTemplates } from '../preflight/impact/nodes.ts';
-import { preflight } from '../preflight/registry.ts';
+import { impactOfTemplates } from '../preflight/impact/nodes.ts';
 import { type Operation, planOperation, runOperation } from '../run/runner.ts';
 import { isAllStored, storeApplied, storePending } from '../run/stored-spec.ts';
 import type { LockedRun } from '../session/session.ts';
@@ -94,20 +92,8 @@ function upgradeOperation(
     },
     plan: (cluster) => planUpgrade(cluster, options),
     async apply(run, parts) {
-      const { nodesLater, version } = parts;
       await recordIntent(run, parts, options);
-      const later =
-        nodesLater &&
-        (async () => {
-          const cluster = observe(run);
-          const nodes = await nodesLater(cluster);
-          const findings = await preflight(combine(await impactOfNodes(cluster, nodes)), cluster);
-          shared.show(run.spec, { version, nodes }, findings);
-          report(run, findings);
-          await storePending(run, rolesOf({ nodes }));
-          return nodes;
-        });
-      return rollBoth(run, parts, storeApplied, later);
+      return rollBoth(run, parts, storeApplied, shared.show);
     },
     async finish(session, parts, rolled) {
       // Nothing uses a new template yet, so making one needs neither a question nor the lock.

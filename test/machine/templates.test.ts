@@ -157,7 +157,9 @@ test("the API's own refusal of a size is tried once, and names the key, not its 
 
   expect(error).toMatchObject({ code: 'too-large', message: expect.stringContaining('metadata key blob') });
   expect(error.message).not.toContain(value.slice(0, 20));
-  expect(box.changes()).toEqual([expect.stringContaining('instanceTemplates')]);
+  expect(box.changes().filter((change) => !change.includes('/configmaps'))).toEqual([
+    expect.stringContaining('instanceTemplates'),
+  ]);
 });
 
 test('a name that is taken by something else is left alone', async () => {

@@ -5,8 +5,8 @@ import { deployment } from '../sandbox/kubernetes/support/objects.ts';
 import { ROOT, run } from '../support/cli.ts';
 import { codesOf, expectNodesHealthy, refusals } from '../support/expectations.ts';
 import { kubeUpCluster, NEW, nodeCluster, OLD, operator, ownCluster, web } from '../support/harness.ts';
-import { interruptAfter } from '../support/interruptions.ts';
-import { GROUP } from '../support/views.ts';
+import { interruptAfter, killAfter } from '../support/interruptions.ts';
+import { DELETION, GROUP } from '../support/views.ts';
 
 const only = (pattern) => [expect.stringMatching(pattern)];
 
@@ -112,6 +112,22 @@ test('a waived downgrade moves the nodes first, and its rollback the masters', a
 
   await box.rollback();
   expect([order(), box.masterVersions(), box.nodeVersions()]).toEqual([['master', 'node'], [NEW], [NEW]]);
+});
+
+test('one rollback undoes a downgrade that stopped in the masters, nodes and all', async () => {
+  const box = await kubeUpCluster({ version: NEW });
+  const options = { only: undefined, version: OLD, waive: ['downgrade'] };
+  await killAfter(box, DELETION, 1, (runtime) => box.upgrade(options, runtime));
+  expect([box.masters(), box.nodeVersions()]).toEqual([[], [OLD]]);
+
+  await box.rollback();
+  expect([box.masterVersions(), box.nodeVersions()]).toEqual([[NEW], [NEW]]);
+});
+
+test("a snapshot of a kube-up cluster is not taken through another cluster's context", async () => {
+  const [box, other] = [await kubeUpCluster(), await kubeUpCluster({}, { project: 'other' })];
+  const attempt = () => box.etcdSnapshot({}, { env: { KUBECONFIG: other.env.KUBECONFIG } });
+  expect(await refusals(box, attempt)).toEqual([expect.stringMatching(/^wrong-context/)]);
 });
 
 test('skipping a minor version and kubelet skew each have a waiver, and `version-skew` waives both', async () => {
