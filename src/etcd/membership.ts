@@ -4,6 +4,7 @@ import { say } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import type { Etcd } from './etcd.ts';
+import { type Host, membersOn } from './match.ts';
 import { nextLeader, objectionToRemoving } from './quorum.ts';
 import { type EtcdView, hexId, isHealthy, type Member } from './view.ts';
 
@@ -36,16 +37,18 @@ export async function handOver(
 export interface Removal {
   id: string;
   clusterId: string;
+  /** A master that reboots after its member was removed joins again, under another id. That one goes too. */
+  host?: Host;
   /** Runs just before the request that cannot be undone. */
   lastCheck: () => Promise<void>;
 }
 
 /** Returns only once another member's list is seen to lack the id. An id that is already gone is done. */
 export async function removeMember(runtime: Runtime, etcd: Etcd, removal: Removal): Promise<void> {
-  const { id, clusterId, lastCheck } = removal;
+  const { id, clusterId, host, lastCheck } = removal;
   const what = `member ${hexId(id)} to leave ${etcd.name}`;
   const remedy = 'The VM was kept. See `kuberoll etcd members`, then run the same command again.';
-  let accepted = false;
+  let accepted: string | undefined;
 
   async function advance(): Promise<Pending | undefined> {
     const view = await etcd.observe();
@@ -56,15 +59,15 @@ export async function removeMember(runtime: Runtime, etcd: Etcd, removal: Remova
         'The VM was kept. Run `kuberoll abort`, then the same command again.',
       );
     }
-    const member = find(view, id);
+    const member = find(view, id) ?? (host && membersOn(view, host)[0]);
     if (!member) return view.members.some(isHealthy) ? undefined : new Pending('no member has a quorum');
-    if (accepted) return new Pending('it is still listed, though etcd accepted its removal');
+    if (accepted === member.id) return new Pending('it is still listed, though etcd accepted its removal');
     const objection = objectionToRemoving(view, member);
     if (objection) return new Pending(objection);
     if (member.isLeader) return handOver(runtime, etcd, view, member);
     await lastCheck();
-    await etcd.gatewayOf(nextLeader(view, member) ?? member).remove(id);
-    accepted = true;
+    await etcd.gatewayOf(nextLeader(view, member) ?? member).remove(member.id);
+    accepted = member.id;
     return new Pending('it has not been seen to go');
   }
 

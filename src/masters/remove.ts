@@ -1,3 +1,4 @@
+import { hostOf, located } from '../cluster/masters.ts';
 import { MINUTE } from '../core/duration.ts';
 import { say } from '../core/report.ts';
 import { Pending, waitFor } from '../core/wait.ts';
@@ -13,7 +14,6 @@ import { Drain } from '../machine/drain.ts';
 import { restoreResizing, suspendResizing } from '../machine/group-settings.ts';
 import { leaveGroups, settledVm } from '../machine/vm.ts';
 import type { LockedRun } from '../session/session.ts';
-import type { RemovalRecord } from '../state/masters.ts';
 import { pruneBackups, takeBackup } from './backup.ts';
 import { openEtcdsOf, type OpenMembership } from './etcd-access.ts';
 import type { RemovalPlan } from './removal-plan.ts';
@@ -42,7 +42,7 @@ export async function removeMachine(run: LockedRun, plan: RemovalPlan): Promise<
   record.content.removal = removal;
   await record.save(run.store);
 
-  await withdrawAndDelete(run, removal, memberships);
+  await withdrawAndDelete(run, plan, memberships);
   const node = removal.node && (await run.kube.find<Node>(`${NODES}/${removal.node}`));
   if (node) await deleteNode(run, node);
   if (removal.manager && removal.restore) await restoreResizing(run, removal.manager, removal.restore);
@@ -55,10 +55,11 @@ export async function removeMachine(run: LockedRun, plan: RemovalPlan): Promise<
 
 async function withdrawAndDelete(
   run: LockedRun,
-  removal: RemovalRecord,
+  { removal, instance }: RemovalPlan,
   memberships: OpenMembership[],
 ): Promise<void> {
   const { compute } = run;
+  const host = instance && hostOf(located(instance));
   const { path, node, role, manager } = removal;
   const drain = new Drain(run, path, {
     template: '',
@@ -72,7 +73,7 @@ async function withdrawAndDelete(
   const quorum = async () => {
     const lastCheck = () => run.lock.assertHeld().then(() => void (isCommitted = true));
     for (const { etcd, clusterId, id } of memberships)
-      await removeMember(run, etcd, { id, clusterId, lastCheck });
+      await removeMember(run, etcd, { id, clusterId, host, lastCheck });
   };
   const isLeft = async () =>
     manager
@@ -100,6 +101,7 @@ async function withdrawAndDelete(
   await waitFor(run, { what: `${nameOf(path)} to be deleted`, timeoutMs: 15 * MINUTE }, async () =>
     (await compute.find(path)) ? new Pending('it is still there') : undefined,
   );
+  await quorum();
 }
 
 /** The balancer of kube-up's replicas keeps the names of VMs that are gone. */

@@ -98,6 +98,7 @@ export class Machine {
     try {
       const node = await new Arrival(this.group, this.name, this.#oldBoot).wait();
       this.#tell(node ? `Ready at ${kubeletVersion(node)}` : 'came up from another template');
+      if (!node) await this.#noteFailed(true);
       return node !== undefined;
     } catch (error) {
       if (hasCode(error, 'never-joined')) await this.#noteFailed(true);
@@ -138,11 +139,8 @@ export class Machine {
   /** The VM first: while it runs, deleting its Node would only hide it. False if the group has no surge left to give up. */
   async delete(drain: Drain): Promise<boolean> {
     const { group, session } = this;
-    if (
-      !(await group.size
-        .shrink(this.member, drain)
-        .catch((error: unknown) => this.#backInService(drain, error)))
-    ) {
+    const shrinking = group.size.shrink(this.member, drain);
+    if (!(await shrinking.catch((error: unknown) => this.#backInService(drain, error)))) {
       await this.restoreScheduling();
       return false;
     }

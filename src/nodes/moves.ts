@@ -5,7 +5,7 @@ import { Machine } from './machine.ts';
 import { keepZonesEven, surgeVmToRemove } from './retirement.ts';
 import type { Move } from './window.ts';
 
-// Each step answers whether the VM is now done with. If not, the next pass over the group finds it again.
+// Each step answers whether the VM is now done with. If not, it is queued again, at the latest by the next pass.
 
 async function replaceInPlace(machine: Machine, group: GroupRoll): Promise<boolean> {
   const drain = await machine.drain(group.template);
@@ -15,11 +15,16 @@ async function replaceInPlace(machine: Machine, group: GroupRoll): Promise<boole
 }
 
 async function putInService(machine: Machine, group: GroupRoll): Promise<boolean> {
-  const isNew = await machine.awaitNewBoot();
-  if (isNew) await machine.passHook();
+  if (!(await machine.awaitNewBoot())) {
+    // It stays cordoned, and is recreated again once the group is seen to have our template.
+    await group.noticeChanges({ now: true });
+    group.queue.unshift(machine.name);
+    return false;
+  }
+  await machine.passHook();
   await machine.restoreScheduling();
-  if (isNew) group.roll.proven.add(group.template);
-  return isNew;
+  group.roll.proven.add(group.template);
+  return true;
 }
 
 async function retire(

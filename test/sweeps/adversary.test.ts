@@ -6,7 +6,11 @@ import { play } from '../support/adversary/play.ts';
 
 const first = Number(process.env.KUBEROLL_SEED ?? 1);
 const count = Number(process.env.KUBEROLL_RUNS ?? 40);
-const cases = Array.from({ length: count }, (_, offset) => caseOf(first + offset));
+/** Later seeds that have each shown a fault of another kind. */
+const TELLING = process.env.KUBEROLL_SEED ? [] : [45, 50, 54, 224, 506, 544, 550];
+const cases = [...Array.from({ length: count }, (_, offset) => first + offset), ...TELLING].map((seed) =>
+  caseOf(seed),
+);
 
 test.each(cases)('seed $seed: $command of $role', async (spec) => {
   const { violations, trace } = await play(spec);
