@@ -124,6 +124,7 @@ export const ACTS = {
     if (!name) return undefined;
     const vm = compute.vms.get(box.get('instances', name).selfLink);
     judge.touched.add(name);
+    judge.preemptedAt.set(name, box.clock.now());
     void box.preempt(name);
     if (spec.role === 'nodes') return `preempts ${name}`;
 

@@ -17,6 +17,7 @@ export class Judge {
   violations = [];
   /** VMs that the adversary preempted, flapped, added or removed. */
   touched = new Set();
+  preemptedAt = new Map();
   resized = undefined;
   swappedAt = undefined;
   masterStoppedAt = -Infinity;
@@ -109,7 +110,10 @@ export class Judge {
     if (method === 'DELETE' && collection === 'instances') this.#masterDestroyed(name, before, run);
     // By its effect, since a resize or a change of policy can destroy a VM too.
     for (const member of box.members(GROUP)) {
-      if (member.turn > (before.turns.get(member.name) ?? Infinity))
+      // The repair of a VM that was preempted at this very moment is not the request's doing, unless it names that VM.
+      const isRepair =
+        this.preemptedAt.get(member.name) === box.clock.now() && !String(call.body).includes(member.name);
+      if (!isRepair && member.turn > (before.turns.get(member.name) ?? Infinity))
         this.#memberDestroyed(member, before, run);
     }
     this.#checkSize(before.size);
