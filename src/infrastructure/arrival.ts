@@ -7,11 +7,9 @@ import { say } from '../core/report.ts';
 import { Pending } from '../core/wait.ts';
 import { counted, listed } from '../core/words.ts';
 import { nameOf } from '../gce/paths.ts';
-import { Connection } from '../kube/connection.ts';
-import { accessFrom, loadKubeconfig } from '../kube/kubeconfig.ts';
 import { listNodes } from '../kube/nodes.ts';
 import { awaitBoot, type BootWait } from '../machine/await-boot.ts';
-import { revise, type Session } from '../session/session.ts';
+import { connectionTo, revise, type Session } from '../session/session.ts';
 import type { Built } from './build.ts';
 import { Fleet } from './fleet.ts';
 import { ensureKubeconfig, type KubeconfigResult } from './kubeconfig.ts';
@@ -42,8 +40,8 @@ const REACH_REMEDY =
 export async function awaitCluster(base: Session, built: Built, timeouts: Timeouts): Promise<Arrival> {
   const { allowedNotReady = 0, apiTimeoutMs = base.spec.upgrade.bootTimeout } = timeouts;
   const kubeconfig = await ensureKubeconfig(base, bootOf(built.master.properties).record as BootRecord);
-  const load = async () => accessFrom(await loadKubeconfig(base, kubeconfig.context));
-  const session = revise(base, { connection: new Connection(base.env, load) });
+
+  const session = revise(base, { connection: connectionTo(base, kubeconfig.context) });
   const fleet = new Fleet(session, built, allowedNotReady);
 
   await awaitApi(session, fleet, kubeconfig.server, apiTimeoutMs);

@@ -8,6 +8,7 @@ import { ownershipDescription } from '../gce/ownership.ts';
 import type { ObjectMeta } from '../kube/types.ts';
 import { type LockedRun, type Reader, revise, type Session } from '../session/session.ts';
 import { type Holder, holderSchema, isAlive, LEASE_MS, lockedError, RENEW_MS } from '../state/lock.ts';
+import { processTableId } from '../state/process-table.ts';
 
 // The lock is kept with the state, so a run with another --state would not see it. A run that drains nodes
 // therefore also keeps a copy in the cluster. That is done as far as the API allows: a lone master takes it away.
@@ -23,9 +24,14 @@ interface ConfigMap {
   data?: { holder?: string };
 }
 
-/** A folder of the same name on another machine is another folder. */
-const stateOf = ({ store: { location } }: Reader) =>
-  location.includes('://') ? location : `${hostname()}:${location}`;
+/** A folder of the same name on another machine, or in another container, may be another folder. */
+function sharesState(
+  { state, host, processTable }: z.output<typeof presenceSchema>,
+  { store }: Reader,
+): boolean {
+  const isHere = host === hostname() && processTable === (processTableId() ?? 'unknown');
+  return state === store.location && (state.includes('://') || isHere);
+}
 
 /** `undefined` if the API cannot be asked. */
 async function read({ kube, spec }: Reader) {
@@ -42,7 +48,7 @@ async function read({ kube, spec }: Reader) {
 export async function expectNoOtherRun(reader: Reader) {
   const found = await read(reader);
   const holder = found?.holder;
-  if (!holder || holder.state === stateOf(reader) || !isAlive(holder, reader.clock.now())) return found;
+  if (!holder || sharesState(holder, reader) || !isAlive(holder, reader.clock.now())) return found;
   const { message, remedy } = lockedError(holder);
   throw failure('locked', `${message} It keeps its state in ${holder.state}.`, remedy);
 }
@@ -79,7 +85,7 @@ export async function withPresence<T>(
         ...holder,
         expires,
         cluster: ownershipDescription(run.spec),
-        state: stateOf(run),
+        state: run.store.location,
       }),
     };
     const object = {

@@ -13,9 +13,10 @@ import { failure } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import { report, warn } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
+import { contextName } from '../infrastructure/kubeconfig.ts';
 import { combine, type Impact } from '../preflight/impact.ts';
 import { assertWaivable, preflight } from '../preflight/registry.ts';
-import { type LockedRun, revise, type Session } from '../session/session.ts';
+import { connectionTo, type LockedRun, revise, type Session } from '../session/session.ts';
 import { BucketStore } from '../state/bucket.ts';
 import { expectUnlocked, type Holder, Lock } from '../state/lock.ts';
 import { openCluster } from './open.ts';
@@ -91,8 +92,13 @@ export async function runOperation<Plan extends Planned, Applied, Result>(
   // Before the findings: a run that is under way makes a cluster look unhealthy.
   const { drains, rights, masters } = plan.impact;
   const usesKubernetes = drains.length + rights.length > 0 || masters !== undefined;
-  if (proceeds) await expectUnlocked(session.store, session.clock.now());
-  if (proceeds && usesKubernetes) await expectNoOtherRun(session);
+  if (proceeds) {
+    await expectUnlocked(session.store, session.clock.now());
+    // A run that needs no Kubernetes must not log in to whichever context is current, so it tries the cluster's own.
+    await expectNoOtherRun(
+      usesKubernetes ? session : revise(session, { connection: connectionTo(session, contextName(session)) }),
+    );
+  }
   operation.show?.(session.spec, plan, findings);
   report(session, findings);
   if (!proceeds) return operation.finish(session, plan);

@@ -61,10 +61,12 @@ export const isScript = (command: string) => command.endsWith('.sh');
 export const howToWaive = (command: string, check: string) =>
   isScript(command) ? `KUBEROLL_WAIVE=${check}` : `--waive ${check}`;
 
+/** Default: the kubeconfig's current context. */
+export const connectionTo = (runtime: Runtime, context?: string) =>
+  new Connection(runtime.env, async () => accessFrom(await loadKubeconfig(runtime, context)));
+
 export function openSession(command: string, spec: Spec, runtime: Runtime): Session {
-  const connection = new Connection(runtime.env, async () =>
-    accessFrom(await loadKubeconfig(runtime, spec.context)),
-  );
+  const connection = connectionTo(runtime, spec.context);
   return revise(
     { ...runtime, command: runtime.script ?? command, spec, google: new Google(runtime.env), connection },
     {},

@@ -252,6 +252,7 @@ describe('a run with another --state', () => {
         void attempts.push(
           other.upgrade().catch((error) => error),
           other.abort().catch((error) => error),
+          other.down().catch((error) => error),
         ),
       3,
     );

@@ -31,7 +31,7 @@ function next(groups, limits, { proven = ['new'], downElsewhere = 0 } = {}) {
 test.each([
   ['in place, the first VM is replaced', {}, IN_PLACE, 'replace a'],
   ['a full window starts nothing', { busy: 1 }, IN_PLACE, 'wait'],
-  ['a new VM is awaited even then', { busy: 1, arriving: ['n'] }, IN_PLACE, 'admit n'],
+  ['a new VM is awaited even then', { busy: 1, arriving: ['n'] }, IN_PLACE, 'join n'],
   ['a surge comes before any VM is taken out', {}, { maxSurge: 2, maxUnavailable: 1 }, 'surge 2'],
   ['a surge is no larger than what is outdated', {}, { maxSurge: 9, maxUnavailable: 0 }, 'surge 3'],
   ['a group that cannot surge loses no VM that it may not', { canSurge: false }, SURGE, 'wait'],

@@ -105,7 +105,7 @@ test.each(['compute', 'iam', 'storage'])(
 test('a pod range too small for the nodes', async () => {
   const box = await project({ network: { podRange: '10.64.0.0/23' } });
   expect(await refusals(box, () => box.up())).toEqual(
-    starting('range: .*room for 2 VMs, and the cluster has 3'),
+    starting('range: .*addresses for 2 VMs, and the cluster has 3'),
   );
 });
 

@@ -20,9 +20,13 @@ export function expectKept(name, facts) {
   expect({ lost: released.filter((fact) => !today.has(fact)) }).toEqual({ lost: [] });
 }
 
+/** Masters are created side by side, and each gets the next free /24 in whichever order they arrive. */
+const withoutPodRanges = (value) =>
+  JSON.parse(JSON.stringify(value).replace(/("ipCidrRange":"\d+\.\d+\.)\d+(\.0\/24")/g, '$1N$2'));
+
 /** Nothing may be changed, and nothing added. */
 export function expectUnchanged(name, value) {
   const file = fixture(`${name}.yaml`);
   if (release) writeFileSync(file, dump(value, { sortKeys: true, flowLevel: 3, lineWidth: -1 }));
-  expect(value).toEqual(load(readFileSync(file, 'utf8')));
+  expect(withoutPodRanges(value)).toEqual(withoutPodRanges(load(readFileSync(file, 'utf8'))));
 }
