@@ -80,6 +80,8 @@ export async function planRemoval(cluster: Cluster, name: string): Promise<Remov
       ? settingsToRestore(group, templateOf(group.manager), true, {})
       : undefined,
     members: membershipsOf(held, vm),
+    // Only a master's address stays reserved, so that no other member can come to have it.
+    addresses: isMaster ? hostOf(vm).addresses : undefined,
     dataDisk: isMaster ? dataDiskOf(instance)?.source : undefined,
   };
   return { record, removal, masters, instance, group, node, etcds: held, version: kubernetes?.version };

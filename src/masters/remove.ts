@@ -50,6 +50,7 @@ export async function removeMachine(run: LockedRun, plan: RemovalPlan): Promise<
   if (removal.dataDisk) await run.compute.delete(removal.dataDisk);
   if (removal.backup) await pruneBackups(run, masters, record);
   removal.state = 'done';
+  delete removal.addresses;
   await record.save(run.store);
 }
 
@@ -59,8 +60,8 @@ async function withdrawAndDelete(
   memberships: OpenMembership[],
 ): Promise<void> {
   const { compute } = run;
-  const host = instance && hostOf(located(instance));
-  const { path, node, role, manager } = removal;
+  const { path, node, role, manager, addresses } = removal;
+  const host = instance ? hostOf(located(instance)) : addresses && { name: nameOf(path), addresses };
   const drain = new Drain(run, path, {
     template: '',
     node,

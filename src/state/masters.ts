@@ -64,6 +64,8 @@ const removal = slot.extend({
   /** The managed group that it belongs to. */
   manager: z.string().optional(),
   restore: groupSettingsSchema.unwrap().optional(),
+  /** Of a master, until it is removed: if it rejoined etcd before its VM went, nothing else tells which member that is. */
+  addresses: z.array(z.string()).optional(),
   dataDisk: z.string().optional(),
   backup: z.string().optional(),
 });

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { powerOn } from '../../src/sandbox/compute/power.ts';
 import { expectMastersHealthy } from '../support/expectations.ts';
 import { kubeUpCluster, NEW, OLD, ownCluster, web } from '../support/harness.ts';
 import { killAfter } from '../support/interruptions.ts';
@@ -123,6 +124,24 @@ test('a VM that was deleted in mid-removal still loses its member', async () => 
   await box.deleteVm(vm);
   expect(box.etcdMember(vm)).toBeDefined();
   await box.remove({ vm });
+  expect(box.etcdMember(vm)).toBeUndefined();
+});
+
+test('a master that rejoined etcd in mid-removal loses its new member, though its VM is gone', async () => {
+  const box = await ownCluster(3);
+  const { name: vm, selfLink } = box.masters()[1];
+  const { compute, accidents } = box.world;
+  await killAfter(box, REMOVAL, 1, (runtime) => box.remove({ vm }, runtime));
+  expect(box.etcdMember(vm)).toBeUndefined();
+  await box.preempt(vm);
+  accidents.delete(compute.vms.get(selfLink).machine.id);
+  await powerOn(compute, compute.vms.get(selfLink), box.clock.now());
+  await box.clock.sleep(30_000);
+  await box.deleteVm(vm);
+  expect(box.etcdMember(vm)).toBeDefined();
+
+  await box.remove({ vm });
+
   expect(box.etcdMember(vm)).toBeUndefined();
 });
 
