@@ -1,4 +1,6 @@
 // Plays one case: the command is run until it exits 0, first against the adversary and at last in peace.
+import { jest } from '@jest/globals';
+import { seededRandom } from '../../../src/sandbox/random.ts';
 import { budget, deployment } from '../../sandbox/kubernetes/support/objects.ts';
 import { kubeUpCluster, NEW, nodeCluster, ownCluster, web } from '../harness.ts';
 import { killWhen } from '../interruptions.ts';
@@ -191,9 +193,12 @@ class Game {
 
 /** The judge's `violations`, and the `trace` of all that happened. */
 export async function play(spec) {
+  // The pauses between retries are random, and a seed must play the same each time.
+  const jitter = jest.spyOn(Math, 'random').mockImplementation(seededRandom(spec.seed));
   const box = await clusterOf(spec);
   const game = new Game(box, spec);
   await game.play().catch((error) => game.judge.report('harness', error.stack));
   await box.close();
+  jitter.mockRestore();
   return { violations: game.judge.violations, trace: game.trace };
 }
