@@ -12,6 +12,7 @@ const LAYERS = [
   ['workloads', 'lint'],
   ['cluster'],
   ['machine'],
+  ['components'],
   ['nodes', 'masters', 'infrastructure'],
   ['preflight'],
   ['run'],

@@ -1,10 +1,12 @@
 // The library: the same actions that the commands call. None prints, exits or installs a signal
 // handler. Whatever is exported here is promised to keep working, so little is.
+import type { ApplyOptions, ApplyResult } from './commands/apply.ts';
 import type { ArtifactList, ArtifactsOptions } from './commands/artifacts.ts';
 import type { DownOptions as AllDownOptions, DownResult } from './commands/down.ts';
 import type { EtcdMembers, EtcdOptions } from './commands/etcd-reports.ts';
 import type { RestoreOptions, RestoreResult } from './commands/etcd-restore.ts';
 import type { SnapshotOptions, SnapshotResult } from './commands/etcd-snapshot.ts';
+import type { History, HistoryOptions } from './commands/history.ts';
 import type { KubeconfigOptions } from './commands/kubeconfig.ts';
 import type { RemoveOptions, RemoveResult } from './commands/remove.ts';
 import type { Plan } from './commands/roll-plan.ts';
@@ -91,13 +93,12 @@ export const artifacts: Action<ArtifactsOptions, ArtifactList> = action(
   async () => (await import('./commands/artifacts.ts')).listArtifacts,
 );
 
-export const plan: Action<Omit<PlanOptions, 'kubeUp'>, Plan> = action(
+export const plan: Action<Omit<PlanOptions, 'kubeUp' | 'forApply'> & { out?: string }, Plan> = action(
   async () => (await import('./commands/upgrade.ts')).plan,
 );
 
-export const upgrade: Action<Omit<UpgradeOptions, 'kubeUp'>, RollResult> = action(
-  async () => (await import('./commands/upgrade.ts')).upgrade,
-);
+export const upgrade: Action<Omit<UpgradeOptions, 'kubeUp' | 'forApply'> & { plan?: string }, RollResult> =
+  action(async () => (await import('./commands/upgrade.ts')).upgrade);
 
 export const rollback: Action<UndoOptions, RollResult> = action(
   async () => (await import('./commands/rollback.ts')).rollback,
@@ -115,8 +116,16 @@ export const status: Action<StatusOptions, Status> = action(
   async () => (await import('./commands/status.ts')).status,
 );
 
+export const history: Action<HistoryOptions, History> = action(
+  async () => (await import('./commands/history.ts')).history,
+);
+
 type UpOptions = Omit<AllUpOptions, 'apiTimeoutMs'>;
 export const up: Action<UpOptions, UpResult> = action(async () => (await import('./commands/up.ts')).up);
+
+export const apply: Action<ApplyOptions, ApplyResult> = action(
+  async () => (await import('./commands/apply.ts')).apply,
+);
 
 type DownOptions = Omit<AllDownOptions, 'zoneOnly'>;
 export const down: Action<DownOptions, DownResult> = action(

@@ -53,10 +53,19 @@ start_control_plane() {
   retry 300 control-plane 'the scheduler' curl -fsSk --max-time 5 https://127.0.0.1:10259/healthz
 }
 
+schedule_backups() {
+  [[ -s $ATTRIBUTES/backup ]] || return 0
+  if systemctl is-active -q kuberoll-backup.timer; then return; fi
+  step 'scheduling backups'
+  systemd-run --quiet --unit kuberoll-backup --on-active 1s --on-unit-inactive 30s --timer-property AccuracySec=1s \
+    --property RuntimeMaxSec=1h --property LogLevelMax=notice --property SyslogLevel=notice bash "$ATTRIBUTES/backup"
+}
+
 main() {
   begin
   learn_identity
   copy_attributes
+  prepare_system
   run_user_step before
   mount_data_disk
   prepare_machine
@@ -66,6 +75,7 @@ main() {
   write_manifests
   start_control_plane
   converge_cluster
+  schedule_backups
   KUBECONFIG=/etc/kubernetes/admin.conf run_user_step after
   ready "$HOW"
 }

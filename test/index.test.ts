@@ -19,7 +19,7 @@ async function program(body, options = {}) {
 
 test('these exports are promised: one may be added, but none removed', async () => {
   const promised =
-    'KuberollError Refusal abort artifacts down etcdMembers etcdRestore etcdSnapshot kubeconfig lint minify plan remove render rollback status unlock up upgrade validate';
+    'KuberollError Refusal abort apply artifacts down etcdMembers etcdRestore etcdSnapshot history kubeconfig lint minify plan remove render rollback status unlock up upgrade validate';
   expect(await program('return Object.keys(kuberoll)')).toEqual(promised.split(' '));
 });
 

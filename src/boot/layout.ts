@@ -27,6 +27,13 @@ export const BUCKET_GRANTS: { role: Role; iamRole: string; folder: string }[] = 
   { role: 'node', iamRole: 'roles/storage.objectViewer', folder: 'mirror/' },
 ];
 
+/** With `etcd.schedule`. The masters can write and delete their own backups, and no others. */
+export const BACKUP_GRANT = {
+  role: 'master',
+  iamRole: 'roles/storage.objectUser',
+  folder: 'etcd/scheduled-',
+} as const;
+
 export function mirrorObjects({ ca, username, password }: RegistryAccess): Record<string, string> {
   return {
     ...(ca && { 'mirror/ca.crt': ca }),

@@ -3,6 +3,7 @@ import type { Finding } from '../core/findings.ts';
 import type { EtcdDecision } from '../etcd/version.ts';
 import type { Image, MachineType } from '../gce/types.ts';
 import type { Expiry } from '../kube/expiries.ts';
+import type { Registration } from '../kube/registration.ts';
 import type { Right } from '../kube/rights.ts';
 import type { Node, Pod } from '../kube/types.ts';
 import type { MetadataValue } from '../metadata/value.ts';
@@ -25,9 +26,13 @@ export interface Boot {
   secret?: { key: string; generate: () => string; revoke: (session: Session) => Promise<void> };
   /** What a roll onto it needs in Kubernetes, besides draining. */
   rights?: Right[];
+  /** The labels and taints with which its kubelet registers a new Node. */
+  registration?: Registration;
   controlPlane?: ControlPlaneBoot;
   /** What an upgrade does to the metadata. Every other key is carried over. */
   change(wish: BootWish): Promise<BootChange>;
+  /** Whether its built-in scripts are another kuberoll's. */
+  hasOlderScripts?(): boolean;
   /** A new boot disk downloads everything again. `isRendered`: this plan has rendered it, and probed what that named. */
   downloads?: (reader: Reader, isRendered?: boolean) => Promise<Downloads>;
   /** The certificates and tokens with which it joins. */
@@ -58,6 +63,8 @@ export interface BootWish {
 
 export interface BootChange {
   values: MetadataValue[];
+  /** The same change with the built-in scripts that the VM has now, where those are not this kuberoll's. */
+  keepingScripts?: MetadataValue[];
   dropped?: string[];
   findings?: Finding[];
 }
@@ -84,6 +91,8 @@ export interface ControlPlaneBoot {
   eventsPod?: string;
   /** Otherwise etcd listens on loopback only. */
   exposesEtcd: boolean;
+  /** Whether its kubelet serves port-forward, which is the only way to an etcd that is not exposed. */
+  forwardsPorts: boolean;
   /** The certificate authority of its API server. */
   authority(reader: Reader): Promise<string | undefined>;
   /** None where etcd has no TLS. */
@@ -92,7 +101,7 @@ export interface ControlPlaneBoot {
   /** How to make it restore an etcd snapshot at its next boot. Without this, only its data disk can be restored. */
   restore?: { key: string; value: (request: RestoreRequest) => string };
   /** Waits for what follows the masters to a new version, such as kube-proxy. */
-  awaitClusterParts?(reader: Reader, nodes: string[], version?: string): Promise<void>;
+  awaitClusterParts?(reader: Reader, nodes: string[], version?: string, isRollback?: boolean): Promise<void>;
 }
 
 export interface RestoreRequest {

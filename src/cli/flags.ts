@@ -15,7 +15,17 @@ export const flags = {
   context: () => new Option('--context <name>', 'the kubeconfig context (default: the current one)'),
   bootTimeout: () => new Option('--boot-timeout <duration>', 'how long a new VM may take (default: 15m)'),
   drainTimeout: () => new Option('--drain-timeout <duration>', 'how long a drain may take (default: 15m)'),
-  waive: () => new Option('--waive <check>', 'go on despite this check; may be repeated').argParser(collect),
+  strict: () => new Option('--strict', 'let a warning refuse, as an error does'),
+  waive: () =>
+    new Option(
+      '--waive <check>',
+      'go on despite this check, or CHECK=NAMESPACE/NAME; may be repeated',
+    ).argParser(collect),
+  chain: () => new Option('--chain', 'reach a version that is several minors away, step by step'),
+  out: () => new Option('--out <file>', 'save the plan, for --plan'),
+  plan: () => new Option('--plan <file>', 'do exactly what a saved plan says, or refuse'),
+  detailedExitcode: () =>
+    new Option('--detailed-exitcode', 'exit 0 with nothing to do, 2 with changes, 1 if refused'),
   yes: () => new Option('-y, --yes', 'ask no question (needed without a terminal)'),
   json: () => new Option('--json', 'machine output on stdout'),
 };

@@ -16,6 +16,8 @@ import { findVms, type Master, mastersOf } from './masters.ts';
 export interface Cluster extends Reader {
   /** In the order of their pools. `chosen` names pools or groups, each of which must exist. */
   groups: (chosen?: string[]) => Promise<Group[]>;
+  /** Every group that is the cluster's, whether or not the spec names its pool. */
+  existingGroups: () => Promise<Group[]>;
   /** Every VM that has a master's name. */
   masterVms: () => Promise<Instance[]>;
   /** The masters that kuberoll can replace, those that a stopped run left without a VM included. */
@@ -55,6 +57,7 @@ export function observe(reader: Reader): Cluster {
   return {
     ...reader,
     groups: (chosen) => groups.chosen(chosen),
+    existingGroups: () => groups.existing(),
     masterVms,
     masters: once(async () => mastersOf(await masterVms(), await masterRecord())),
     kubernetes: once(() => observeKubernetes(reader, context)),

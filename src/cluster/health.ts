@@ -3,6 +3,7 @@ import { sum } from '../core/collections.ts';
 import { KuberollError, orFailure, unless } from '../core/errors.ts';
 import { pathOf } from '../gce/paths.ts';
 import type { Instance } from '../gce/types.ts';
+import { isUninitialised, UNINITIALISED } from '../kube/nodes.ts';
 import { type Condition, isReady, kubeletVersion, type Node } from '../kube/types.ts';
 import type { Reader } from '../session/session.ts';
 import type { Cluster } from './cluster.ts';
@@ -35,7 +36,10 @@ interface ComponentStatus {
 }
 
 export async function observeHealth(cluster: Cluster): Promise<Health> {
-  const [groups, vms] = await Promise.all([cluster.groups(), cluster.masterVms()]);
+  const [groups, vms] = await Promise.all([
+    cluster.groups().then(cluster.existingGroups),
+    cluster.masterVms(),
+  ]);
   const masters = vms.filter(isManaged);
   const { nodes } = await cluster.kubernetes();
   const members = groups.flatMap((group) => group.members);
@@ -72,8 +76,9 @@ export async function observeHealth(cluster: Cluster): Promise<Health> {
 }
 
 function healthOf(name: string, role: MachineHealth['role'], node?: Node, ofTheVm?: string): MachineHealth {
+  const ofReadyNode = isUninitialised(node) ? UNINITIALISED : undefined;
   const problem =
-    ofTheVm ?? (!node ? 'it has not registered' : isReady(node) ? undefined : 'its Node is not Ready');
+    ofTheVm ?? (!node ? 'it has not registered' : isReady(node) ? ofReadyNode : 'its Node is not Ready');
   return { name, role, ready: !problem, version: kubeletVersion(node) ?? null, problem };
 }
 

@@ -7,6 +7,7 @@ import type { Instance, InstanceProperties } from '../gce/types.ts';
 import type { Reader } from '../session/session.ts';
 import type { MasterRecord } from '../state/masters.ts';
 import { isUnfinished } from '../state/progress.ts';
+import { listDespiteOutages } from './outages.ts';
 
 /** A VM, or the body that makes one, at its path. */
 export interface Located {
@@ -27,9 +28,14 @@ export const located = (instance: Instance): Master => ({
   instance,
 });
 
+/** Only a master that `up` made says how many masters there are. */
+const areAllThere = (vms: Instance[]) =>
+  vms.some((vm) => (bootOf(vm).record?.controlPlane?.addresses.length ?? Infinity) <= vms.length);
+
 /** The VMs of the cluster's region whose names match, whole. */
-export async function findVms({ compute, spec }: Reader, pattern: string): Promise<Instance[]> {
-  const found = await compute.listEverywhere<Instance>(spec.project, 'instances', `name eq "${pattern}"`);
+export async function findVms(reader: Reader, pattern: string): Promise<Instance[]> {
+  const { spec } = reader;
+  const found = await listDespiteOutages(reader, 'instances', `name eq "${pattern}"`, areAllThere);
   return found.filter(({ zone }) => regionOf(nameOf(zone)) === regionOf(spec.zone)).sort(byName);
 }
 

@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts';
+import { revokeRoles } from '../components/roles.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { unique } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
@@ -7,6 +8,7 @@ import type { Runtime } from '../core/runtime.ts';
 import { counted, listed } from '../core/words.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import { type Change, changeTo, inWords, isWithin } from '../infrastructure/change.ts';
+import { whoseBalancer } from '../infrastructure/delete/made-by-kubernetes.ts';
 import { type DeleteOptions, type DeletePlan, planDeletion } from '../infrastructure/delete/plan.ts';
 import { observeRemains, type Remains } from '../infrastructure/delete/remains.ts';
 import { deleteResources } from '../infrastructure/delete/resources.ts';
@@ -51,6 +53,8 @@ export function down(options: DownOptions, runtime: Runtime): Promise<DownResult
     },
     async apply(run, { deletion, remains }) {
       if (deletion.isOurs) await storeDeleting(run);
+      // First, so that no component makes again what is being deleted.
+      await revokeRoles(run, remains.revocations);
       await deleteAndVerify(run, deletion, options);
       if (!deletion.isWhole) return;
       // Where only adopted groups were, the cluster lives on, and its credentials are still needed.
@@ -82,14 +86,16 @@ async function planDown(cluster: Cluster, options: DownOptions): Promise<Planned
     changes.filter(({ action }) => action === wanted),
   );
   const question = deleted.length > 0 ? 'delete it, with all its data?' : undefined;
-  return { deletion, remains, deleted, kept, question, impact: impactOfDeletion(deletion, remains) };
+  return { deletion, remains, deleted, kept, question, impact: impactOfDeletion(cluster, deletion, remains) };
 }
 
 function changesOf({ toDelete, kept }: DeletePlan): Change[] {
   const sizeOf = ({ targetSize }: InstanceGroupManager) =>
     targetSize === undefined ? undefined : counted(targetSize, 'VM');
   return [
-    ...toDelete.map((resource) => changeTo('delete', resource.selfLink, sizeOf(resource))),
+    ...toDelete.map((resource) =>
+      changeTo('delete', resource.selfLink, sizeOf(resource), whoseBalancer(resource)),
+    ),
     ...kept.map(([resource, why]) => changeTo('keep', resource.selfLink, why)),
   ];
 }

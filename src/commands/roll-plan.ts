@@ -1,20 +1,31 @@
+import type { AddonPlan } from '../components/addons.ts';
 import type { Spec } from '../config/spec.ts';
 import { uniqueBy } from '../core/collections.ts';
 import { errorsIn, type Finding } from '../core/findings.ts';
 import { summariseTemplate, type TemplateSummary } from '../machine/difference.ts';
 import type { MasterPlan } from '../masters/assess.ts';
 import type { GroupTarget, Limits, NodePlan } from '../nodes/types.ts';
+import type { Planned } from '../run/runner.ts';
+import type { ChainStep } from './chain-route.ts';
 
-// A plan as it is shown and exported: plain data, with no metadata value in it.
+// A plan as it is shown and exported: plain data, with no script or secret in it.
 
 /** What a run would do, and everything that would stop it. */
 export interface Plan {
   ok: boolean;
+  /** False if there is nothing to do. */
+  changed: boolean;
   cluster: string;
   project: string;
   version?: string;
+  /** With `--chain`, the steps before the last. The rest of the plan says where the last one ends. */
+  chain?: ChainStep[];
+  /** A rough allowance for its machines. */
+  estimateMs?: number;
   templates: TemplateSummary[];
   masters?: MastersSummary;
+  /** The add-ons that are applied with no master replaced. */
+  addons?: string[];
   nodes?: NodesSummary;
   findings: Finding[];
 }
@@ -51,12 +62,18 @@ export interface MastersSummary {
 export interface RollParts {
   version?: string;
   masters?: MasterPlan;
+  /** Only where no master is replaced. */
+  addons?: AddonPlan;
   nodes?: NodePlan;
   /** The groups whose templates are shown. Default: those of `nodes`. */
   groupTargets?: GroupTarget[];
 }
 
-export function describePlan({ name: cluster, project }: Spec, parts: RollParts, findings: Finding[]): Plan {
+export function describePlan(
+  { name: cluster, project }: Spec,
+  parts: RollParts & Partial<Planned> & Pick<Plan, 'chain'>,
+  findings: Finding[],
+): Plan {
   const {
     version,
     masters,
@@ -72,11 +89,16 @@ export function describePlan({ name: cluster, project }: Spec, parts: RollParts,
   const summaries = { masters: masters && summariseMasters(masters), nodes: nodes && summariseNodes(nodes) };
   return {
     ok: errorsIn(findings).length === 0,
+    changed:
+      Boolean(masters ?? parts.addons ?? nodes?.groups.length) || templates.some(({ exists }) => !exists),
     cluster,
     project,
     version,
+    chain: parts.chain,
+    estimateMs: parts.impact?.durationMs || undefined,
     templates,
     ...summaries,
+    addons: parts.addons?.addons.map(({ name }) => name),
     findings,
   };
 }

@@ -1,18 +1,21 @@
 import pMap from 'p-map';
 import { type Cluster, observe } from '../cluster/cluster.ts';
+import { applyAddons } from '../components/addons.ts';
 import type { Spec } from '../config/spec.ts';
-import { sum } from '../core/collections.ts';
+import { sum, when } from '../core/collections.ts';
 import type { Finding } from '../core/findings.ts';
 import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { counted, listed } from '../core/words.ts';
 import { templateOf } from '../gce/groups.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
+import { noteFailure } from '../machine/rollback-due.ts';
 import { type MastersOutcome, rollMasters } from '../masters/roll.ts';
 import type { NodesOutcome } from '../nodes/roll.ts';
-import { nothingRolled, rollNodes } from '../nodes/run.ts';
+import { type NodesRolled, nothingRolled, rollNodes } from '../nodes/run.ts';
 import type { NodePlan } from '../nodes/types.ts';
 import { combine } from '../preflight/impact.ts';
+import { impactOfAddons } from '../preflight/impact/components.ts';
 import { impactOfMasters } from '../preflight/impact/masters.ts';
 import { impactOfNodes } from '../preflight/impact/nodes.ts';
 import { preflight } from '../preflight/registry.ts';
@@ -26,8 +29,9 @@ import { describePlan, type Plan, type RollParts } from './roll-plan.ts';
 
 /** What a run was seen to do. A failure is an error instead. */
 export interface RollResult {
-  /** `partial`: some nodes were deferred, or are not Ready. */
-  status: 'done' | 'partial';
+  /** `partial`: some nodes were deferred, or are not Ready. `paused`: it stopped where it was asked to. */
+  status: 'done' | 'partial' | 'paused';
+  paused?: { reason: string };
   /** False if there was nothing to do. */
   changed: boolean;
   plan: Plan;
@@ -46,7 +50,7 @@ export interface PlannedRoll extends Planned, RollParts {
   nodesLater?: (cluster: Cluster) => Promise<NodePlan>;
 }
 
-export type Rolled = Pick<RollResult, 'masters' | 'nodes'> & { isPartial?: boolean };
+export type Rolled = Pick<RollResult, 'masters' | 'nodes' | 'paused'> & { isPartial?: boolean };
 
 /** No kubelet may be newer than the masters, so on the way down the nodes go first. */
 function areNodesFirst({ masters }: RollParts): boolean {
@@ -61,9 +65,13 @@ export async function planRoll(
   parts: Omit<PlannedRoll, keyof Planned>,
   findings: Finding[] = [],
 ): Promise<PlannedRoll> {
-  const { masters, nodes, nodesLater } = parts;
+  const { masters, addons, nodes, nodesLater } = parts;
   const impacts = await Promise.all([impactOfMasters(cluster, masters), impactOfNodes(cluster, nodes)]);
-  const impact = combine({ findings }, ...(areNodesFirst(parts) ? impacts.reverse() : impacts));
+  const impact = combine(
+    { findings },
+    impactOfAddons(addons),
+    ...(areNodesFirst(parts) ? impacts.reverse() : impacts),
+  );
   const groups = nodes?.groups ?? [];
   const counts = { master: masters?.due.length ?? 0, node: sum(groups, ({ outdated }) => outdated.length) };
   const machines = Object.entries(counts).flatMap(([role, count]) => (count > 0 ? counted(count, role) : []));
@@ -74,7 +82,11 @@ export async function planRoll(
       : masters
         ? `finish the ${masters.kind}`
         : `change ${counted(groups.length, 'group')}`;
-  const question = masters || groups.length > 0 ? `${action}${then}?` : undefined;
+  const asked = [
+    ...when(addons, `apply ${counted(addons?.addons.length ?? 0, 'add-on')}`),
+    ...when(masters ?? groups.length > 0, action + then),
+  ];
+  const question = asked.length > 0 ? `${asked.join(', and ')}?` : undefined;
   return { ...parts, impact, question };
 }
 
@@ -103,20 +115,29 @@ export async function rollBoth(
   store: (run: LockedRun, roles: Roles) => Promise<void>,
   show: Show,
 ): Promise<Rolled> {
+  const { startedAt } = run;
+  const pausing = (reason?: string) => reason && { paused: { reason } };
   const rollTheMasters = async () => {
-    const outcome = await rollMasters(run, parts.masters);
-    if (parts.masters) await store(run, rolesOf({ masters: parts.masters }));
-    return outcome;
+    const { paused, ...masters } = await rollMasters(run, parts.masters, startedAt).catch(
+      async (error: unknown) => {
+        throw parts.masters?.kind === 'upgrade' ? await noteFailure(run, error) : error;
+      },
+    );
+    if (parts.masters && !paused) await store(run, rolesOf({ masters: parts.masters }));
+    return { masters, ...pausing(paused) };
   };
+  if (parts.addons) await applyAddons(run, parts.addons);
   const first = areNodesFirst(parts) && !parts.nodesLater ? undefined : await rollTheMasters();
+  if (first?.paused) return { ...first, nodes: nothingRolled() };
   const plan = await nodesToRoll(run, parts, show);
-  const nodes = plan ? await rollNodes(run, plan) : nothingRolled();
-  // A node that was deferred still needs the masters that it has.
-  if (nodes.deferred.length > 0) return { masters: first ?? { replaced: [] }, nodes };
+  const { paused, ...nodes }: NodesRolled = plan ? await rollNodes(run, plan, startedAt) : nothingRolled();
+  // A node that is left still needs the masters that it has.
+  if (paused || nodes.deferred.length > 0)
+    return { masters: { replaced: [] }, ...first, nodes, ...pausing(paused) };
   if (plan?.groups.length) await store(run, rolesOf({ nodes: plan }));
-  const masters = first ?? (await rollTheMasters());
+  const last = first ?? (await rollTheMasters());
   await closeUpgrade(run);
-  return { masters, nodes };
+  return { ...last, nodes };
 }
 
 /** The parts of an Operation that show a roll's plan, test that it holds, and give its result. */
@@ -138,15 +159,22 @@ export function rollOperation({ onPlan }: RunOptions, { clock }: Runtime) {
       return holds.includes(false) ? undefined : plan;
     },
     finish(_: Session, parts: RollParts, rolled?: Rolled): RollResult {
-      const { masters = { replaced: [] }, nodes = nothingRolled(parts.nodes), isPartial } = rolled ?? {};
+      const {
+        masters = { replaced: [] },
+        nodes = nothingRolled(parts.nodes),
+        isPartial,
+        paused,
+      } = rolled ?? {};
       const plan = {
         ...(shown.at(-1) as Plan),
         masters: shown[0]?.masters,
+        addons: shown[0]?.addons,
         templates: shown.flatMap(({ templates }) => templates),
       };
-      const status = isPartial || nodes.deferred.length + nodes.down.length > 0 ? 'partial' : 'done';
+      const isWhole = !isPartial && !nodes.unhealthy && nodes.deferred.length + nodes.down.length === 0;
       return {
-        status,
+        status: paused ? 'paused' : isWhole ? 'done' : 'partial',
+        ...(paused && { paused }),
         changed: rolled !== undefined,
         plan,
         masters,

@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts';
+import { planAddonRollback } from '../components/addons.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { failure } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
@@ -36,7 +37,8 @@ export function rollback(options: UndoOptions, runtime: Runtime): Promise<RollRe
 }
 
 async function planRollback(cluster: Cluster, options: UndoOptions): Promise<PlannedRoll> {
-  const { upgrade } = (await cluster.masterRecord()).content;
+  const { upgrade: ofMasters, addons: ofAddons } = (await cluster.masterRecord()).content;
+  const upgrade = ofAddons && ofAddons.startedAt > (ofMasters?.startedAt ?? '') ? ofAddons : ofMasters;
   const parts = await partsOfLast(cluster, upgrade, options);
   const nodes = parts.nodes ? await planNodeRollback(cluster, options.pools) : undefined;
   if (
@@ -54,7 +56,10 @@ async function planRollback(cluster: Cluster, options: UndoOptions): Promise<Pla
   }
   const plan = await planRoll(cluster, {
     nodes,
-    masters: parts.masters ? await planMasterRollback(cluster) : undefined,
+    ...(parts.masters &&
+      (upgrade && 'former' in upgrade
+        ? { addons: await planAddonRollback(cluster, upgrade) }
+        : { masters: await planMasterRollback(cluster) })),
     nodesLater: parts.nodesLater ? planNodeRollback : undefined,
   });
   // An upgrade that stopped before its first change has left only its target, which must not be carried on.
@@ -63,7 +68,7 @@ async function planRollback(cluster: Cluster, options: UndoOptions): Promise<Pla
 
 async function partsOfLast(
   cluster: Cluster,
-  upgrade: UpgradeRecord | undefined,
+  upgrade: Pick<UpgradeRecord, 'state' | 'startedAt'> | undefined,
   { only, pools }: UndoOptions,
 ) {
   if (only === 'masters') return { masters: true, nodes: false };

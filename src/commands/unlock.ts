@@ -1,7 +1,9 @@
+import { observe } from '../cluster/cluster.ts';
 import { loadSpec, type SpecOptions } from '../config/spec.ts';
 import { hasCode } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { breakPresence } from '../run/presence.ts';
+import { recordKilled } from '../run/history.ts';
+import { Presence } from '../run/presence.ts';
 import { openSession } from '../session/session.ts';
 import { readDocument } from '../state/document.ts';
 import { describeHolder, isAlive, LOCK, lockedError } from '../state/lock.ts';
@@ -20,12 +22,15 @@ export async function unlock({ force, ...options }: UnlockOptions, runtime: Runt
   const session = openSession('unlock', await loadSpec(options, runtime), runtime);
   const { store, clock } = session;
   await store.inspect();
-  const elsewhere = force ? await breakPresence(session) : undefined;
+  const presence = await Presence.of(session, observe(session), { usesKubernetes: force === true });
+  if (!force) await presence.expectNoOtherRun();
+  const elsewhere = force ? await presence.breakCopies() : undefined;
   try {
     const { content: holder, generation } = await readDocument(store, LOCK);
     if (!holder)
       return elsewhere ? { unlocked: true, holder: describeHolder(elsewhere) } : { unlocked: false };
     if (!force && isAlive(holder, clock.now())) throw lockedError(holder);
+    await recordKilled(session, holder);
     await store.delete(LOCK.name, force ? undefined : generation);
     return { unlocked: true, holder: describeHolder(holder) };
   } catch (error) {

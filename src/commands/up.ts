@@ -2,21 +2,25 @@ import { isDeepStrictEqual } from 'node:util';
 import { pinDownloads } from '../boot/new-cluster.ts';
 import { openReleases } from '../boot/releases.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import type { SpecOptions } from '../config/spec.ts';
-import { error, errorsIn, warning } from '../core/findings.ts';
+import { planComponents } from '../components/plan.ts';
+import type { Spec, SpecOptions } from '../config/spec.ts';
+import { error, errorsIn, type Finding, warning } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { type Arrival, awaitCluster, type Timeouts } from '../infrastructure/arrival.ts';
 import { build, type Sources } from '../infrastructure/build.ts';
 import { type Change, isWithin } from '../infrastructure/change.ts';
 import { changesOf } from '../infrastructure/changes.ts';
+import { surroundingsOf } from '../infrastructure/components.ts';
 import { contextName } from '../infrastructure/kubeconfig.ts';
 import { checkShape, checkSizes } from '../infrastructure/offline.ts';
-import { type CreatePlan, planCreation } from '../infrastructure/plan.ts';
+import { type CreatePlan, isReachable, planCreation } from '../infrastructure/plan.ts';
 import { homeOf } from '../kube/entries.ts';
 import { assertWritable } from '../kube/kubeconfig-file.ts';
 import { setName, subjectsOf, userMetadata } from '../machine/user-metadata.ts';
 import { combine } from '../preflight/impact.ts';
+import { impactOfComponents } from '../preflight/impact/components.ts';
 import { impactOfCreation } from '../preflight/impact/infrastructure.ts';
+import { compareVersions } from '../release/version.ts';
 import { type Operation, type Planned, runOperation } from '../run/runner.ts';
 import { type Roles, specAfterUp } from '../run/stored-spec.ts';
 import type { Session } from '../session/session.ts';
@@ -41,7 +45,7 @@ export interface UpResult extends Partial<Arrival> {
   changes: Change[];
 }
 
-interface PlannedUp extends Planned {
+export interface PlannedUp extends Planned {
   creation: CreatePlan;
   changes: Change[];
   sources: Sources;
@@ -54,33 +58,11 @@ export function up(options: UpOptions, runtime: Runtime): Promise<UpResult> {
   const operation: Operation<PlannedUp, Arrival, UpResult> = {
     command: 'up',
     resumes: [],
-    // Sizes for every role come before any request, so that nothing is made for nodes whose masters cannot be.
-    read: async (spec) => [
-      ...checkShape(spec),
-      ...errorsIn(await checkSizes(spec, subjectsOf(spec), userMetadata(spec, options, runtime.cwd))),
-    ],
+    read: (spec) => checkInput(spec, options, runtime.cwd),
     plan: (cluster) => planUp(cluster, options),
     show: (_, { changes }) => options.onPlan?.(changes),
-    async refresh(now, plan) {
-      const creation = await planCreation(now, plan.creation.version);
-      const holds =
-        creation.version === plan.creation.version && isWithin(changesOf(now.spec, creation), plan.changes);
-      return holds ? { ...plan, creation } : undefined;
-    },
-    async apply(run, plan) {
-      const {
-        existing: { stored, phase: before },
-        live,
-      } = plan.creation;
-      const store = async (phase: StoredCluster['phase']) => {
-        stored.content = await specAfterUp(run.spec, phase, runningRoles(plan.creation), stored.content);
-        await stored.save(run.store);
-      };
-      await store(before ?? (live ? 'ready' : 'creating'));
-      const arrival = await bringUp(run, plan);
-      await store('ready');
-      return arrival;
-    },
+    refresh: refreshUp,
+    apply: (run, plan) => storingPhases(run, plan.creation, () => bringUp(run, plan)),
     async finish(session, plan, applied) {
       const summary = { name: session.spec.name, version: plan.creation.version, changes: plan.changes };
       if (options.dryRun) return { status: 'planned', ...summary };
@@ -92,13 +74,53 @@ export function up(options: UpOptions, runtime: Runtime): Promise<UpResult> {
   return runOperation(operation, options, runtime);
 }
 
-async function planUp(cluster: Cluster, options: UpOptions): Promise<PlannedUp> {
+/** Sizes for every role come before any request, so that nothing is made for nodes whose masters cannot be. */
+export async function checkInput(spec: Spec, options: UpOptions, cwd: string): Promise<Finding[]> {
+  const sizes = await checkSizes(spec, subjectsOf(spec), userMetadata(spec, options, cwd));
+  return [...checkShape(spec), ...errorsIn(sizes)];
+}
+
+export async function refreshUp(now: Cluster, plan: PlannedUp): Promise<PlannedUp | undefined> {
+  const { version, isExact } = plan.creation;
+  const creation = await planCreation(now, version, isExact);
+  const holds = creation.version === version && isWithin(changesOf(now.spec, creation), plan.changes);
+  return holds ? { ...plan, creation } : undefined;
+}
+
+/** Stores the spec before the work, and says only after it that the cluster is ready. */
+export async function storingPhases<T>(
+  run: Session,
+  creation: CreatePlan,
+  work: () => Promise<T>,
+): Promise<T> {
+  const { stored, phase: before } = creation.existing;
+  const store = async (phase: StoredCluster['phase']) => {
+    stored.content = await specAfterUp(run.spec, phase, runningRoles(creation), stored.content);
+    await stored.save(run.store);
+  };
+  await store(before ?? (creation.live ? 'ready' : 'creating'));
+  const result = await work();
+  await store('ready');
+  return result;
+}
+
+/** With `isExact`, it is the part of `apply` that replaces and removes no machine. */
+export async function planUp(
+  cluster: Cluster,
+  options: UpOptions & { prune?: boolean },
+  isExact = false,
+): Promise<PlannedUp> {
   const { spec, cwd } = cluster;
-  await assertWritable((await homeOf(cluster, contextName(cluster))).path);
   const { version: wanted } = await openReleases(cluster);
-  const creation = await planCreation(cluster, wanted);
+  const creation = await planCreation(cluster, wanted, isExact);
   const { version, masters, pools, live, existing } = creation;
-  const changes = changesOf(spec, creation);
+  if (!isExact || !isReachable(creation))
+    await assertWritable((await homeOf(cluster, contextName(cluster))).path);
+  const components = await planComponents(cluster, {
+    ...surroundingsOf(cluster, creation),
+    prune: options.prune,
+  });
+  const changes = [...changesOf(spec, creation), ...(components?.changes ?? [])];
 
   const read = userMetadata(spec, options, cwd);
   const drafted = [masters, ...pools].filter(({ running }) => !running);
@@ -115,14 +137,16 @@ async function planUp(cluster: Cluster, options: UpOptions): Promise<PlannedUp> 
       version,
     )),
   );
-  if (wanted !== undefined && wanted !== version) {
+  if (!isExact && wanted !== undefined && wanted !== version) {
     // A file may lag behind `kuberoll upgrade VERSION`, which is no reason to refuse. An argument is meant.
     const message = `The cluster exists and runs ${version}, not ${wanted}. \`up\` never changes that.`;
     findings.push(
       (options.version ? error : warning)(
         'version',
         message,
-        `Leave the version out, or run \`kuberoll upgrade ${wanted}\`.`,
+        compareVersions(wanted, version) < 0
+          ? `Write ${version} there, or leave the version out.`
+          : `Leave the version out, or run \`kuberoll upgrade ${wanted}\`.`,
       ),
     );
   }
@@ -130,8 +154,8 @@ async function planUp(cluster: Cluster, options: UpOptions): Promise<PlannedUp> 
   return {
     creation,
     changes,
-    sources: { checksums, userMetadata: read },
-    impact: combine({ findings }, impactOfCreation(cluster, creation)),
+    sources: { checksums, userMetadata: read, components },
+    impact: combine({ findings }, impactOfCreation(cluster, creation), impactOfComponents(spec, components)),
     question: changes.length > 0 ? 'bring it up?' : undefined,
     writes:
       changes.length > 0 ||

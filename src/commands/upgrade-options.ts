@@ -4,6 +4,7 @@ import type { Spec, SpecOptions } from '../config/spec.ts';
 import { VARIABLES } from '../config/variables.ts';
 import { when } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
+import type { Drafting } from '../machine/draft.ts';
 import { ROLLED_SETTINGS } from '../machine/settings.ts';
 import type { MasterOptions } from '../masters/plan.ts';
 import type { NodeScope } from '../nodes/plan.ts';
@@ -17,8 +18,12 @@ export interface PlanOptions extends SpecOptions, NodeScope, MasterOptions {
   metadataFromFile?: string[];
   /** Move to the newest image of the running image's family. */
   refreshImage?: boolean;
+  /** Reach a version that is several minors away, step by step. */
+  chain?: boolean;
   /** `variables` are those that `upgrade.sh` has read itself. */
   kubeUp?: KubeUpOptions & { variables?: string[] };
+  /** When it is a part of `apply`: what templates are cloned from, and the command that carries the run on. */
+  forApply?: Pick<Drafting, 'restate'> & { command: string };
 }
 
 export const includesMasters = ({ only, pools, toGroupTemplate }: PlanOptions) =>
@@ -45,7 +50,7 @@ export const mirrorsOf = ({ registry, downloads }: Spec) => JSON.stringify([regi
 
 /** Whether the command line or a variable says what the templates are to be. */
 export function isDeliberate(
-  { version, refreshImage, metadataFromFile, kubeUp }: PlanOptions,
+  { version, refreshImage, metadataFromFile, kubeUp, forApply }: PlanOptions,
   { env, spec }: Cluster,
   intent?: Intent,
 ): boolean {
@@ -58,22 +63,26 @@ export function isDeliberate(
     refreshImage ||
     metadataFromFile?.length ||
     kubeUp ||
+    forApply ||
     VARIABLES.some(({ name, key }) => env[name] && isOfTemplates(key)),
   );
 }
 
+export const word = (text: string) => (/^[\w./+-]+$/.test(text) ? text : shellQuote(text));
+
 /** The command with which anyone can carry this run on. Without a cluster file, its target is on record. */
 export function resumeCommand(
-  { only, pools = [], toGroupTemplate }: PlanOptions,
+  { only, pools = [], toGroupTemplate, force, forApply }: PlanOptions,
   file?: string,
   version?: string,
 ): string {
-  const word = (text: string) => (/^[\w./+-]+$/.test(text) ? text : shellQuote(text));
+  if (forApply) return forApply.command;
   return [
     'kuberoll upgrade',
     ...when(only, only === 'masters' ? '-M' : '-N'),
     ...pools.map((pool) => `--pool ${word(pool)}`),
     ...when(toGroupTemplate, '--to-group-template'),
+    ...when(force, '--force'),
     ...(file ? [`--config ${word(file)}`, ...when(version, version ?? '')] : []),
   ].join(' ');
 }

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { openReleases } from '../boot/releases.ts';
 import { type Cluster, observe } from '../cluster/cluster.ts';
+import { planAddons } from '../components/addons.ts';
 import type { Code } from '../core/codes.ts';
 import { unique, when } from '../core/collections.ts';
+import { failure } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Drafting } from '../machine/draft.ts';
@@ -15,12 +17,18 @@ import { planNodeUpgrade } from '../nodes/plan.ts';
 import { draftTarget, targetEach } from '../nodes/targets.ts';
 import type { NodePlan } from '../nodes/types.ts';
 import { combine } from '../preflight/impact.ts';
-import { impactOfTemplates } from '../preflight/impact/nodes.ts';
-import { type Operation, planOperation, runOperation } from '../run/runner.ts';
+import { impactOfNodes, impactOfTemplates } from '../preflight/impact/nodes.ts';
+import { newerImages } from '../preflight/newer-images.ts';
+import { type PlanFile, type PlanFileOptions, withPlanFile } from '../run/plan-file.ts';
+import { type Operation, type Planned, planOperation } from '../run/runner.ts';
+import { expectWithinPlan } from '../run/saved-plan.ts';
 import { isAllStored, storeApplied, storePending } from '../run/stored-spec.ts';
 import type { LockedRun } from '../session/session.ts';
 import { hooksOf } from '../state/journal.ts';
 import type { UpgradeRecord } from '../state/masters.ts';
+import type { ChainStep } from './chain-route.ts';
+import { chained } from './chain.ts';
+import { runOrRollBack } from './on-failure.ts';
 import { describePlan, type Plan } from './roll-plan.ts';
 import {
   type PlannedRoll,
@@ -43,6 +51,13 @@ import {
 
 export type UpgradeOptions = PlanOptions & RunOptions;
 
+interface Options extends UpgradeOptions {
+  dryRun?: boolean;
+  planFile?: PlanFile;
+  /** For a step of a chain: the command that carries the whole chain on. */
+  resume?: string;
+}
+
 const notice = (code: Code, message: string): Finding => ({ severity: 'notice', code, message });
 const NO_MASTERS = notice(
   'no-master',
@@ -54,22 +69,53 @@ const NODES_LATER = notice(
 );
 
 /** What an upgrade would do, and everything that would stop it. */
-export async function plan(options: PlanOptions, runtime: Runtime): Promise<Plan> {
-  const {
-    session,
-    plan: parts,
-    findings,
-  } = await planOperation(upgradeOperation(options, runtime), options, runtime);
-  return describePlan(session.spec, parts, findings);
+export async function plan(
+  given: PlanOptions & Pick<PlanFileOptions, 'out'>,
+  runtime: Runtime,
+): Promise<Plan> {
+  const options = withPlanFile('upgrade', { ...given, dryRun: true }, runtime);
+  const operation = wholeUpgrade(options, runtime);
+  const { session, plan: parts, findings } = await planOperation(operation, options, runtime);
+  return operation.describe?.(session.spec, parts, findings) as Plan;
 }
 
 /** Replaces the masters, then the nodes. Run again, it resumes. */
-export async function upgrade(options: UpgradeOptions, runtime: Runtime): Promise<RollResult> {
-  return runOperation(upgradeOperation(options, runtime), options, runtime);
+export async function upgrade(
+  given: UpgradeOptions & Pick<PlanFileOptions, 'plan'>,
+  runtime: Runtime,
+): Promise<RollResult> {
+  const options = withPlanFile('upgrade', given, runtime);
+  return runOrRollBack(wholeUpgrade(options, runtime), options, runtime);
 }
 
-function upgradeOperation(
-  options: UpgradeOptions,
+function wholeUpgrade(options: Options, runtime: Runtime): Operation<Planned, unknown, RollResult> {
+  if (!options.chain) return upgradeOperation(options, runtime);
+  if (!includesMasters(options))
+    throw failure(
+      'bad-flags',
+      '--chain is for the masters, which this run leaves alone.',
+      'Nodes may skip minor versions without it.',
+    );
+  return chained({
+    last: () => upgradeOperation(options, runtime),
+    step: (step, resume) => upgradeOperation({ ...options, ...stepOptions(step), resume }, runtime),
+    stopped: (result) => result,
+    resume: ({ file }, target) => `${resumeCommand(options, file)} --chain ${target}`,
+    withNodes: !options.only,
+    planFile: options.planFile,
+  });
+}
+
+/** What is asked for once is left to the last step. */
+export const stepOptions = (step: ChainStep) => ({
+  ...step,
+  force: false,
+  renewCertificates: false,
+  ...(step.only === 'nodes' && { allowEtcdUpgrade: false }),
+});
+
+export function upgradeOperation(
+  options: Options,
   runtime: Runtime,
 ): Operation<PlannedRoll, Rolled, RollResult> {
   assertCompatible(options);
@@ -90,7 +136,17 @@ function upgradeOperation(
         userMetadata(spec, options, runtime.cwd),
       );
     },
-    plan: (cluster) => planUpgrade(cluster, options),
+    async plan(cluster) {
+      const parts = await planUpgrade(cluster, options);
+      if (!options.dryRun) return parts;
+      const machines = [
+        ...(parts.masters?.due.map(({ body }) => body) ?? []),
+        ...((parts.nodes ?? parts).groupTargets?.map(({ target }) => target.body.properties) ?? []),
+      ];
+      const findings = [...parts.impact.findings, ...(await newerImages(cluster, machines))];
+      return { ...parts, impact: { ...parts.impact, findings } };
+    },
+    describe: describePlan,
     async apply(run, parts) {
       await recordIntent(run, parts, options);
       return rollBoth(run, parts, storeApplied, shared.show);
@@ -107,7 +163,7 @@ function upgradeOperation(
   };
 }
 
-async function planUpgrade(cluster: Cluster, options: PlanOptions): Promise<PlannedRoll> {
+async function planUpgrade(cluster: Cluster, options: Options): Promise<PlannedRoll> {
   const { spec, cwd } = cluster;
   const { only, refreshImage } = options;
   const releases = await openReleases(cluster, options.kubeUp);
@@ -121,7 +177,9 @@ async function planUpgrade(cluster: Cluster, options: PlanOptions): Promise<Plan
     userMetadata: userMetadata(spec, options, cwd),
     version,
     refreshImage,
+    force: options.force,
     isBare: !spec.file && !deliberate,
+    restate: options.forApply?.restate,
   };
   if (only === 'templates') {
     const groupTargets = await targetEach(await cluster.groups(options.pools), (group) =>
@@ -131,18 +189,48 @@ async function planUpgrade(cluster: Cluster, options: PlanOptions): Promise<Plan
   }
 
   const plane = includesMasters(options) ? await observeControlPlane(cluster) : undefined;
-  const planNodes = (now: Cluster) => planNodeUpgrade({ ...drafting, cluster: now }, options, deliberate);
+  const ofNodes = {
+    ...drafting,
+    version: version ?? (intent ? undefined : versionToFollow(plane?.record.content.upgrade)),
+  };
+  const planNodes = (now: Cluster) => planNodeUpgrade({ ...ofNodes, cluster: now }, options, deliberate);
   if (!plane || (plane.masters.length === 0 && !only)) {
     return planRoll(cluster, { version, nodes: await planNodes(cluster) }, when(plane, NO_MASTERS));
   }
-  const wish = { ...options, withNodes: !only, carriesOn: deliberate ? undefined : intent };
+  // Masters that this upgrade has begun on have their targets.
+  const haveBegun =
+    intent?.masters !== undefined && intent.masters === plane.record.content.upgrade?.startedAt;
+  const wish = {
+    ...options,
+    force: options.force && !haveBegun,
+    withNodes: !only,
+    carriesOn: deliberate ? undefined : intent,
+  };
   const masters = await planMasterUpgrade(drafting, plane, wish);
-  if (only) return planRoll(cluster, { version, masters });
+  const addons = masters || !plane.kubernetes ? undefined : await planAddons(cluster, drafting.userMetadata);
+  if (only) return planRoll(cluster, { version, masters, addons });
   const together = async (now: Cluster) =>
     asOneUpgrade(masters?.upgrade ?? plane.record.content.upgrade, await planNodes(now));
+  if (addons) {
+    const nodes = await together(cluster);
+    // A rollback knows by this time that they belong together.
+    addons.update.startedAt = nodes.groups[0]?.record.startedAt ?? addons.update.startedAt;
+    return planRoll(cluster, { version, addons, nodes });
+  }
+  const nodesLater = async (now: Cluster) => {
+    const nodes = await together(now);
+    if (options.planFile) expectWithinPlan(options.planFile, combine(await impactOfNodes(now, nodes)));
+    return nodes;
+  };
   return masters && (plane.open || !plane.kubernetes)
-    ? planRoll(cluster, { version, masters, nodesLater: together }, [NODES_LATER])
+    ? planRoll(cluster, { version, masters, nodesLater }, [NODES_LATER])
     : planRoll(cluster, { version, masters, nodes: await together(cluster) });
+}
+
+/** The first release recorded no target for the nodes until their turn, only that they were to follow the masters. */
+function versionToFollow(stopped?: UpgradeRecord): string | undefined {
+  if (stopped?.state !== 'rolling' || !stopped.withNodes) return undefined;
+  return stopped.masters.find(({ version, formerVersion }) => version !== formerVersion)?.version;
 }
 
 /** Masters and nodes that go up together come back together, even if the run was killed between the two. */
@@ -157,14 +245,15 @@ function asOneUpgrade(masters: UpgradeRecord | undefined, nodes: NodePlan): Node
 }
 
 /** Before the first change, so that a colleague with no cluster file goes on to the same target. */
-async function recordIntent(run: LockedRun, parts: PlannedRoll, options: PlanOptions): Promise<void> {
+async function recordIntent(run: LockedRun, parts: PlannedRoll, options: Options): Promise<void> {
   const { spec } = run;
   const { nodes, nodesLater } = parts;
   const journal = nodes?.journal ?? (await observe(run).journal());
   const earlier = journal.content.upgrade;
   // Not `parts.version` first: a cluster file may still name the version that is being left.
   const targetVersion = parts.masters?.upgrade.masters[0]?.version ?? nodes?.groups[0]?.target.version;
-  const version = (parts.version && (targetVersion ?? parts.version)) ?? earlier?.version;
+  const begunFor = earlier ? earlier.version : versionToFollow(parts.masters?.upgrade);
+  const version = (parts.version && (targetVersion ?? parts.version)) ?? begunFor;
   const masters = parts.masters?.upgrade.startedAt ?? earlier?.masters;
   const groups = nodesLater ? await observe(run).groups() : [];
   const targets = {
@@ -185,7 +274,8 @@ async function recordIntent(run: LockedRun, parts: PlannedRoll, options: PlanOpt
     const needsFile = hooks.length > 0 || !(await isAllStored(run));
     const commandWithoutFile = needsFile ? undefined : resumeCommand(options);
     const mirrors = mirrorsOf(spec);
-    journal.content.upgrade = { command, commandWithoutFile, version, mirrors, masters, hooks, targets };
+    const commands = options.resume ? { command: options.resume } : { command, commandWithoutFile };
+    journal.content.upgrade = { ...commands, version, mirrors, masters, hooks, targets };
   }
   await journal.save(run.store);
   // What is only carried on, or not planned yet, stays as the run that began it stored it.

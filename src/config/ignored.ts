@@ -44,7 +44,7 @@ const UNSUPPORTED: [names: RegExp, remedy: string][] = [
     'Set it under `kubeadm` in cluster.yaml, or under `kubeEnv` for a cluster that the original scripts made.',
   ],
   [
-    /^(KUBE_\w+|REGISTER_MASTER|CREATE_CUSTOM_NETWORK|NUM_(WINDOWS|ADDITIONAL)_NODES|NETWORK_(POLICY_)?PROVIDER|EXTRA_DOCKER_OPTS|DOCKER_REGISTRY_MIRROR_URL|HEAPSTER_MACHINE_TYPE|NODE_(ACCELERATORS|LOCAL_SSDS_EXT)|(MASTER|NODE)_MIN_CPU_ARCHITECTURE|MASTER_DISK_TYPE)$/,
+    /^(KUBE_\w+|REGISTER_MASTER|CREATE_CUSTOM_NETWORK|NUM_(WINDOWS|ADDITIONAL)_NODES|NETWORK_(POLICY_)?PROVIDER|EXTRA_DOCKER_OPTS|DOCKER_REGISTRY_MIRROR_URL|HEAPSTER_MACHINE_TYPE|NODE_LOCAL_SSDS_EXT|MASTER_DISK_TYPE)$/,
     'docs/configuration.md lists the variables that kuberoll reads.',
   ],
 ];
@@ -61,7 +61,7 @@ const AS_WE_DO: Environment = {
 };
 
 const CREATION_ONLY =
-  /^network\.|\.(count|dataDiskSizeGb|preemptible|maxPerGroup|localSsds|scopes|serviceAccount)$/;
+  /^network\.|\.(count|dataDiskSizeGb|preemptible|maxPerGroup|localSsds|scopes|serviceAccount|accelerators|properties)$/;
 
 /** A warning for each kube-up variable that is set and will have no effect. Values are never shown. */
 export function ignoredVariables(env: Environment, command: string): Finding[] {
@@ -76,8 +76,8 @@ export function ignoredVariables(env: Environment, command: string): Finding[] {
 
 function whyIgnored(name: string, command: string): string | undefined {
   const variable = VARIABLES.find((known) => known.name === name);
-  if (!['up', 'down', 'validate'].includes(command) && CREATION_ONLY.test(variable?.key ?? '')) {
-    return 'Only `up` applies it. This command keeps it as the live cluster has it.';
+  if (!['up', 'apply', 'down', 'validate'].includes(command) && CREATION_ONLY.test(variable?.key ?? '')) {
+    return 'Only `up` and `apply` apply it. This command keeps it as the live cluster has it.';
   }
   if (variable || READ_ELSEWHERE.has(name)) return undefined;
   return UNSUPPORTED.find(([names]) => names.test(name))?.[1];

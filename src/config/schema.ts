@@ -9,7 +9,7 @@ import {
   poolInfrastructureKeys,
 } from './sections/infrastructure.ts';
 import { machineKeys } from './sections/machine.ts';
-import { upgradeSection } from './sections/upgrade.ts';
+import { poolUpgradeSection, upgradeSection } from './sections/upgrade.ts';
 import { block, count, projectId, resourceName, text, version, zone } from './values.ts';
 
 // Each description is also the key's row in docs/configuration.md. `npm run schema` writes it there.
@@ -28,6 +28,7 @@ const pool = block({
   ...machineKeys,
   ...poolBootKeys,
   ...poolInfrastructureKeys,
+  upgrade: poolUpgradeSection,
 });
 
 export const configSchema = block({

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { pick } from '../core/collections.ts';
 import { KuberollError } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { readConfigFile } from './file.ts';
@@ -21,7 +22,16 @@ export interface SpecOptions {
   maxUnavailable?: number | string;
   drainTimeout?: string;
   bootTimeout?: string;
+  healthTimeout?: string;
+  loadBalancerDelay?: string;
   onBlocked?: string;
+  doNotEvict?: string;
+  strategy?: string;
+  soak?: string;
+  pauseAfter?: number | string;
+  maxDuration?: string;
+  onFailure?: string;
+  strict?: boolean;
   waive?: string[];
 }
 
@@ -34,7 +44,16 @@ const FLAG_KEYS: Record<Exclude<keyof SpecOptions, 'config'>, string> = {
   maxUnavailable: 'upgrade.maxUnavailable',
   drainTimeout: 'upgrade.drainTimeout',
   bootTimeout: 'upgrade.bootTimeout',
+  healthTimeout: 'upgrade.healthTimeout',
+  loadBalancerDelay: 'upgrade.loadBalancerDelay',
   onBlocked: 'upgrade.onBlocked',
+  doNotEvict: 'upgrade.doNotEvict',
+  strategy: 'upgrade.strategy',
+  soak: 'upgrade.soak',
+  pauseAfter: 'upgrade.pauseAfter',
+  maxDuration: 'upgrade.maxDuration',
+  onFailure: 'upgrade.onFailure',
+  strict: 'upgrade.strict',
   waive: 'upgrade.waive',
 };
 
@@ -81,7 +100,19 @@ export async function loadOfflineSpec(
   const state = isFolder
     ? resolve(setBy(['state']) ? where.cwd : dirname(path), config.state ?? '')
     : config.state;
-  return { ...config, state, file: name, dir: dirname(path), declared: Object.keys(base ?? {}), given: data };
+  // A flag wins over a pool's own setting, too.
+  const nodePools = config.nodePools.map((pool) =>
+    pool.upgrade ? { ...pool, upgrade: pick(pool.upgrade, (key) => !setBy(['upgrade', key])) } : pool,
+  );
+  return {
+    ...config,
+    nodePools,
+    state,
+    file: name,
+    dir: dirname(path),
+    declared: Object.keys(base ?? {}),
+    given: data,
+  };
 }
 
 export async function loadSpec(

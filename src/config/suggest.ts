@@ -45,9 +45,9 @@ function childOf(schema: Schema, step: PropertyKey): Schema[] {
 function homeOf(schema: Schema, key: string): string[] | undefined {
   const fields = [schema, ...childOf(schema, 0)].flatMap(fieldsOf);
   if (fields.some(([name]) => name === key)) return [];
-  for (const [name, field] of fields) {
+  const homes = fields.flatMap(([name, field]) => {
     const below = homeOf(field, key);
-    if (below) return [name, ...below];
-  }
-  return undefined;
+    return below ? [[name, ...below]] : [];
+  });
+  return homes.sort((a, b) => a.length - b.length)[0];
 }

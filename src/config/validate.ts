@@ -34,6 +34,8 @@ export function validate<Schema extends z.ZodType>(
     return { severity: 'error', code, message, remedy, ...at };
   };
   const findings = result.error.issues.flatMap(closestFaults).flatMap((issue) => {
+    if (issue.code === 'custom' && issue.params)
+      return finding(issue.params.code as Code, issue.path, issue.message, issue.params.advice as string);
     if (issue.code !== 'unrecognized_keys')
       return finding('config-value', issue.path, issue.message, hint(issue));
     return issue.keys.map((key) =>

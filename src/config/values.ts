@@ -39,10 +39,9 @@ export const toggle = z.preprocess(
 const DURATION = 'must be a duration with a unit, such as 90s or 15m';
 
 /** Read as milliseconds. */
-export const duration = z
-  .string(DURATION)
-  .transform(parseDuration)
-  .pipe(z.number(DURATION).positive(DURATION));
+export const durationOrZero = z.string(DURATION).transform(parseDuration).pipe(z.number(DURATION));
+
+export const duration = durationOrZero.refine((ms) => ms > 0, DURATION);
 
 export const resourceName = z
   .string()

@@ -20,8 +20,8 @@ const imageIn =
     env[projectVariable] ? `${env[projectVariable]}/${name}` : name;
 
 function extraMetadata(text: string, { cwd }: Where): unknown {
-  const pairs = text.split(',').map((pair) => /^([^=]+)=(.+)$/.exec(pair) ?? [pair, pair]);
-  return Object.fromEntries(pairs.map(([, key, file]) => [key, { file: file && resolve(cwd, file) }]));
+  const files = text.split(',').map((pair) => /^([^=]+)=(.+)$/.exec(pair) ?? [pair, pair]);
+  return Object.fromEntries(files.map(([, key, file]) => [key, { file: file && resolve(cwd, file) }]));
 }
 
 const list = (text: string) => text.split(',').map((item) => item.trim());
@@ -29,11 +29,16 @@ const list = (text: string) => text.split(',').map((item) => item.trim());
 /** The originals take any other text, `True` and `1` included, for false. */
 const isTrue = (text: string) => text === 'true';
 
-function labels(text: string): unknown {
+function pairs(text: string): unknown {
   return Object.fromEntries(
     list(text).map((pair) => [pair.replace(/=.*/, ''), pair.replace(/^[^=]*=?/, '')]),
   );
 }
+
+/** As gcloud's `--accelerator` takes it: `type=nvidia-tesla-t4,count=2`. */
+const accelerators = (text: string) => [pairs(text)];
+
+const minCpuPlatform = (text: string) => ({ minCpuPlatform: text });
 
 /** Where two variables set one key, the later wins. */
 export const VARIABLES: Variable[] = [
@@ -59,10 +64,13 @@ export const VARIABLES: Variable[] = [
   { name: 'PREEMPTIBLE_NODE', key: 'pool.preemptible', read: isTrue },
   { name: 'MAX_INSTANCES_PER_MIG', key: 'pool.maxPerGroup', read: (text) => text.replace(/^-\d+$/, '0') },
   { name: 'NODE_LOCAL_SSDS', key: 'pool.localSsds' },
+  { name: 'NODE_ACCELERATORS', key: 'pool.accelerators', read: accelerators },
+  { name: 'NODE_MIN_CPU_ARCHITECTURE', key: 'pool.properties', read: minCpuPlatform },
+  { name: 'MASTER_MIN_CPU_ARCHITECTURE', key: 'masters.properties', read: minCpuPlatform },
   { name: 'NODE_SCOPES', key: 'pool.scopes', read: list },
   { name: 'KUBE_GCE_NODE_SERVICE_ACCOUNT', key: 'pool.serviceAccount' },
-  { name: 'NODE_LABELS', key: 'pool.nodeLabels', read: labels },
-  { name: 'KUBE_NODE_LABELS', key: 'pool.nodeLabels', read: labels },
+  { name: 'NODE_LABELS', key: 'pool.nodeLabels', read: pairs },
+  { name: 'KUBE_NODE_LABELS', key: 'pool.nodeLabels', read: pairs },
   { name: 'KUBE_GCE_NETWORK', key: 'network.name' },
   { name: 'NETWORK_PROJECT', key: 'network.project' },
   { name: 'NODE_IP_RANGE', key: 'network.nodeRange' },

@@ -6,6 +6,8 @@ export interface Finding {
   code: Code;
   message: string;
   remedy?: string;
+  /** The Kubernetes objects that it is about, as `--waive CHECK=NAMESPACE/NAME` takes them. */
+  objects?: string[];
   file?: string;
   line?: number;
   column?: number;

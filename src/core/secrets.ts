@@ -22,3 +22,8 @@ export function redact(text: string, sources: string[]): string {
 export function publicPart(url: string): string {
   return url.replace(/\/\/[^/@\s]*@/g, '//').replace(/\?[^\s,]*/g, '');
 }
+
+/** An error's first line, to keep or to publish. The rest may quote a hook's output or a console. */
+export function headline(message: string): string {
+  return publicPart(message.split('\n', 1).join('')).slice(0, 500);
+}

@@ -18,6 +18,8 @@ export interface Wait {
   /** The error's code at the deadline. */
   code?: Code;
   remedy?: string;
+  /** Hears what each probe saw that did not end the wait. */
+  onPending?: (what: string, seen: string) => void;
 }
 
 /** `isLast`: the deadline has passed, so an answer from a cache will not do. */
@@ -30,7 +32,7 @@ const MOST_EXTENSIONS = 3;
 /** Polls until `probe` answers with something other than `Pending`. Only a probe begun after the deadline can fail it. */
 export async function waitFor<T>(
   { clock, signal }: Pick<Runtime, 'clock' | 'signal'>,
-  { what, timeoutMs, intervalMs = SECOND, eager, code = 'timeout', remedy }: Wait,
+  { what, timeoutMs, intervalMs = SECOND, eager, code = 'timeout', remedy, onPending }: Wait,
   probe: Probe<T>,
 ): Promise<T> {
   const started = clock.now();
@@ -46,6 +48,7 @@ export async function waitFor<T>(
       const message = `Waited ${formatDuration(timeoutMs)} for ${what}, but ${answer.seen}.`;
       throw new KuberollError(code, message, { remedy });
     }
+    onPending?.(what, answer.seen);
     const pause = eager ? Math.min(intervalMs, 25 + (clock.now() - started) / 4) : intervalMs;
     await clock.sleep(Math.max(0, Math.min(pause, deadline - clock.now())), signal);
   }

@@ -8,10 +8,13 @@ import { isWhole, sha256Of } from './snapshot.ts';
 
 const FOLDER = 'etcd/';
 
+/** The reason of those that the masters take, and delete, by themselves. */
+export const SCHEDULED = 'schedule';
+
 const schema = z.object({
   name: z.string(),
   takenAt: z.string(),
-  /** The command that took it: `snapshot`, `upgrade`, `remove` or `restore`. */
+  /** The command that took it: `snapshot`, `upgrade`, `remove` or `restore`. Or `schedule`. */
   reason: z.string(),
   /** Written first as false, so that what a killed run left can be found and deleted. */
   complete: z.boolean(),
@@ -43,7 +46,9 @@ export function datedName(now: number): string {
 export function expired(backups: Backup[], keep: number, inUse: (string | undefined)[]): Backup[] {
   const complete = backups.filter((backup) => backup.complete);
   const kept = [...groupBy(complete, ({ reason }) => reason).values()].flatMap((same) => same.slice(-keep));
-  return backups.filter((backup) => !kept.includes(backup) && !inUse.includes(backup.name));
+  return backups.filter(
+    (backup) => backup.reason !== SCHEDULED && !kept.includes(backup) && !inUse.includes(backup.name),
+  );
 }
 
 export class Backups<Where extends StoreReader = Store> {
@@ -83,6 +88,11 @@ export class Backups<Where extends StoreReader = Store> {
       `${this.store.location}/${snapshotFileOf(name)} ${fault}.`,
       'Nothing was replaced. Take another backup, or choose another from `kuberoll etcd backups`.',
     );
+  }
+
+  /** Keeps the masters from deleting a scheduled backup that is being restored. */
+  async hold(this: Backups, { name, reason }: Backup): Promise<void> {
+    if (reason === SCHEDULED) await this.store.write(`${FOLDER}scheduled-hold`, name);
   }
 
   async forget(this: Backups, name: string): Promise<void> {

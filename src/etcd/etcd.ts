@@ -27,6 +27,8 @@ export class Etcd {
     private readonly endpoints: Endpoint[],
     /** Opens an endpoint at a URL that a member advertises, where that can be done. */
     private readonly endpointAt?: (url: string) => Endpoint,
+    /** For when no member answers. */
+    private readonly remedy = REMEDY,
   ) {}
 
   /** The gateway of a member that the last `observe` heard from. */
@@ -86,7 +88,7 @@ export class Etcd {
 
   #unreachable(causes: string[]): KuberollError {
     const message = `No member of ${this.name} answers: ${causes.join('; ')}.`;
-    return failure('etcd-unreachable', message, REMEDY);
+    return failure('etcd-unreachable', message, this.remedy);
   }
 }
 

@@ -55,6 +55,13 @@ export class Gateway {
     });
   }
 
+  /** In Prometheus' text format. */
+  metrics(): Promise<string> {
+    return this.routes.send('/metrics', { signal: this.signal, timeoutMs: CALL_MS }, ({ body }) =>
+      body.text(),
+    );
+  }
+
   async members(): Promise<ListedMember[]> {
     return (await this.#read<{ members?: ListedMember[] }>('cluster/member/list')).members ?? [];
   }

@@ -1,5 +1,6 @@
-import { error, type Finding } from '../core/findings.ts';
-import { compareVersions, minorOf } from '../release/version.ts';
+import { when } from '../core/collections.ts';
+import { error, type Finding, warning } from '../core/findings.ts';
+import { isOlder, nextSeries, oldestEtcdFor, seriesOf, WAYS } from '../release/etcd.ts';
 
 export interface EtcdWish {
   /** Absent where they cannot be learnt. */
@@ -9,6 +10,9 @@ export interface EtcdWish {
   chosenBy?: string;
   /** The target version of Kubernetes. */
   kubernetes?: string;
+  isKubeadm?: boolean;
+  /** A patch release of the running minor, to take in place of a `wanted` that is withheld. */
+  stopover?: string;
   isAllowed: boolean;
 }
 
@@ -22,24 +26,28 @@ export interface EtcdDecision {
 }
 
 const FLAG = '--allow-etcd-upgrade';
-// From etcd's own guide to that upgrade: a member that joined as a learner comes back as one.
-const FIRST_TO_REACH_3_6 = '3.5.20';
+const OR_KUBE_ENV = '(or ETCD_IMAGE and ETCD_VERSION under `masters.kubeEnv`)';
 
-const releaseOf = (tag: string) => /\d+\.\d+(\.\d+)?/.exec(tag)?.[0] ?? tag;
-const seriesOf = (tag: string) => releaseOf(tag).split('.').slice(0, 2).join('.');
-const isOlder = (one: string, other: string) => compareVersions(releaseOf(one), releaseOf(other)) < 0;
-
-function nextSeries(tag: string): string {
-  const [major, minor] = seriesOf(tag).split('.').map(Number);
-  return major === 2 && minor === 3 ? '3.0' : `${major}.${Number(minor) + 1}`;
+export function decideEtcd(wish: EtcdWish): EtcdDecision {
+  const decision = choose(wish);
+  const refusals = decision.to ? checkUsable(wish, decision.to) : [];
+  return refusals.length > 0 ? { ...decision, findings: refusals } : decision;
 }
 
-/** Kubernetes 1.13 dropped the etcd 2 API. */
-const canUse = (kubernetes: string | undefined, etcd: string) =>
-  !kubernetes || minorOf(kubernetes) < 13 || !isOlder(etcd, '3.0.0');
+/** Refuses an etcd that the release does not start with, however it was come by. */
+export function checkUsable(wish: Omit<EtcdWish, 'isAllowed'>, etcd: string): Finding[] {
+  const { kubernetes, isKubeadm, chosenBy, running } = wish;
+  const oldest = kubernetes && oldestEtcdFor(kubernetes, isKubeadm);
+  if (!oldest || !isOlder(etcd, oldest)) return [];
+  const remedy = chosenBy
+    ? `Take ${chosenBy} out, or raise it${running ? `, and pass ${FLAG}` : ''}.`
+    : `To move etcd, which cannot be undone, pass ${FLAG}.`;
+  const message = `Kubernetes ${kubernetes} cannot use etcd ${etcd}: it needs ${oldest} or later.`;
+  return [error('etcd-version', message, remedy)];
+}
 
 /** A patch release is taken. Another minor rewrites the data, so it is taken only when allowed, and one at a time. */
-export function decideEtcd(wish: EtcdWish): EtcdDecision {
+function choose(wish: EtcdWish): EtcdDecision {
   const { running, wanted, chosenBy, isAllowed } = wish;
   if (!running || !wanted) return decideBlind(wish);
   if (seriesOf(running) === seriesOf(wanted)) {
@@ -61,21 +69,26 @@ export function decideEtcd(wish: EtcdWish): EtcdDecision {
       ? refuse(`${move}, as ${chosenBy} says, and that cannot be undone.`, `Pass ${FLAG}.`)
       : keep(wish, running);
   if (seriesOf(wanted) !== nextSeries(running)) {
-    const remedy = `Go to etcd ${nextSeries(running)} first, with \`pins.etcd\` (or ETCD_IMAGE and ETCD_VERSION under \`masters.kubeEnv\`).`;
-    return refuse(`${move}, but it moves one minor version at a time.`, remedy);
-  }
-  if (seriesOf(wanted) === '3.6' && isOlder(running, FIRST_TO_REACH_3_6)) {
-    const remedy = 'Upgrade the masters to the newest etcd 3.5 first, with `pins.etcd`.';
     return refuse(
-      `${move}, but before ${FIRST_TO_REACH_3_6} it keeps its members in a way that stops 3.6.`,
-      remedy,
+      `${move}, but it moves one minor version at a time.`,
+      `Go to etcd ${nextSeries(running)} first, with \`pins.etcd\` ${OR_KUBE_ENV}.`,
     );
   }
+  const { required, advised } = WAYS[seriesOf(wanted)] ?? {};
+  const remedy = `Upgrade the masters with \`pins.etcd: ${advised}\` ${OR_KUBE_ENV} first, at the version that they run now.`;
+  if (required && isOlder(running, required))
+    return refuse(
+      `${move}, but before ${required} it keeps its members in a way that stops ${seriesOf(wanted)}.`,
+      remedy,
+    );
   return {
     from: running,
     to: wanted,
     irreversible: `etcd ${seriesOf(wanted)} rewrites its data`,
-    findings: [],
+    findings: when(
+      advised && isOlder(running, advised),
+      warning('etcd-version', `${move}, but its upgrade guide asks for ${advised} or later first.`, remedy),
+    ),
   };
 }
 
@@ -88,18 +101,14 @@ function decideBlind(wish: EtcdWish): EtcdDecision {
   return { to: wanted, findings: [error('etcd-version', message, `Pass ${FLAG} if that is acceptable.`)] };
 }
 
-function keep({ wanted, kubernetes }: EtcdWish, running: string): EtcdDecision {
-  const finding: Finding = canUse(kubernetes, running)
-    ? {
-        severity: 'notice',
-        code: 'etcd-version',
-        message: `etcd stays at ${running}${wanted ? `, though ${kubernetes} comes with ${wanted}` : ''}.`,
-        remedy: `To move it, which cannot be undone, pass ${FLAG}.`,
-      }
-    : error(
-        'etcd-version',
-        `Kubernetes ${kubernetes} cannot use etcd ${running}.`,
-        `Upgrade etcd first, with ${FLAG}.`,
-      );
-  return { from: running, to: running, findings: [finding] };
+function keep({ wanted, kubernetes, stopover = '' }: EtcdWish, running: string): EtcdDecision {
+  const to = seriesOf(stopover) === seriesOf(running) && isOlder(running, stopover) ? stopover : running;
+  const outcome = to === running ? `stays at ${running}` : `goes only to ${to}`;
+  const finding: Finding = {
+    severity: 'notice',
+    code: 'etcd-version',
+    message: `etcd ${outcome}${wanted ? `, though ${kubernetes} comes with ${wanted}` : ''}.`,
+    remedy: `To move it, which cannot be undone, pass ${FLAG}.`,
+  };
+  return { from: running, to, findings: [finding] };
 }

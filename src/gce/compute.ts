@@ -1,12 +1,14 @@
 import { createHash, randomUUID } from 'node:crypto';
+import { unique } from '../core/collections.ts';
 import { MINUTE } from '../core/duration.ts';
-import { unless } from '../core/errors.ts';
+import { failure, unless } from '../core/errors.ts';
 import { withRetries } from '../core/retry.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
+import { listed } from '../core/words.ts';
 import { FailedOperation, operationError } from './errors.ts';
 import { type Call, type Google, rootUrlOf } from './google.ts';
-import { holdsVms, locate, pathOf } from './paths.ts';
+import { holdsVms, locate, nameOf, pathOf } from './paths.ts';
 import { type SdkRequest, sendThroughSdk } from './sdk.ts';
 import type { Metadata, Operation } from './types.ts';
 
@@ -53,7 +55,7 @@ export class Compute {
   /** A method that changes nothing, such as `getSerialPortOutput`. */
   read<T>(path: string, method: string, { params, body }: Change = {}): Promise<T> {
     return this.#send(
-      { what: `${method} of ${pathOf(path)}` },
+      { what: `${method} of ${pathOf(path)}`, isBusyAnAnswer: true },
       { location: locate(path), method, params, body },
     );
   }
@@ -63,11 +65,32 @@ export class Compute {
     return this.#gather(path, { method, params: filter ? { filter } : {}, body }, (page) => page[field]);
   }
 
-  /** A collection across all of a project's zones and regions. */
-  listEverywhere<T>(project: string, collection: string, filter?: string): Promise<T[]> {
-    const request = { method: 'aggregatedList', params: { filter } };
-    return this.#gather(`projects/${project}/aggregated/${collection}`, request, ({ items = {} }) =>
-      Object.values(items as Record<string, Page>).flatMap((scope) => scope[collection] ?? []),
+  /**
+   * A collection across all of a project's zones and regions. What is in a zone that is down must not be taken for
+   * gone, so that is a failure unless `canDoWithout` says otherwise.
+   */
+  async listEverywhere<T>(
+    project: string,
+    collection: string,
+    filter?: string,
+    canDoWithout?: (scopes: string[], found: T[]) => boolean,
+  ): Promise<T[]> {
+    const path = `projects/${project}/aggregated/${collection}`;
+    const request = { method: 'aggregatedList', params: { filter, returnPartialSuccess: true } };
+    const down: string[] = [];
+    const found = await this.#gather<T>(path, request, ({ items = {}, unreachables = [] }) => {
+      const scopes = Object.entries(items as Record<string, Page & { warning?: { code?: string } }>);
+      const warned = scopes
+        .filter(([, { warning }]) => warning?.code === 'UNREACHABLE')
+        .map(([scope]) => scope);
+      down.push(...[...(unreachables as string[]), ...warned].map(nameOf));
+      return scopes.flatMap(([, scope]) => scope[collection] ?? []);
+    });
+    if (down.length === 0 || canDoWithout?.(unique(down), found)) return found;
+    throw failure(
+      'unavailable',
+      `Could not list the ${collection} of ${project}: Compute Engine does not answer for ${listed(unique(down))}.`,
+      'What is there cannot be told from what is gone. Run the same command again once the outage is over.',
     );
   }
 

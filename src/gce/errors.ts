@@ -3,6 +3,7 @@ import { KuberollError } from '../core/errors.ts';
 import { tryJson } from '../core/json.ts';
 import { redact } from '../core/secrets.ts';
 import { isTransientStatus } from '../net/contact.ts';
+import { remedyForConstraint } from './constraints.ts';
 import type { Metadata, OperationError } from './types.ts';
 
 /** What was attempted, for the message. */
@@ -24,6 +25,11 @@ export const LOG_IN = 'Run `gcloud auth application-default login`, or set GOOGL
 // HTTP replies give a `reason` and operations a `code`, for the same faults. A 403 alone says little.
 const BY_REASON: [RegExp, Kind][] = [
   [/rate_?limit/i, { code: 'rate-limited', transient: true }],
+  // A limit on one resource, such as the snapshots of a disk, which lasts longer than our retries.
+  [
+    /operation_?rate_?exceeded/i,
+    { code: 'rate-limited', remedy: 'Wait ten minutes, and run the same command again.' },
+  ],
   [/not_?ready/i, { code: 'busy', transient: true }],
   [
     /^quota_?exceeded/i,
@@ -58,6 +64,11 @@ const BY_STATUS: Record<number, Kind> = {
 
 /** Faults in how the project is set up, which only the message tells apart. */
 function setUpFault(message: string): Kind | undefined {
+  if (message.includes('serviceusage.services.use')) {
+    const remedy =
+      'To be your quota project, a project must grant you roles/serviceusage.serviceUsageConsumer.';
+    return { code: 'no-quota-project', remedy };
+  }
   if (/quota project/i.test(message)) {
     return {
       code: 'no-quota-project',
@@ -68,11 +79,19 @@ function setUpFault(message: string): Kind | undefined {
     const api = /(?:api\/|\b)((?!www)[a-z]+\.googleapis\.com)/.exec(message)?.[1] ?? 'API';
     return { code: 'api-disabled', remedy: `Run \`gcloud services enable ${api}\`, and wait a minute.` };
   }
-  if (message.includes('constraints/compute.vmExternalIpAccess')) {
-    return {
-      code: 'policy',
-      remedy: 'The organisation forbids external addresses. Make the cluster private.',
-    };
+  const constraint = /constraints\/(\w+(?:\.\w+)+)/.exec(message)?.[1];
+  if (constraint) return { code: 'policy', remedy: remedyForConstraint(constraint) };
+  const agent = /acting as '(\d+@cloudservices\.gserviceaccount\.com)/.exec(message)?.[1];
+  if (agent) {
+    const role = message.includes("'compute.subnetworks.")
+      ? "roles/compute.networkUser in the subnet's project"
+      : 'a role with this permission';
+    return { code: 'forbidden', remedy: `Managed groups create VMs as ${agent}. Grant it ${role}.` };
+  }
+  if (message.includes('Cloud KMS error')) {
+    const account = 'service-PROJECT_NUMBER@compute-system.iam.gserviceaccount.com';
+    const remedy = `Check that the key is enabled, and grant ${account} roles/cloudkms.cryptoKeyEncrypterDecrypter on it.`;
+    return { code: 'disk-key', remedy };
   }
   return undefined;
 }

@@ -31,6 +31,8 @@ export interface CallOptions {
 
 export interface Call extends Attempt {
   timeoutMs?: number;
+  /** "Not ready" is the resource's state, which the caller wants to know at once. */
+  isBusyAnAnswer?: boolean;
   /** Throws if the request, which a retry may send a minute late, is no longer safe. */
   beforeAttempt?: () => Promise<void>;
 }
@@ -48,7 +50,7 @@ export class Google {
 
   /** Calls `send` until it succeeds or fails for good. The reply's data, or one of our errors. */
   call<T>(runtime: Runtime, call: Call, send: (options: CallOptions) => Promise<Reply<T>>): Promise<T> {
-    return withRetries(runtime, async () => {
+    const attempt = async () => {
       try {
         return await this.#attempt(runtime, call, send);
       } catch (error) {
@@ -57,7 +59,8 @@ export class Google {
         this.#credentials = undefined;
         return this.#attempt(runtime, call, send);
       }
-    });
+    };
+    return withRetries(runtime, attempt, undefined, ({ code }) => !(call.isBusyAnAnswer && code === 'busy'));
   }
 
   /** Each page of a listing. */

@@ -13,6 +13,8 @@ export interface Member {
   template: string;
   /** `NONE`, or what the group is doing to it. */
   action: string;
+  /** Its VM is stopped or suspended, and the group means to leave it so. */
+  isIdle?: boolean;
   /** Why the last attempt to create it failed. The group keeps trying, and no operation reports it. */
   failure?: KuberollError;
 }
@@ -29,10 +31,17 @@ export async function listMembers(compute: ComputeReader, group: string): Promis
       path: pathOf(managed.instance ?? ''),
       template: pathOf(managed.version?.instanceTemplate ?? ''),
       action: managed.currentAction ?? 'NONE',
+      isIdle:
+        managed.currentAction === 'NONE' &&
+        /^(TERMINATED|STOPPED|SUSPENDED)$/.test(managed.instanceStatus ?? ''),
       failure: errors.length > 0 ? operationError({ what: `create ${name}` }, errors) : undefined,
     };
   });
 }
+
+/** The VMs that the group keeps stopped or suspended. They are listed as members, but not counted in `targetSize`. */
+export const standbySize = ({ targetStoppedSize = 0, targetSuspendedSize = 0 }: InstanceGroupManager) =>
+  targetStoppedSize + targetSuspendedSize;
 
 /** `versions` overrides `instanceTemplate`. */
 export function templateOf(group: InstanceGroupManager): string {

@@ -1,5 +1,6 @@
 import type { Runtime } from '../core/runtime.ts';
 import { cloudresourcemanager_v1 } from './apis.ts';
+import type { OrgPolicy } from './constraints.ts';
 import { type Google, rootUrlOf } from './google.ts';
 
 /** Resource Manager. */
@@ -21,15 +22,15 @@ export class Projects {
     return String(project.projectNumber);
   }
 
-  async bindings(resource: string) {
-    const request = { resource, requestBody: { options: { requestedPolicyVersion: 3 } } };
-    const policy = await this.google.call(
-      this.runtime,
-      { what: `read the roles in project ${resource}` },
-      (options) => this.api.getIamPolicy(request, options),
+  /** `constraint` is without its `constraints/`. */
+  orgPolicy(project: string, constraint: string): Promise<OrgPolicy> {
+    const request = {
+      resource: `projects/${project}`,
+      requestBody: { constraint: `constraints/${constraint}` },
+    };
+    return this.google.call(this.runtime, { what: `read the policy ${constraint}` }, (options) =>
+      this.api.getEffectiveOrgPolicy(request, options),
     );
-    return policy.bindings as
-      { role: string; members: string[]; condition?: { title: string; expression: string } }[] | undefined;
   }
 
   /** Those of `permissions` that the caller does not have on the project. */

@@ -2,10 +2,10 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { createRequire } from 'node:module';
 import { type gaxios, PassThroughClient } from 'google-auth-library';
 import type * as Gax from 'google-gax';
-import { memoize } from '../core/collections.ts';
+import { memoize, when } from '../core/collections.ts';
 import { type Descriptor, descriptorsOf } from './descriptors.ts';
 import type { CallOptions } from './google.ts';
-import type { Location } from './paths.ts';
+import { inGlobal, type Location } from './paths.ts';
 
 // `@google-cloud/compute` builds each request, but it cannot be given a deadline, and its codec
 // drops fields newer than itself, which a cloned template must keep. So its transport is ours, and
@@ -86,11 +86,25 @@ export interface SdkRequest {
   body?: object;
 }
 
+/** The client leaves these out, though the cloud controller still makes one for its load balancers. */
+const LEGACY = 'httpHealthChecks';
+
+/** Lists, reads or deletes. */
+function sendWithoutSdk<T>(
+  rootUrl: string,
+  { location: { project, name }, method, params }: SdkRequest,
+  { auth, ...options }: CallOptions,
+): gaxios.GaxiosPromise<T> {
+  const url = `${rootUrl}compute/v1/${inGlobal(project, LEGACY, ...when(name, name ?? ''))}`;
+  return auth.request({ url, method: method === 'delete' ? 'DELETE' : 'GET', params, ...options });
+}
+
 export async function sendThroughSdk<T>(
   rootUrl: string,
   { location, method, params, body }: SdkRequest,
   options: CallOptions,
 ): Promise<gaxios.GaxiosResponse<T>> {
+  if (location.collection === LEGACY) return sendWithoutSdk(rootUrl, { location, method, params }, options);
   const { collection, name, ...scope } = location;
   const singular = collection.replace(/(?<=ss)es$|s$/, '');
   const request = { ...scope, ...(name && { [singular]: name }), ...params };

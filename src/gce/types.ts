@@ -20,10 +20,16 @@ export interface AttachedDisk {
   mode?: string;
   type?: string;
   source?: string;
+  interface?: string;
+  guestOsFeatures?: { type?: string }[];
+  diskSizeGb?: string;
+  diskEncryptionKey?: { kmsKeyName?: string };
   initializeParams?: {
     sourceImage?: string;
     diskSizeGb?: string;
     diskType?: string;
+    provisionedIops?: string;
+    provisionedThroughput?: string;
     labels?: Record<string, string>;
   };
 }
@@ -32,6 +38,7 @@ export interface NetworkInterface {
   network?: string;
   subnetwork?: string;
   networkIP?: string;
+  nicType?: string;
   accessConfigs?: { name?: string; type?: string; natIP?: string }[];
   aliasIpRanges?: { ipCidrRange: string; subnetworkRangeName?: string }[];
 }
@@ -50,7 +57,17 @@ export interface InstanceProperties {
     automaticRestart?: boolean;
     onHostMaintenance?: string;
     provisioningModel?: string;
+    instanceTerminationAction?: string;
   };
+  guestAccelerators?: { acceleratorType: string; acceleratorCount: number }[];
+  minCpuPlatform?: string;
+  shieldedInstanceConfig?: {
+    enableSecureBoot?: boolean;
+    enableVtpm?: boolean;
+    enableIntegrityMonitoring?: boolean;
+  };
+  /** Input only. */
+  resourceManagerTags?: Record<string, string>;
   tags?: { items?: string[] };
   labels?: Record<string, string>;
 }
@@ -58,6 +75,7 @@ export interface InstanceProperties {
 export interface Instance extends Resource, InstanceProperties {
   zone: string;
   status: string;
+  creationTimestamp?: string;
   lastStartTimestamp?: string;
   deletionProtection?: boolean;
 }
@@ -74,11 +92,16 @@ export interface InstanceGroupManager extends Resource {
   zone?: string;
   region?: string;
   targetSize?: number;
+  targetStoppedSize?: number;
+  targetSuspendedSize?: number;
+  instanceFlexibilityPolicy?: { instanceSelections?: Record<string, { machineTypes?: string[] }> };
   instanceTemplate?: string;
   versions?: { name?: string; instanceTemplate: string }[];
   updatePolicy?: { type?: string; instanceRedistributionType?: string };
   distributionPolicy?: { zones?: { zone: string }[] };
-  allInstancesConfig?: { properties?: { metadata?: Record<string, string> } };
+  allInstancesConfig?: {
+    properties?: { metadata?: Record<string, string>; labels?: Record<string, string> };
+  };
   status?: { autoscaler?: string; isStable?: boolean; stateful?: { hasStatefulConfig?: boolean } };
 }
 
@@ -110,11 +133,15 @@ export interface Image extends Resource {
   family?: string;
   architecture?: string;
   deprecated?: { state?: string };
+  guestOsFeatures?: { type?: string }[];
 }
 
 export interface MachineType extends Resource {
   guestCpus: number;
   memoryMb: number;
+  architecture?: string;
+  accelerators?: { guestAcceleratorType: string; guestAcceleratorCount: number }[];
+  bundledLocalSsds?: { partitionCount?: number };
 }
 
 export interface Quota {
@@ -136,6 +163,8 @@ export interface Disk {
   type: string;
   sizeGb: string;
   sourceImage?: string;
+  provisionedIops?: string;
+  provisionedThroughput?: string;
   labels?: Record<string, string>;
   diskEncryptionKey?: { kmsKeyName?: string };
 }

@@ -1,17 +1,22 @@
 import { bootOf } from '../boot/boot.ts';
 import { APPLIED_CONFIG_MAP } from '../boot/layout.ts';
 import type { BootRecord } from '../boot/new-cluster.ts';
+import { observe } from '../cluster/cluster.ts';
+import { awaitComponents, installComponents } from '../components/install.ts';
+import { uniqueBy } from '../core/collections.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
 import { failure, hasCode, KuberollError } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import { Pending } from '../core/wait.ts';
 import { counted, listed } from '../core/words.ts';
 import { nameOf } from '../gce/paths.ts';
-import { listNodes } from '../kube/nodes.ts';
+import type { TemplateBody } from '../gce/types.ts';
+import { isUninitialised, listNodes } from '../kube/nodes.ts';
+import { isReady } from '../kube/types.ts';
 import { awaitBoot, type BootWait } from '../machine/await-boot.ts';
 import { connectionTo, revise, type Session } from '../session/session.ts';
-import type { Built } from './build.ts';
-import { Fleet } from './fleet.ts';
+import { type Built, machinesOf } from './build.ts';
+import { Fleet, type Machines } from './fleet.ts';
 import { ensureKubeconfig, type KubeconfigResult } from './kubeconfig.ts';
 
 /** What was seen of a cluster that works. */
@@ -38,19 +43,58 @@ const REACH_REMEDY =
 
 /** Returns once the API answers through the user's own kubeconfig, and every machine has booted and is Ready. */
 export async function awaitCluster(base: Session, built: Built, timeouts: Timeouts): Promise<Arrival> {
-  const { allowedNotReady = 0, apiTimeoutMs = base.spec.upgrade.bootTimeout } = timeouts;
   const kubeconfig = await ensureKubeconfig(base, bootOf(built.master.properties).record as BootRecord);
 
   const session = revise(base, { connection: connectionTo(base, kubeconfig.context) });
-  const fleet = new Fleet(session, built, allowedNotReady);
+  return { kubeconfig, ...(await awaitFleet(session, machinesOf(built), timeouts)) };
+}
 
-  await awaitApi(session, fleet, kubeconfig.server, apiTimeoutMs);
-  await Promise.all(
-    built.nodes.map(async ({ name, properties }) => bootOf(properties).allowJoining?.(session, name)),
-  );
+/** The same through the session's own connection. The VMs in `ignored`, which are paths, are not waited for. */
+export async function awaitFleet(
+  session: Session,
+  machines: Machines,
+  { allowedNotReady = 0, apiTimeoutMs = session.spec.upgrade.bootTimeout }: Timeouts,
+  ignored: string[] = [],
+): Promise<Omit<Arrival, 'kubeconfig'>> {
+  const fleet = new Fleet(session, machines, allowedNotReady, new Set(ignored));
+  await awaitApi(session, fleet, (await session.kube.access()).server, apiTimeoutMs);
+  await allowJoining(session, machines.templates);
+  await installComponents(session, machines.components ?? []);
   await awaitMachines(session, fleet);
+  await awaitComponents(session, machines.components ?? []);
   const { masters, nodes, late } = fleet;
-  return { kubeconfig, masters: masters.map(nameOf), nodes: nodes.map(nameOf), notReady: late.map(nameOf) };
+  return { masters: masters.map(nameOf), nodes: nodes.map(nameOf), notReady: late.map(nameOf) };
+}
+
+/** Waits for the nodes of the spec's own pools that are not Ready, but for `leaving`. The answer is those that stayed so. */
+export async function awaitServing(
+  session: Session,
+  timeouts: Timeouts,
+  leaving: string[] = [],
+): Promise<string[]> {
+  const cluster = observe(session);
+  const groups = (await cluster.existingGroups()).filter(
+    ({ isUnlisted, pool }) => !isUnlisted && !pool.group,
+  );
+  const { nodes } = await cluster.kubernetes();
+  const ready = groups
+    .flatMap(({ members }) => members.map(({ path }) => path))
+    .filter((vm) => isReady(nodes.of(vm)) && !isUninitialised(nodes.of(vm)));
+  const machines = {
+    masters: (await cluster.masters()).map(({ path }) => path),
+    groups: groups.map(({ path }) => path),
+    templates: uniqueBy(
+      groups.map(({ template }) => template),
+      ({ name }) => name,
+    ),
+  };
+  return (await awaitFleet(session, machines, timeouts, [...ready, ...leaving])).notReady;
+}
+
+export async function allowJoining(session: Session, templates: TemplateBody[]): Promise<void> {
+  await Promise.all(
+    templates.map(async ({ name, properties }) => bootOf(properties).allowJoining?.(session, name)),
+  );
 }
 
 /** At the deadline, the console of a late machine is the best clue. */
@@ -90,14 +134,18 @@ function awaitMachines(session: Session, fleet: Fleet): Promise<void> {
   const wait: BootWait = { ...watching(fleet), code: 'boot-timeout', what: 'every machine to be Ready' };
   let enoughSince: number | undefined;
   return awaitBoot(session, wait, async () => {
-    await fleet.refresh(await listNodes(kube));
+    const nodes = await listNodes(kube);
+    await fleet.refresh(nodes);
     const { done, total } = fleet.count();
     const active = fleet.late.map(nameOf);
     emit({ kind: 'progress', done, total, active });
     enoughSince = fleet.isEnough() ? (enoughSince ?? clock.now()) : undefined;
     if (done < total && clock.now() - (enoughSince ?? Infinity) < STRAGGLER_GRACE) {
+      const cause = fleet.late.some((vm) => isUninitialised(nodes.of(vm)))
+        ? ', which no cloud controller has initialised'
+        : '';
       const others = active.length > 0 ? `not ${listed(active)}` : 'the groups have not made the others';
-      return new Pending(`${done} of ${counted(total, 'machine')} got there, and ${others}`);
+      return new Pending(`${done} of ${counted(total, 'machine')} got there, and ${others}${cause}`);
     }
     return (await kube.find(APPLIED_CONFIG_MAP))
       ? undefined

@@ -18,6 +18,9 @@ export const backendGroup = (spec: Spec, zone: string) =>
 const regional = ({ project, zone, name }: Spec, collection: string, suffix: string) =>
   inRegion(project, regionOf(zone), collection, named(name, suffix));
 
+/** The forwarding rule that holds the public address. */
+export const publicRule = (spec: Spec) => regional(spec, 'forwardingRules', 'master');
+
 export function wantBalancer(spec: Spec, layout: Layout, slots: MasterSlot[]): Wanted[] {
   if (slots.length === 1) return [];
   const { network, subnet, isPrivate } = layout;

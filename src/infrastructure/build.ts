@@ -1,6 +1,9 @@
+import { addonsOf, withAddons } from '../boot/addons.ts';
 import { bootOf } from '../boot/boot.ts';
 import { caHashOf, type ClusterFacts, storageUrlOf } from '../boot/new-cluster.ts';
-import { unique } from '../core/collections.ts';
+import type { ComponentPlan, Rendered } from '../components/plan.ts';
+import { grantRoles } from '../components/roles.ts';
+import { when } from '../core/collections.ts';
 import { together } from '../core/together.ts';
 import { onceAccountsAreKnown } from '../gce/accounts.ts';
 import { onceFree } from '../gce/busy.ts';
@@ -8,34 +11,60 @@ import { inGlobal, pathOf } from '../gce/paths.ts';
 import type { Address } from '../gce/resources.ts';
 import type { TemplateBody } from '../gce/types.ts';
 import { BootLog } from '../machine/await-boot.ts';
+import { withEntries } from '../machine/draft.ts';
 import { createVm, joinGroups } from '../machine/vm.ts';
+import { fitMetadata } from '../metadata/fit.ts';
 import type { Session } from '../session/session.ts';
-import { backendGroup, balancerAddress } from './balancer.ts';
+import { backendGroup } from './balancer.ts';
+import { endpointsOf, type IpOf } from './endpoints.ts';
+import type { Machines } from './fleet.ts';
 import { wantGroup } from './groups.ts';
+import { forgetLoneMaster, handOver, makeFoundation } from './growth.ts';
 import { makeAll, repair } from './make.ts';
-import { masterBody, publicAddress, type MasterSlot } from './masters.ts';
+import { masterBody, type MasterSlot } from './masters.ts';
 import type { CreatePlan } from './plan.ts';
 import type { RolePlan } from './roles.ts';
-import { provideSecrets } from './secrets.ts';
 import { provideTemplate, type Rendering } from './templates.ts';
 
 /** A cluster whose resources are all there, and whose VMs may still be booting. */
 export interface Built {
   plan: CreatePlan;
+  components?: Rendered[];
   master: TemplateBody;
   nodes: TemplateBody[];
   /** Those of restarted VMs, past the boot that failed. */
   logs: BootLog[];
 }
 
-export type Sources = Pick<Rendering, 'checksums' | 'userMetadata'>;
-type IpOf = (path: string) => string;
+export function machinesOf({ plan, nodes, logs, components }: Built): Machines {
+  return {
+    masters: plan.slots.map(({ vm }) => vm),
+    groups: plan.pools.flatMap(({ groups }) => groups.map(({ path }) => path)),
+    templates: nodes,
+    logs,
+    components,
+    restarted: when(
+      plan.existing.phase === 'ready',
+      ...[...plan.missing.masters, ...logs].map(({ vm }) => vm),
+    ),
+  };
+}
 
-/** Makes what the plan found missing. With nothing missing, it writes nothing. */
-export async function build(session: Session, plan: CreatePlan, sources: Sources): Promise<Built> {
-  await together([makeAll(session, plan.missing.foundation), provideSecrets(session, plan)]);
+export type Sources = Pick<Rendering, 'checksums' | 'userMetadata'> & { components?: ComponentPlan };
 
+/** Makes what the plan found missing. With nothing missing, it writes nothing. `beforeGroups` is given the nodes' templates. */
+export async function build(
+  session: Session,
+  plan: CreatePlan,
+  sources: Sources,
+  beforeGroups?: (templates: TemplateBody[]) => Promise<void>,
+): Promise<Built> {
+  await makeFoundation(session, plan);
+  // Before the VMs, since a grant takes minutes to work.
+  if (sources.components) await grantRoles(session, sources.components.roles);
   const ipOf = await readAddresses(session, plan);
+  await forgetLoneMaster(session, plan);
+  await handOver(session, plan, ipOf);
   const facts = plan.live?.record ?? (await factsOf(session, plan, ipOf));
   const rendering = { ...sources, version: plan.version, facts };
   const provide = (role: RolePlan) => provideTemplate(session, role, rendering);
@@ -45,7 +74,8 @@ export async function build(session: Session, plan: CreatePlan, sources: Sources
   ];
 
   // Masters first: once one exists, the cluster's version is settled for any rerun.
-  await together(plan.slots.map((slot) => makeMaster(session, plan, slot, master, ipOf)));
+  const current = await withCurrentAddons(session, plan, master, rendering);
+  await together(plan.slots.map((slot) => makeMaster(session, plan, slot, current, ipOf)));
   const pathOfTemplate = (index: number) =>
     inGlobal(session.spec.project, 'instanceTemplates', nodes[index]?.name ?? '');
   const groups = plan.pools.flatMap((pool, index) =>
@@ -57,8 +87,23 @@ export async function build(session: Session, plan: CreatePlan, sources: Sources
     .filter(({ method }) => method === 'reset')
     .map(({ path }) => new BootLog(session, path, bootOf(master.properties)));
   await Promise.all(logs.map((log) => log.skip()));
+  await beforeGroups?.(nodes);
   await together([makeAll(session, groups), ...plan.repairs.map((one) => repair(session, one))]);
-  return { plan, master, nodes, logs };
+  return { plan, master, nodes, logs, components: sources.components?.wanted };
+}
+
+/** Add-ons may have been applied since the template was made. The other masters have those, or else the file. */
+async function withCurrentAddons(
+  { spec }: Session,
+  { existing, masters, missing }: CreatePlan,
+  template: TemplateBody,
+  { userMetadata, version }: Rendering,
+): Promise<TemplateBody> {
+  const [survivor] = existing.masters;
+  if (!masters.running || missing.masters.length === 0 || !(survivor ?? spec.file)) return template;
+  const { entries } = fitMetadata('master', await userMetadata(masters.subject, version), spec.limit);
+  const addons = addonsOf(survivor ?? withEntries(template.properties, entries));
+  return { ...template, properties: withAddons(template.properties, addons) };
 }
 
 async function readAddresses({ compute }: Session, { foundation, existing }: CreatePlan): Promise<IpOf> {
@@ -68,15 +113,10 @@ async function readAddresses({ compute }: Session, { foundation, existing }: Cre
   return (path) => addresses.find(({ selfLink }) => pathOf(selfLink) === path)?.address ?? '';
 }
 
-async function factsOf(session: Session, { layout, slots }: CreatePlan, ipOf: IpOf): Promise<ClusterFacts> {
+async function factsOf(session: Session, { layout }: CreatePlan, ipOf: IpOf): Promise<ClusterFacts> {
   const { spec, env } = session;
   const bucket = session.bucket();
-  const addresses = slots.map(({ internal }) => ipOf(internal));
-  const endpoint = slots.length === 1 ? (addresses[0] ?? '') : ipOf(balancerAddress(spec));
-  const externals = layout.isPrivate
-    ? []
-    : [publicAddress(spec), ...slots.flatMap(({ external }) => external ?? [])];
-  const names = unique([...externals.map(ipOf), ...(spec.network.apiNames ?? [])]);
+  const { endpoint, addresses, names } = endpointsOf(spec, layout, ipOf);
   return {
     cluster: spec.name,
     endpoint,

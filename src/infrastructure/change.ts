@@ -1,14 +1,8 @@
+import type { Change } from '../core/change.ts';
 import { locate, nameOf } from '../gce/paths.ts';
 import { type Kind, KIND_NAMES } from './inventory.ts';
 
-/** One line of the plan of `up` or `down`. It holds no secret. */
-export interface Change {
-  action: 'create' | 'change' | 'delete' | 'keep';
-  /** In words, such as `firewall rule`. */
-  kind: string;
-  name: string;
-  detail?: string;
-}
+export type { Change };
 
 export const kindInWords = (path: string) => KIND_NAMES[locate(path).collection as Kind];
 

@@ -31,9 +31,16 @@ export function changesOf(spec: Spec, plan: CreatePlan): Change[] {
       changeTo('create', path, path === layout.subnet ? ranges : undefined),
     ),
     ...[masters, ...pools]
-      .filter(({ running }) => !running)
+      .filter(
+        (role) => !role.running && !pools.some(({ subject, running }) => running && subject === role.subject),
+      )
       .map(({ subject }) => create(KIND_NAMES.instanceTemplates, templateStem(spec, subject), version)),
-    ...missing.masters.map(({ vm }) => changeTo('create', vm, masters.properties.machineType)),
+    ...(plan.handover
+      ? [changeTo('change', plan.handover.slot.vm, 'hand its public address to the balancer')]
+      : []),
+    ...missing.masters.map(({ vm }) =>
+      changeTo('create', vm, (plan.isGrowing ? masters.wanted : masters.properties).machineType),
+    ),
     ...missing.backends
       .filter((slot) => !missing.masters.includes(slot))
       .map(({ vm }) => changeTo('change', vm, 'put it behind the balancer')),

@@ -1,22 +1,36 @@
 import pMap from 'p-map';
 import { newVmBoot } from '../boot/new-cluster.ts';
 import type { BootReport } from '../boot/types.ts';
+import type { Rendered } from '../components/plan.ts';
 import { sum } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { isUnknownAccount } from '../gce/accounts.ts';
 import { quoteConsole } from '../gce/console.ts';
 import { isLeaving, listMembers } from '../gce/groups.ts';
 import { nameOf } from '../gce/paths.ts';
-import type { InstanceGroupManager } from '../gce/types.ts';
+import type { InstanceGroupManager, TemplateBody } from '../gce/types.ts';
 import type { NodeIndex } from '../kube/node-index.ts';
 import { BootLog, nodePending } from '../machine/await-boot.ts';
 import type { Session } from '../session/session.ts';
-import type { Built } from './build.ts';
 
 // Enough to catch a template that cannot boot, without a request for each of a thousand VMs.
 const CONSOLES_A_ROUND = 24;
 const REMEDY =
-  'Fix the cause and run the same command again; a VM that may be running pods is not restarted for you, so if the same boot is reported, run `gcloud compute instances reset` on it. If it lies in the scripts or their settings, run `kuberoll upgrade` instead, or `kuberoll down` first if the API never came up.';
+  'Fix the cause and run the same command again; a VM that may be running pods is not restarted for you, so if the same boot is reported, run `gcloud compute instances reset` on it. If it lies in the scripts or their settings, run `kuberoll apply` or `upgrade` with those corrected, or `kuberoll down` first if the API never came up.';
+
+/** What a run waits for. VMs and groups are paths. */
+export interface Machines {
+  masters: string[];
+  groups: string[];
+  /** Those that the groups' VMs join with. */
+  templates: TemplateBody[];
+  /** Those of restarted VMs, past the boot that failed. */
+  logs?: BootLog[];
+  /** VMs that this run started in a cluster that is in service. A Node of their name may be their predecessor's. */
+  restarted?: string[];
+  /** Installed as soon as the API answers, since nodes wait for the cloud controller. */
+  components?: Rendered[];
+}
 
 /** The VMs of a cluster that is coming up, by their paths, as last read. */
 export class Fleet {
@@ -29,22 +43,18 @@ export class Fleet {
   /** In the order in which they were last read. */
   readonly #logs: Map<string, BootLog>;
   readonly #groups: string[];
-  /** VMs that this run started. A Node of their name may be their predecessor's. */
-  readonly #fresh: string[];
-  readonly #isInService: boolean;
+  readonly #restarted: string[];
 
   constructor(
     private readonly session: Session,
-    { plan, logs }: Built,
+    { masters, groups, logs = [], restarted = [] }: Machines,
     private readonly allowedNotReady: number,
+    private readonly ignored: Set<string>,
   ) {
-    const { slots, missing, pools, existing } = plan;
-
-    this.masters = slots.map(({ vm }) => vm);
+    this.masters = masters;
     this.#logs = new Map(logs.map((log) => [log.vm, log]));
-    this.#groups = pools.flatMap(({ groups }) => groups.map(({ path }) => path));
-    this.#fresh = [...missing.masters.map(({ vm }) => vm), ...this.#logs.keys()];
-    this.#isInService = existing.phase === 'ready';
+    this.#groups = groups;
+    this.#restarted = restarted;
   }
 
   /** Without `index`, as before the API answers, only the consoles tell. Fails as soon as waiting is of no use. */
@@ -107,8 +117,7 @@ export class Fleet {
   /** A Node is Ready before its script has run the user's last step. */
   #hasBooted(vm: string): boolean {
     const boot = this.#state(vm);
-    const mayBeStale = this.#isInService && this.#fresh.includes(vm);
-    return boot === 'ready' || (boot === 'silent' && !mayBeStale);
+    return boot === 'ready' || (boot === 'silent' && !this.#restarted.includes(vm));
   }
 
   async #readGroups(): Promise<void> {
@@ -118,8 +127,9 @@ export class Fleet {
       Promise.all(this.#groups.map((path) => compute.get<InstanceGroupManager>(path))),
       Promise.all(this.#groups.map((path) => listMembers(compute, path))),
     ]);
-    const members = listings.flat().filter((member) => !isLeaving(member));
-    this.#size = sum(managers, ({ targetSize = 0 }) => targetSize);
+    const staying = listings.flat().filter((member) => !isLeaving(member));
+    const members = staying.filter(({ path }) => !this.ignored.has(path));
+    this.#size = sum(managers, ({ targetSize = 0 }) => targetSize) - (staying.length - members.length);
     this.nodes = members.map(({ path }) => path);
     // A group that cannot make a VM tries for ever, and no operation says so.
     const failures = members.flatMap((member) => member.failure ?? []);

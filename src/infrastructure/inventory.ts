@@ -13,6 +13,7 @@ interface Kinds {
   firewalls: Firewall;
   forwardingRules: Resource;
   healthChecks: Resource;
+  httpHealthChecks: Resource;
   instanceGroupManagers: InstanceGroupManager;
   instanceGroups: Resource;
   instances: Instance;
@@ -36,6 +37,7 @@ export const KIND_NAMES: Record<Kind, string> = {
   firewalls: 'firewall rule',
   addresses: 'address',
   healthChecks: 'health check',
+  httpHealthChecks: 'HTTP health check',
   instanceGroups: 'instance group',
   targetPools: 'target pool',
   backendServices: 'backend service',
@@ -47,7 +49,7 @@ export const KIND_NAMES: Record<Kind, string> = {
   instanceGroupManagers: 'managed group',
 };
 
-const GLOBAL: Kind[] = ['firewalls', 'instanceTemplates', 'networks', 'routes', 'snapshots'];
+const GLOBAL: Kind[] = ['firewalls', 'httpHealthChecks', 'networks', 'routes', 'snapshots'];
 const OF_THE_NETWORK: Kind[] = ['firewalls', 'networks', 'routers', 'routes', 'subnetworks'];
 
 /** A project may have thousands of these, so only those named after the cluster are listed. */

@@ -5,7 +5,8 @@ import { listed } from '../core/words.ts';
 import { named } from '../gce/names.ts';
 import { inGlobal, inRegion, pathOf, regionOf } from '../gce/paths.ts';
 import type { Subnetwork } from '../gce/resources.ts';
-import { DEFAULT_NODES } from '../machine/settings.ts';
+import type { InstanceProperties } from '../gce/types.ts';
+import { mostNodes } from '../machine/settings.ts';
 import { firstFree } from '../net/ranges.ts';
 import { type Inventory, networkProjectOf } from './inventory.ts';
 import type { Live } from './live.ts';
@@ -34,6 +35,12 @@ export const rangesOf = ({ ipCidrRange, secondaryIpRanges = [] }: Subnetwork) =>
 
 export const subnetsOf = (inventory: Inventory, network: string) =>
   inventory.all('subnetworks').filter((subnet) => pathOf(subnet.network) === network);
+
+export const isPrivateVm = ({ networkInterfaces }: InstanceProperties) =>
+  !networkInterfaces?.[0]?.accessConfigs?.length;
+
+/** How many masters `apply` leaves a cluster with. One can become three, and three stay. */
+export const masterCountFor = ({ masters }: Spec, running = 1) => Math.max(running, masters.count ?? 1);
 
 export function layOut(spec: Spec, inventory: Inventory, live?: Live): Layout {
   const given = spec.network;
@@ -64,7 +71,7 @@ export function layOut(spec: Spec, inventory: Inventory, live?: Live): Layout {
   const reachable = [ranges.nodeRange, ranges.podRange, ...neighbours.map(({ ipCidrRange }) => ipCidrRange)];
   return {
     masterCount: controlPlane?.addresses.length ?? spec.masters.count ?? 1,
-    isPrivate: nic ? !nic.accessConfigs?.length : (given.private ?? false),
+    isPrivate: live ? isPrivateVm(live.template.properties) : (given.private ?? false),
     network,
     subnet,
     isBorrowed,
@@ -94,7 +101,7 @@ function rangesIn(
 
 /** The original's defaults, which double above 1000, 2000 and 4000 nodes, moved clear of what the network has. */
 function newRanges({ network, nodePools }: Spec, inUse: string[]) {
-  const nodes = sum(nodePools, ({ count = DEFAULT_NODES }) => count);
+  const nodes = sum(nodePools, mostNodes);
   const doublings = [1000, 2000, 4000].filter((step) => nodes > step).length;
   const taken = [
     ...inUse,

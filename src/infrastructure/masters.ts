@@ -3,9 +3,9 @@ import type { Spec } from '../config/spec.ts';
 import { masterName, named } from '../gce/names.ts';
 import { CLUSTER_LABEL, isOwnedBy, ownershipDescription } from '../gce/ownership.ts';
 import { inRegion, inZone, locate, nameOf, regionOf } from '../gce/paths.ts';
+import { diskTypeFor } from '../gce/series.ts';
 import type { TemplateBody, VmBody } from '../gce/types.ts';
 import { bodyFrom, TEMPLATE_LABEL } from '../machine/body.ts';
-import { diskTypeFor } from '../machine/settings.ts';
 import type { Inventory } from './inventory.ts';
 import type { Layout } from './layout.ts';
 import { want, type Wanted } from './wanted.ts';
@@ -25,28 +25,41 @@ export const addressPath = ({ project, zone }: Spec, prefix: string, suffix: str
 /** The address in the kubeconfig of a cluster that is not private. */
 export const publicAddress = (spec: Spec) => addressPath(spec, spec.name, 'master-ip');
 
-export function masterSlots(
+export const DEFAULT_DATA_DISK_GB = 20;
+
+/** On the masters' data disks, where `down` finds it whichever file or state it is given. */
+export const PROTECTION_LABEL = 'kuberoll-deletion-protection';
+
+export function addressesOfSlot(
   spec: Spec,
-  { masterCount, isPrivate }: Layout,
-  inventory: Inventory,
-): MasterSlot[] {
+  { masterCount, isPrivate }: Pick<Layout, 'masterCount' | 'isPrivate'>,
+  index: number,
+): Pick<MasterSlot, 'internal' | 'external'> {
+  const name = masterName(spec.name, index);
+  const external = masterCount === 1 ? publicAddress(spec) : addressPath(spec, name, 'external-ip');
+  return { internal: addressPath(spec, name, 'internal-ip'), external: isPrivate ? undefined : external };
+}
+
+export function masterSlots(spec: Spec, layout: Layout, inventory: Inventory): MasterSlot[] {
   const { zones = [spec.zone] } = spec.masters;
   const placed = [...inventory.all('disks'), ...inventory.all('instances')].filter((item) =>
     isOwnedBy(spec, item),
   );
-  return Array.from({ length: masterCount }, (_, index) => {
-    const name = masterName(spec.name, index);
-    const disk = named(name, 'pd');
-    // A master stays where its data is.
-    const anchor = placed.find((item) => item.name === disk || item.name === name);
-    const zone = (anchor && locate(anchor.selfLink).zone) ?? zones[index % zones.length] ?? spec.zone;
-    const external = masterCount === 1 ? publicAddress(spec) : addressPath(spec, name, 'external-ip');
+  const names = Array.from({ length: layout.masterCount }, (_, index) => masterName(spec.name, index));
+  // A master stays where its data is, and the others take the zones that it leaves.
+  const anchors = names.map((name) => {
+    const anchor = placed.find((item) => item.name === named(name, 'pd') || item.name === name);
+    return anchor && locate(anchor.selfLink).zone;
+  });
+  const free = names.map((_, index) => zones[index % zones.length]);
+  for (const zone of anchors) if (free.includes(zone)) free.splice(free.indexOf(zone), 1);
+  return names.map((name, index) => {
+    const zone = anchors[index] ?? free.shift() ?? spec.zone;
     return {
       zone,
       vm: inZone(spec.project, zone, 'instances', name),
-      disk: inZone(spec.project, zone, 'disks', disk),
-      internal: addressPath(spec, name, 'internal-ip'),
-      external: isPrivate ? undefined : external,
+      disk: inZone(spec.project, zone, 'disks', named(name, 'pd')),
+      ...addressesOfSlot(spec, layout, index),
     };
   });
 }
@@ -58,8 +71,13 @@ export function wantMasterSlot(spec: Spec, layout: Layout, slot: MasterSlot, mac
   const disk = {
     // etcd waits for every write, so nothing slower will do.
     type: inZone(spec.project, slot.zone, 'diskTypes', diskTypeFor(machineType, 'pd-ssd')),
-    sizeGb: String(spec.masters.dataDiskSizeGb ?? 20),
-    labels: { ...spec.masters.labels, [CLUSTER_LABEL]: spec.name },
+    sizeGb: String(spec.masters.dataDiskSizeGb ?? DEFAULT_DATA_DISK_GB),
+    labels: {
+      ...spec.masters.labels,
+      [CLUSTER_LABEL]: spec.name,
+      ...(spec.deletionProtection && { [PROTECTION_LABEL]: 'true' }),
+    },
+    ...(spec.masters.diskKmsKey && { diskEncryptionKey: { kmsKeyName: spec.masters.diskKmsKey } }),
   };
   return [
     want(spec, slot.disk, disk),

@@ -41,8 +41,10 @@ export function hasNat(layout: Layout, inventory: Inventory): boolean {
     );
 }
 
+export const natName = (spec: Spec) => named(spec.name, 'nat');
+
 export function wantNat(spec: Spec, layout: Layout): Wanted {
-  const name = named(spec.name, 'nat');
+  const name = natName(spec);
   const nat = {
     name,
     natIpAllocateOption: 'AUTO_ONLY',

@@ -2,11 +2,12 @@ import { offlineMetadata } from '../boot/new-cluster.ts';
 import { offlineVersion } from '../boot/stand-ins.ts';
 import { prefixOf } from '../cluster/groups.ts';
 import type { Spec } from '../config/spec.ts';
-import { unique } from '../core/collections.ts';
+import { unique, when } from '../core/collections.ts';
 import { Refusal } from '../core/errors.ts';
 import { error, type Finding, warning } from '../core/findings.ts';
 import { groupName, LONGEST_NAME, masterName } from '../gce/names.ts';
 import { regionOf } from '../gce/paths.ts';
+import { mostNodes } from '../machine/settings.ts';
 import { machineOf, setName, type Subject, subjectsOf, type UserMetadata } from '../machine/user-metadata.ts';
 import { fitMetadata, type Fitted } from '../metadata/fit.ts';
 import type { MetadataValue } from '../metadata/value.ts';
@@ -58,13 +59,38 @@ export async function checkSizes(
 }
 
 export function checkShape(spec: Spec): Finding[] {
-  return [...checkMasters(spec), ...checkZones(spec), ...checkNames(spec)];
+  return [...checkMasters(spec), ...checkZones(spec), ...checkNames(spec), ...checkAutoscaling(spec)];
 }
 
 function checkMasters({ masters: { count } }: Spec): Finding[] {
   if (count === undefined || count === 1 || count === 3) return [];
   const remedy = 'Set masters.count to 1 or 3. Two would survive the loss of neither.';
   return [error('masters', `A cluster has one master or three, not ${count}.`, remedy)];
+}
+
+function checkAutoscaling({ nodePools }: Spec): Finding[] {
+  return nodePools.flatMap(({ name, autoscaling, count, zones = [] }) => {
+    if (!autoscaling) return [];
+    const { min, max } = autoscaling;
+    return [
+      ...when(
+        count !== undefined && (count < min || count > max),
+        error(
+          'autoscaler',
+          `Pool ${name} would start with ${count} nodes, which is not from ${min} to ${max}.`,
+          'Leave `count` out.',
+        ),
+      ),
+      ...when(
+        max < zones.length,
+        error(
+          'autoscaler',
+          `Pool ${name} is in ${zones.length} zones, so a max of ${max} leaves one with no node.`,
+          'Raise `autoscaling.max`, or name fewer zones.',
+        ),
+      ),
+    ];
+  });
 }
 
 function checkZones(spec: Spec): Finding[] {
@@ -84,7 +110,7 @@ function checkZones(spec: Spec): Finding[] {
 function checkNames(spec: Spec): Finding[] {
   const pools = subjectsOf(spec).flatMap(({ pool }) => pool ?? []);
   const groups = pools.flatMap((pool) => {
-    const most = groupSizes(pool, pool.count ?? 0).length;
+    const most = groupSizes(pool, mostNodes(pool)).length;
     return unique([0, most - 2, most - 1])
       .filter((index) => index >= 0)
       .map((index) => groupName(prefixOf(spec, pool), index, most));

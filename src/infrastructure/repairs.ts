@@ -1,15 +1,18 @@
 import pMap from 'p-map';
 import { newVmBoot } from '../boot/new-cluster.ts';
+import type { Spec } from '../config/spec.ts';
 import { unless } from '../core/errors.ts';
 import { listMembers } from '../gce/groups.ts';
 import { pathOf } from '../gce/paths.ts';
+import type { Address } from '../gce/resources.ts';
 import { instancesIn } from '../gce/unmanaged.ts';
 import { BootLog } from '../machine/await-boot.ts';
 import type { Reader } from '../session/session.ts';
 import { backendGroup } from './balancer.ts';
 import type { GroupPlan } from './groups.ts';
-import type { MasterSlot } from './masters.ts';
+import { type MasterSlot, publicAddress } from './masters.ts';
 import type { ProjectSnapshot } from './observe.ts';
+import { EXTERNAL_NAT } from './roles.ts';
 import type { Repair } from './wanted.ts';
 
 export function growGroups(groups: GroupPlan[]): Repair[] {
@@ -53,4 +56,25 @@ export async function outsideBalancer({ compute, spec }: Reader, slots: MasterSl
     (await unless(['not-found'], instancesIn(compute, backendGroup(spec, zone))))?.includes(vm);
   const inside = await Promise.all(slots.map(isInside));
   return slots.filter((_, index) => !inside[index]);
+}
+
+/** The first master, while it is alone and the public address has not been seen to leave it for the balancer. */
+export interface Handover {
+  slot: MasterSlot;
+  /** The access config by which it holds that address, if it still does. */
+  accessConfig?: string;
+}
+
+export function planHandover(
+  spec: Spec,
+  { inventory, masters }: ProjectSnapshot,
+  [slot, ...others]: MasterSlot[],
+): Handover | undefined {
+  const [master] = masters;
+  if (!slot?.external || others.length === 0 || masters.length !== 1) return undefined;
+  if (pathOf(master?.selfLink ?? '') !== slot.vm) return undefined;
+  const [held] = master?.networkInterfaces?.[0]?.accessConfigs ?? [];
+  if (!held) return { slot };
+  const isPublic = held.natIP === inventory.find<Address>(publicAddress(spec))?.address;
+  return isPublic ? { slot, accessConfig: held.name ?? EXTERNAL_NAT.name } : undefined;
 }

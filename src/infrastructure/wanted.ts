@@ -15,7 +15,7 @@ export interface Repair {
   path: string;
   /** As the plan shows it. */
   what: string;
-  method: 'patch' | 'resize' | 'reset' | 'delete';
+  method: 'patch' | 'resize' | 'reset' | 'delete' | 'setLabels' | 'addAccessConfig' | 'deleteAccessConfig';
   body?: object;
   params?: object;
 }

@@ -24,6 +24,8 @@ const cordonSchema = z.object({
   /** Of the request that replaces it, so that a rerun cannot replace it twice. */
   requestId: z.string(),
   wasCordoned: z.boolean(),
+  /** When we labelled the Node to take it out of load balancers, if we did. */
+  excludedAt: z.string().optional(),
 });
 
 export type CordonAnnotation = z.output<typeof cordonSchema>;
@@ -32,17 +34,23 @@ export function encodeAnnotation(content: object): string {
   return JSON.stringify({ format: FORMAT, ...content });
 }
 
-export function readAnnotation<T>(node: Node | undefined, key: string, schema: z.ZodType<T>): T | undefined {
-  const text = node?.metadata.annotations?.[key];
+export function readAnnotation<T>(
+  object: Pick<Node, 'metadata'> | undefined,
+  key: string,
+  schema: z.ZodType<T>,
+  kind = 'Node',
+): T | undefined {
+  const text = object?.metadata.annotations?.[key];
   if (text === undefined) return undefined;
   const json = tryJson(text) as { format?: number } | undefined;
   const annotation = schema.safeParse(json);
   if (annotation.success && json?.format === FORMAT) return annotation.data;
-  const name = node?.metadata.name;
+  const { name, namespace } = object?.metadata ?? {};
+  const command = `kubectl ${namespace ? `-n ${namespace} ` : ''}annotate ${kind.toLowerCase()} ${name} ${key}-`;
   throw failure(
     'bad-mark',
-    `This kuberoll cannot read the annotation ${key} of Node ${name}.`,
-    `If a newer kuberoll wrote it, use that one. Otherwise run \`kubectl annotate node ${name} ${key}-\`.`,
+    `This kuberoll cannot read the annotation ${key} of ${kind} ${name}.`,
+    `If a newer kuberoll wrote it, use that one. Otherwise run \`${command}\`.`,
   );
 }
 

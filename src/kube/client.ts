@@ -2,20 +2,15 @@ import { createInterface } from 'node:readline';
 import { untilAborted } from '../core/deadline.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
 import { hasCode, KuberollError, unless } from '../core/errors.ts';
-import { pages } from '../core/pages.ts';
 import { withRetries } from '../core/retry.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Request, Response } from '../net/http.ts';
 import type { Connection } from './connection.ts';
 import { statusError } from './errors.ts';
 import type { Access } from './kubeconfig.ts';
+import { type ListPage, pagesReadAhead, readPage, withoutManagedFields } from './list-page.ts';
 
 type Query = Record<string, string>;
-
-interface List<T> {
-  metadata?: { continue?: string; resourceVersion?: string };
-  items?: T[] | null;
-}
 
 export interface WatchEvent<T> {
   type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK' | 'ERROR';
@@ -27,7 +22,7 @@ const WATCH_MS = 2 * MINUTE;
 
 export type KubeReader = Pick<
   Kube,
-  'connection' | 'access' | 'get' | 'find' | 'scan' | 'list' | 'probe' | 'review'
+  'connection' | 'access' | 'get' | 'find' | 'scan' | 'list' | 'probe' | 'review' | 'dryRun'
 >;
 
 /**
@@ -52,13 +47,20 @@ export class Kube {
     return unless(['not-found'], this.get<T>(path));
   }
 
-  /** Keeps only what `keep` makes of each item, so that a large list is never held whole. */
-  async scan<T, Kept>(path: string, keep: (item: T) => Kept, query?: Query) {
+  /** Keeps only what `keep` makes of each item, so that a large list is never held whole. Items have no `managedFields` unless asked. */
+  async scan<T, Kept>(path: string, keep: (item: T) => Kept, query?: Query, { managedFields = false } = {}) {
     const items: Kept[] = [];
     let resourceVersion = '';
-    const fetchPage = (token?: string) =>
-      this.get<List<T>>(path, { ...query, limit: PAGE_SIZE, ...(token && { continue: token }) });
-    for await (const page of pages(fetchPage, ({ metadata }) => metadata?.continue)) {
+    const pages = pagesReadAhead((token, onToken) => {
+      const target = withQuery(path, { ...query, limit: PAGE_SIZE, ...(token && { continue: token }) });
+      return withRetries(this.runtime, () =>
+        this.#send(target, { method: 'GET' }, async ({ body }) => {
+          const text = await readPage(body, onToken);
+          return JSON.parse(managedFields ? text : withoutManagedFields(text)) as ListPage<T>;
+        }),
+      );
+    });
+    for await (const page of pages) {
       for (const item of page.items ?? []) items.push(keep(item));
       resourceVersion = page.metadata?.resourceVersion ?? '';
     }
@@ -76,6 +78,20 @@ export class Kube {
   /** A JSON merge patch. With `metadata.resourceVersion` it fails as `conflict` if the object has changed. */
   patch<T>(path: string, body: object): Promise<T> {
     return withRetries(this.runtime, () => this.once<T>('PATCH', path, body));
+  }
+
+  /** A server-side apply of YAML or JSON, as the masters' boot script makes one. */
+  apply(path: string, manifest: string, query?: Query): Promise<void> {
+    const target = withQuery(path, { fieldManager: 'kuberoll', force: 'true', ...query });
+    const headers = { 'Content-Type': 'application/apply-patch+yaml' };
+    return withRetries(this.runtime, () =>
+      this.#send(target, { method: 'PATCH', body: manifest, headers }, ({ body }) => body.dump()),
+    );
+  }
+
+  /** The same, which the server judges and does not store. */
+  dryRun(path: string, manifest: string): Promise<void> {
+    return this.apply(path, manifest, { dryRun: 'All' });
   }
 
   /** Succeeds if the object is already gone, or if `uid` is given and another has taken its name. */

@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import { DAY } from '../core/duration.ts';
 import { tryJson } from '../core/json.ts';
 import type { Access } from './kubeconfig.ts';
 
@@ -7,6 +8,14 @@ export interface Expiry {
   what: string;
   at: number;
   remedy: string;
+}
+
+/** How long before its end a credential is warned of. */
+export const EXPIRY_NOTICE = 30 * DAY;
+
+export function describeExpiry({ what, at }: Expiry, now: number): string {
+  if (at === 0) return `${what} has expired or was deleted`;
+  return `${what} ${at <= now ? 'expired' : 'expires'} at ${new Date(at).toISOString().replace('.000', '')}`;
 }
 
 export function accessExpiries({ context, tls, headers, renewable }: Access): Expiry[] {
@@ -21,7 +30,7 @@ export function accessExpiries({ context, tls, headers, renewable }: Access): Ex
   return [
     authority,
     { what: `The client certificate ${of}`, at: certificateExpiries(tls.cert)[0] ?? NaN, remedy },
-    { what: `The token ${of}`, at: jwtExpiry(headers.Authorization ?? ''), remedy },
+    { what: `The token ${of}`, at: jwtExpiry(headers.Authorization?.toString() ?? ''), remedy },
   ];
 }
 

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
@@ -7,10 +6,10 @@ import { untilAborted, withDeadline } from '../core/deadline.ts';
 import { MINUTE } from '../core/duration.ts';
 import { KuberollError, messageOf } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { readText } from '../core/text.ts';
 import { listed } from '../core/words.ts';
 import type { Tls } from '../net/http.ts';
 import { type Kubeconfig, readKubeconfig } from './kubeconfig-file.ts';
+import { completeCluster, completeUser, impersonationOf, informPlugin } from './kubeconfig-user.ts';
 
 /** How to reach an API server, and as whom. */
 export interface Access {
@@ -19,7 +18,7 @@ export interface Access {
   server: string;
   proxyUrl?: string;
   tls: Tls;
-  headers: Record<string, string>;
+  headers: Record<string, string | string[]>;
   /** A plugin issues the credentials, and can issue more. */
   renewable?: boolean;
 }
@@ -79,13 +78,11 @@ function load(config: KubeConfig, path: string, data: Kubeconfig): KubeConfig {
       remedy: 'Put it in quotes.',
     });
   }
-  // The library misses kubectl's `tokenFile`. Another context's missing file is no matter.
-  config.users = config.users.map((user) => {
-    const entry = data.users?.find((one) => one?.name === user.name)?.user as
-      { tokenFile?: unknown } | undefined;
-    const file = typeof entry?.tokenFile === 'string' && entry.tokenFile && resolve(folder, entry.tokenFile);
-    return file && existsSync(file) ? { ...user, token: readText(file).trim() } : user;
-  });
+  const entryOf = (name: string) => data.users?.find((one) => one?.name === name)?.user;
+  config.users = config.users.map((user) => completeUser(user, entryOf(user.name), folder));
+  config.clusters = config.clusters.map((cluster) =>
+    completeCluster(cluster, data.clusters?.find((one) => one?.name === cluster.name)?.cluster),
+  );
   return config;
 }
 
@@ -94,6 +91,7 @@ export async function accessFrom(config: KubeConfig): Promise<Access> {
   const { currentContext: context } = config;
   const options: RequestOptions = {};
   try {
+    informPlugin(config);
     // A plugin that waits for a person would otherwise hang the run, unseen.
     const never = new AbortController().signal;
     await withDeadline(never, 2 * MINUTE, (signal) =>
@@ -117,6 +115,6 @@ export async function accessFrom(config: KubeConfig): Promise<Access> {
     proxyUrl,
     renewable: Boolean(config.getCurrentUser()?.exec ?? config.getCurrentUser()?.authProvider),
     tls: { ca, cert, key, servername, rejectUnauthorized } as Tls,
-    headers: { ...basic, ...(options.headers as object) } as Record<string, string>,
+    headers: { ...basic, ...(options.headers as object), ...impersonationOf(config) } as Access['headers'],
   };
 }

@@ -7,6 +7,8 @@ function keyOf({ metadata, spec }: Node): string {
   return name ? `projects/${project}/zones/${zone}/instances/${name}` : metadata.name.replace(/\..*/, '');
 }
 
+export const vmNameOf = (node: Node) => nameOf(keyOf(node));
+
 /** Nodes, found by their VM. */
 export class NodeIndex {
   readonly #byName = new Map<string, Node>();
@@ -18,6 +20,10 @@ export class NodeIndex {
 
   all(): Node[] {
     return [...this.#byName.values()];
+  }
+
+  named(name: string): Node | undefined {
+    return this.#byName.get(name);
   }
 
   /** `vm` is a path. A Node whose providerID names another VM never matches, whatever its name. */

@@ -21,6 +21,7 @@ export function slimNode({ metadata, spec, status = {} }: Node): Node {
 
 export interface NodePatch {
   annotations?: Record<string, string | null>;
+  labels?: Record<string, string | null>;
   spec?: Node['spec'];
 }
 
@@ -31,9 +32,10 @@ export async function editNode(kube: Kube, name: string, edit: (node: Node) => N
     const node = await kube.find<Node>(path);
     const patch = node && edit(node);
     if (!patch) return node;
-    const metadata = { resourceVersion: node.metadata.resourceVersion, annotations: patch.annotations };
+    const { spec, ...fields } = patch;
+    const metadata = { resourceVersion: node.metadata.resourceVersion, ...fields };
     try {
-      return await unless(['not-found'], kube.patch<Node>(path, { metadata, spec: patch.spec }));
+      return await unless(['not-found'], kube.patch<Node>(path, { metadata, spec }));
     } catch (error) {
       if (!hasCode(error, 'conflict') || conflicts === MOST_CONFLICTS) throw error;
     }
@@ -54,3 +56,9 @@ export async function peek<T>(kube: KubeReader, path: string): Promise<T | Pendi
   const answer = await orFailure(kube.probe<T>(path));
   return answer instanceof KuberollError ? new Pending(answer.message.replace(/\.$/, '')) : answer;
 }
+
+/** Its kubelet has left it to a cloud controller, which has not come to it yet. It is Ready, but takes no pods. */
+export const isUninitialised = (node?: Node) =>
+  node?.spec?.taints?.some(({ key }) => key === 'node.cloudprovider.kubernetes.io/uninitialized') ?? false;
+
+export const UNINITIALISED = 'no cloud controller has initialised its Node';

@@ -1,4 +1,4 @@
-import type { Labels, LabelSelector, NodeSelector, Requirement, Taint, Toleration } from './types.ts';
+import type { Labels, LabelSelector, Node, NodeSelector, Requirement, Taint, Toleration } from './types.ts';
 
 function meets(labels: Labels, { key, operator, values = [] }: Requirement): boolean {
   const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
@@ -19,8 +19,12 @@ export function selects(
   );
 }
 
-export function selectsNode({ nodeSelectorTerms = [] }: NodeSelector, labels?: Labels): boolean {
-  return nodeSelectorTerms.some((term) => selects(term, labels));
+export function selectsNode({ nodeSelectorTerms = [] }: NodeSelector, { metadata }: Node): boolean {
+  return nodeSelectorTerms.some(
+    ({ matchExpressions, matchFields }) =>
+      selects({ matchExpressions }, metadata.labels) &&
+      selects({ matchExpressions: matchFields }, { 'metadata.name': metadata.name }),
+  );
 }
 
 export function tolerates(tolerations: Toleration[], taint: Taint): boolean {

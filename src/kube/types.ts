@@ -13,7 +13,8 @@ export interface ObjectMeta {
   creationTimestamp?: string;
   deletionTimestamp?: string;
   finalizers?: string[];
-  ownerReferences?: { kind: string; name: string; controller?: boolean }[];
+  deletionGracePeriodSeconds?: number;
+  ownerReferences?: { apiVersion?: string; kind: string; name: string; controller?: boolean }[];
 }
 
 export interface Requirement {
@@ -28,7 +29,7 @@ export interface LabelSelector {
 }
 
 export interface NodeSelector {
-  nodeSelectorTerms?: { matchExpressions?: Requirement[] }[];
+  nodeSelectorTerms?: { matchExpressions?: Requirement[]; matchFields?: Requirement[] }[];
 }
 
 export interface Taint {
@@ -45,6 +46,7 @@ export interface Condition {
   type: string;
   status: string;
   reason?: string;
+  message?: string;
   lastTransitionTime?: string;
   lastHeartbeatTime?: string;
 }
@@ -71,6 +73,8 @@ export interface Pod {
   metadata: ObjectMeta;
   spec: {
     nodeName?: string;
+    priority?: number;
+    priorityClassName?: string;
     nodeSelector?: Labels;
     affinity?: { nodeAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: NodeSelector } };
     tolerations?: Toleration[];
@@ -83,7 +87,20 @@ export interface Pod {
       persistentVolumeClaim?: { claimName: string };
     }[];
   };
-  status?: { phase?: string; conditions?: Condition[] };
+  status?: {
+    phase?: string;
+    conditions?: Condition[];
+    initContainerStatuses?: ContainerStatus[];
+    containerStatuses?: ContainerStatus[];
+  };
+}
+
+interface ContainerStatus {
+  state?: {
+    waiting?: { reason?: string; message?: string };
+    running?: { startedAt?: string };
+    terminated?: { reason?: string; message?: string; exitCode?: number };
+  };
 }
 
 export interface PodDisruptionBudget {
@@ -94,7 +111,12 @@ export interface PodDisruptionBudget {
     maxUnavailable?: number | string;
     unhealthyPodEvictionPolicy?: string;
   };
-  status?: { expectedPods?: number; currentHealthy?: number; desiredHealthy?: number };
+  status?: {
+    expectedPods?: number;
+    currentHealthy?: number;
+    desiredHealthy?: number;
+    conditions?: (Condition & { message?: string })[];
+  };
 }
 
 export interface PersistentVolume {
@@ -103,7 +125,7 @@ export interface PersistentVolume {
     claimRef?: { namespace: string; name: string };
     local?: object;
     hostPath?: object;
-    csi?: { volumeHandle: string };
+    csi?: { driver?: string; volumeHandle: string };
     gcePersistentDisk?: { pdName: string };
     nodeAffinity?: { required?: NodeSelector };
   };

@@ -8,6 +8,7 @@ import { quoteConsole } from '../gce/console.ts';
 import { nameOf } from '../gce/paths.ts';
 import { SerialConsole } from '../gce/serial.ts';
 import type { Instance } from '../gce/types.ts';
+import { isUninitialised, UNINITIALISED } from '../kube/nodes.ts';
 import { bootId, isReady, type Node, readyCondition } from '../kube/types.ts';
 import type { Reader } from '../session/session.ts';
 
@@ -51,7 +52,8 @@ export function nodePending(node: Node | undefined, oldBoot?: string): Pending |
   if (oldBoot && bootId(node) === oldBoot) return new Pending('its Node shows no new boot');
   if (node.metadata.deletionTimestamp)
     return new Pending(`its Node is being deleted, and is held by ${listed(node.metadata.finalizers ?? [])}`);
-  return isReady(node) ? undefined : new Pending('its Node is not Ready');
+  if (!isReady(node)) return new Pending('its Node is not Ready');
+  return isUninitialised(node) ? new Pending(UNINITIALISED) : undefined;
 }
 
 /** Whether the Node was last written before this VM started: by a repair's boot, say, whose VM we have since replaced. */

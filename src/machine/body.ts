@@ -1,8 +1,9 @@
 import { bootOf } from '../boot/boot.ts';
 import { DATA_DISK_DEVICE } from '../boot/layout.ts';
-import { omit, pick } from '../core/collections.ts';
+import { omit, pick, when } from '../core/collections.ts';
 import { liveMetadata, withMetadata } from '../gce/metadata.ts';
 import { locate, nameOf, parentOf } from '../gce/paths.ts';
+import { seriesOf } from '../gce/series.ts';
 import type {
   AttachedDisk,
   Disk,
@@ -13,6 +14,7 @@ import type {
 } from '../gce/types.ts';
 import { prefixLength } from '../net/ranges.ts';
 import type { Reader } from '../session/session.ts';
+import { withInterfaceFor } from './hardware.ts';
 import { SHARED_FIELDS } from './settings.ts';
 
 // A VM that is read back cannot be sent again as it is: it has fields that are output only, and it
@@ -55,7 +57,8 @@ function diskToMake(attached: AttachedDisk, bootDisk: Disk): AttachedDisk {
     return { ...disk, initializeParams: { diskType: `${parentOf(bootDisk.type)}/local-ssd` } };
   if (!disk.boot) return { ...disk, autoDelete: false };
   const { sourceImage, sizeGb: diskSizeGb, type: diskType, labels, diskEncryptionKey } = bootDisk;
-  const initializeParams = { sourceImage, diskSizeGb, diskType, labels };
+  const speed = pick<Partial<Disk>>(bootDisk, (key) => key.startsWith('provisioned'));
+  const initializeParams = { ...speed, sourceImage, diskSizeGb, diskType, labels };
   const encryption = { diskEncryptionKey: keyToGive(diskEncryptionKey) };
   return { ...omit(disk, 'source'), initializeParams, ...encryption };
 }
@@ -93,6 +96,8 @@ function withDiskType(disk: AttachedDisk, convert: (type: string) => string): At
   return { ...disk, initializeParams: { ...disk.initializeParams, diskType } };
 }
 
+const isAboutAddresses = (field: string) => /network|^(internal)?ipv6|^alias|^accessConfigs$/i.test(field);
+
 /** A template's properties with the name, addresses and other disks of the master that `own` makes. */
 export function bodyFrom(
   properties: InstanceProperties,
@@ -103,22 +108,37 @@ export function bodyFrom(
   const inZone = (collection: string) => (name: string) =>
     `projects/${project}/zones/${zone}/${collection}/${name}`;
   const bootDisks = properties.disks?.map((disk) => withDiskType(disk, inZone('diskTypes'))) ?? [];
+  const others = own.disks?.filter(({ boot }) => !boot) ?? [];
+  const losesGpus =
+    seriesOf(own.machineType)?.gpus === 'built-in' && nameOf(own.machineType) !== properties.machineType;
   return {
-    ...omit(own, ...SHARED_FIELDS),
+    ...omit(own, 'resourceManagerTags', ...when(losesGpus, 'guestAccelerators'), ...SHARED_FIELDS),
     ...pick(properties, (key) => SHARED_FIELDS.includes(key)),
     name: own.name,
     machineType: inZone('machineTypes')(properties.machineType),
     metadata: properties.metadata,
     labels: { ...properties.labels, ...labels },
-    disks: [...bootDisks, ...(own.disks ?? []).filter(({ boot }) => !boot)],
+    disks: [
+      ...bootDisks,
+      ...others.map((disk) => withInterfaceFor(properties.machineType, own.machineType, disk)),
+    ],
+    networkInterfaces: own.networkInterfaces?.map((nic, index) => ({
+      ...pick(nic, isAboutAddresses),
+      ...pick(properties.networkInterfaces?.[index] ?? nic, (key) => !isAboutAddresses(key)),
+    })),
   };
 }
 
-/** What a master booted before, with the addresses, the disks and the edits by hand that it has now. */
-export function revert(current: VmBody, former: VmBody): VmBody {
-  const { machineType, metadata, disks } = propertiesOf(former);
+/** What a master was before it was given `target`, with the addresses, the disks and the edits by hand that it has now. */
+export function revert(current: VmBody, { former, target }: Record<'former' | 'target', VmBody>): VmBody {
+  const [before, after] = [propertiesOf(former), propertiesOf(target)];
+  const changed = ([...SHARED_FIELDS, 'networkInterfaces'] as (keyof InstanceProperties)[]).filter(
+    (field) => JSON.stringify(before[field]) !== JSON.stringify(after[field]),
+  );
+  const { machineType, metadata, disks } = before;
+  const settings = Object.fromEntries(changed.map((field) => [field, before[field]]));
   return bodyFrom(
-    { ...propertiesOf(current), machineType, metadata, disks, labels: {} },
+    { ...propertiesOf(current), ...settings, machineType, metadata, disks, labels: {} },
     current,
     former.labels ?? {},
   );

@@ -21,10 +21,14 @@ import type { GroupRecord } from '../state/journal.ts';
 // Each change to a Node is one patch with the annotation that says it is ours, so any run can undo it.
 
 const LEGACY_TAINTS = 'scheduler.alpha.kubernetes.io/taints';
-const NO_SCALE_DOWN = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+export const NO_SCALE_DOWN = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+
+const NO_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
+type Patch = NodePatch & Required<Omit<NodePatch, 'labels'>>;
 
 /** A patch that sets or lifts our taint. Before 1.6, taints were kept in an annotation. */
-function tainted(node: Node, on: boolean): Required<NodePatch> {
+function tainted(node: Node, on: boolean): Patch {
   const legacy = node.metadata.annotations?.[LEGACY_TAINTS];
   const isLegacy = legacy !== undefined || minorOf(kubeletVersion(node) ?? 'v1.6.0') < 6;
   const revised = (taints: Taint[] = []) => [
@@ -58,28 +62,35 @@ export async function annotateSurge(kube: Kube, name: string, record: GroupRecor
 }
 
 // Without the lists of VMs, which would grow with the cluster on every Node.
-const encodeRecord = ({ cordoned, failed, ...record }: GroupRecord, more?: object) =>
+const encodeRecord = ({ cordoned, failed, forced, ...record }: GroupRecord, more?: object) =>
   encodeAnnotation({ ...record, ...more });
 
-/** Cordons a Node, or finds it cordoned for the same purpose by an earlier run. `changes` override either. */
+/**
+ * Cordons a Node, or finds it cordoned for the same purpose by an earlier run. `changes` override either.
+ * With `now`, it also takes the Node out of load balancers, unless it is out already.
+ */
 export async function cordon(
   kube: Kube,
   name: string,
   purpose: Pick<CordonAnnotation, 'vm' | 'template'>,
   changes?: Partial<CordonAnnotation>,
+  now?: Date,
 ) {
   return editNode(kube, name, (node) => {
     const earlier = cordonAnnotation(node);
     const resumed = earlier?.template === purpose.template ? earlier : undefined;
-    if (resumed && !changes && node.spec?.unschedulable) return undefined;
+    const excludes = now !== undefined && node.metadata.labels?.[NO_LOAD_BALANCERS] === undefined;
+    if (resumed && !changes && !excludes && node.spec?.unschedulable) return undefined;
     const fresh = {
       ...purpose,
       bootId: bootId(node) ?? '',
       requestId: randomUUID(),
       wasCordoned: isCordonedByOperator(node),
     };
+    const excludedAt = excludes ? now.toISOString() : earlier?.excludedAt;
     return {
-      annotations: { [CORDON]: encodeAnnotation({ ...fresh, ...resumed, ...changes }) },
+      annotations: { [CORDON]: encodeAnnotation({ ...fresh, ...resumed, ...changes, excludedAt }) },
+      labels: excludes ? { [NO_LOAD_BALANCERS]: 'true' } : undefined,
       spec: { unschedulable: true },
     };
   });
@@ -90,7 +101,7 @@ export async function removeAnnotations(kube: Kube, name: string, keys: string[]
   await editNode(kube, name, (node) => {
     const present = keys.filter((key) => hasAnnotation(node, key));
     if (present.length === 0) return undefined;
-    const { annotations, spec }: Required<NodePatch> = present.includes(OUTDATED)
+    const { annotations, spec }: Patch = present.includes(OUTDATED)
       ? tainted(node, false)
       : { annotations: {}, spec: {} };
     for (const key of present) annotations[key] = null;
@@ -101,7 +112,8 @@ export async function removeAnnotations(kube: Kube, name: string, keys: string[]
     ) {
       annotations[NO_SCALE_DOWN] = null;
     }
-    return { annotations, spec };
+    const wasExcluded = present.includes(CORDON) && cordonAnnotation(node)?.excludedAt;
+    return { annotations, spec, labels: wasExcluded ? { [NO_LOAD_BALANCERS]: null } : undefined };
   });
 }
 

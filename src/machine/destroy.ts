@@ -11,7 +11,7 @@ import type { LockedRun, Session } from '../session/session.ts';
 import type { Drain } from './drain.ts';
 
 /** Why a VM goes with no drain at all. */
-type Undrained = 'down' | 'restore' | 'etcd-host';
+type Undrained = 'down' | 'restore' | 'etcd-host' | 'empty-group';
 
 /** When a drain may be left out. Each is looked for afresh: a master's API is down, a VM is, or it has no Node. */
 type Excuse = 'lone-master' | 'dead-vm' | 'no-node';

@@ -10,11 +10,12 @@ import { nameOf } from '../gce/paths.ts';
 import type { InstanceProperties } from '../gce/types.ts';
 import { fitMetadata } from '../metadata/fit.ts';
 import type { Entry, MetadataValue } from '../metadata/value.ts';
+import { chooseScripts } from './built-in-scripts.ts';
 import { changedImage, withPinnedImage } from './image.ts';
 import { digestOf } from './properties.ts';
 import { ROLLED_SETTINGS, withSettings } from './settings.ts';
 import type { NamedTemplate, TemplateNamer } from './template.ts';
-import { setName, type Subject, type UserMetadata } from './user-metadata.ts';
+import { machineOf, setName, type Subject, type UserMetadata } from './user-metadata.ts';
 
 /** What all the drafts of one plan share. */
 export interface Drafting {
@@ -25,8 +26,12 @@ export interface Drafting {
   /** Absent when versions are to stay. */
   version?: string;
   refreshImage?: boolean;
+  /** The machines are replaced whatever differs. */
+  force?: boolean;
   /** The run names no file, version or setting of its own, and so means to carry a stopped one on. */
   isBare: boolean;
+  /** For `apply`: what to clone in place of the live properties. */
+  restate?: (subject: Subject, live: InstanceProperties) => Promise<InstanceProperties>;
 }
 
 export interface Draft {
@@ -49,13 +54,14 @@ export function wantedMachine({ cluster, releases }: Drafting, { pool }: Subject
     : { ...masters, kubeEnv: { ...masters.kubeEnv, ...releases.masterEnv } };
 }
 
-/** A clone of `live` that differs only in the version and in what the user set. `running` is what its VMs report. */
+/** A clone of `base` that differs only in the version and in what the user set. `running` is what its VMs report. */
 export async function draftTemplate(
   drafting: Drafting,
   subject: Subject,
-  live: InstanceProperties,
+  base: InstanceProperties,
   running?: string,
 ): Promise<Draft> {
+  const live = (await drafting.restate?.(subject, base)) ?? base;
   const { cluster: reader, releases, userMetadata } = drafting;
   const boot = bootOf(live);
   const version = drafting.version ?? boot.version;
@@ -73,19 +79,21 @@ export async function draftTemplate(
     given,
     version: drafting.version,
   });
-  const { entries, findings } = fitMetadata(
-    setName(subject),
-    overlay(liveMetadata(live), change),
-    reader.spec.limit,
-  );
-  const drafted = withEntries(properties, entries);
-  const isChanged = digestOf(drafted) !== digestOf(live);
-  return {
-    properties: isChanged ? await withPinnedImage(reader, drafted) : drafted,
-    version,
-    entries,
-    findings: [...findings, ...(change.findings ?? [])],
-  };
+  return chooseScripts(drafting, base, change, async (values) => {
+    const metadata = overlay(liveMetadata(live), { ...change, values });
+    const { entries, findings } = fitMetadata(setName(subject), metadata, reader.spec.limit);
+    const drafted = withEntries(properties, entries);
+    // Compute Engine does not return secure tags, so a clone has them only from the spec.
+    const { resourceManagerTags } = machineOf(reader.spec, subject).properties ?? {};
+    if (resourceManagerTags) Object.assign(drafted, { resourceManagerTags });
+    const isChanged = digestOf(drafted) !== digestOf(base);
+    return {
+      properties: isChanged ? await withPinnedImage(reader, drafted) : drafted,
+      version,
+      entries,
+      findings: [...findings, ...(change.findings ?? [])],
+    };
+  });
 }
 
 export const withEntries = (properties: InstanceProperties, entries: Entry[]) =>

@@ -1,30 +1,28 @@
 import { randomUUID } from 'node:crypto';
-import pMap from 'p-map';
 import { MINUTE } from '../core/duration.ts';
 import { failure, type KuberollError } from '../core/errors.ts';
-import { say, warn } from '../core/report.ts';
+import { narrator, say, warn } from '../core/report.ts';
 import { Pending, type Wait, waitFor } from '../core/wait.ts';
 import { counted, listed } from '../core/words.ts';
+import { nameOf } from '../gce/paths.ts';
 import { type Instance, isDown } from '../gce/types.ts';
 import { CORDON } from '../kube/annotations.ts';
 import { listNodes, NODES } from '../kube/nodes.ts';
-import { isBare, losesData, podsOn, type PodSummary } from '../kube/pods.ts';
+import { isFinished, podsOn, type PodSummary } from '../kube/pods.ts';
 import { tolerates } from '../kube/selectors.ts';
 import { bootId, isReady, type Node, readyCondition } from '../kube/types.ts';
-import { cleanUp, howToWaive, isScript, type LockedRun, type Session } from '../session/session.ts';
+import { cleanUp, isScript, type LockedRun, type Session } from '../session/session.ts';
 import { cordon, removeAnnotations } from './cordon.ts';
-import { evict, volumeHandles } from './evict.ts';
+import { evictEach, volumeHandles } from './evict.ts';
+import { isGateOn } from './health-gate.ts';
 import { runHook } from './hooks.ts';
+import { awaitLoadBalancers } from './load-balancers.ts';
+import { Relocation } from './relocation.ts';
 
 const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
-const EVICTIONS_AT_ONCE = 16;
+
 const MOST_UNCORDONS = 2;
 const DEAD_AFTER = MINUTE;
-
-const LOSSES = [
-  { check: 'bare-pods', loses: isBare, why: 'has no controller to make it again' },
-  { check: 'empty-dir', loses: losesData, why: 'has data in an emptyDir volume' },
-];
 
 interface DrainOptions {
   /** The template that the VM is going to, or empty if it is only leaving. */
@@ -37,6 +35,8 @@ interface DrainOptions {
   startsOver?: boolean;
   /** For a rollback. Pods that the upgrade broke use up their PodDisruptionBudget, which then protects even them. */
   deletesUnready?: boolean;
+  /** Of the roll's health gate. Without it, the drain watches the workloads that it moves by itself. */
+  relocation?: Relocation;
   onCordon?: (node: Node) => Promise<void>;
 }
 
@@ -53,6 +53,7 @@ export class Drain {
   /** The pods that were there at the cordon, and the disks of those that stay. */
   #before = { pods: new Set<string | undefined>(), volumes: [] as string[] };
   #leaving: PodSummary[] = [];
+
   #notReady?: { transition?: string; since: number };
 
   constructor(
@@ -69,8 +70,11 @@ export class Drain {
     do {
       const node = await this.#cordon(run);
       if (!node) return;
-      if (group) await runHook(run, 'preDrain', { node, vm: this.vm, group });
-      await this.#evictAll(run, node);
+      if (group) {
+        await runHook(run, 'preDrain', { node, vm: this.vm, group });
+        await awaitLoadBalancers(run, this.node);
+      }
+      await this.#empty(run, node);
     } while (!this.node?.spec?.unschedulable);
   }
 
@@ -90,8 +94,9 @@ export class Drain {
     if (this.#leaving.length + attached.length === 0) return undefined;
     // A dead kubelet stops no pod and unmounts nothing. Deleting its VM does both.
     if ((await this.#isDead(run, node)) && this.#leaving.every((pod) => pod.terminating)) return undefined;
+    const held = this.#leaving.find(({ heldBy }) => heldBy)?.heldBy;
     return this.#leaving.length > 0
-      ? `${listed(this.#leaving.map(({ id }) => id))} did not stop`
+      ? `${listed(this.#leaving.map(({ id }) => id))} did not stop${held ? ` (${held})` : ''}`
       : `${listed(attached)} did not detach`;
   }
 
@@ -114,7 +119,7 @@ export class Drain {
   }
 
   async #cordon(run: LockedRun): Promise<string | undefined> {
-    const { template, startsOver, onCordon } = this.options;
+    const { template, startsOver, relocation, onCordon } = this.options;
     const found = await this.#findNode(run);
     if (!found) return undefined;
     const { name, uid } = found.metadata;
@@ -131,15 +136,16 @@ export class Drain {
     }
     const changes =
       startsOver && !this.#cordoned ? { bootId: bootId(found) ?? '', requestId: randomUUID() } : undefined;
-    this.node = await cordon(run.kube, name, { vm: this.vm, template }, changes);
+    this.node = await cordon(run.kube, name, { vm: this.vm, template }, changes, new Date(run.clock.now()));
     this.#cordoned = this.node?.metadata.uid;
-    if (this.node) await onCordon?.(this.node);
+    if (!this.node) return name;
+    await relocation?.begin(this.node);
+    await onCordon?.(this.node);
     return name;
   }
 
-  /** Ends early if the Node is uncordoned meanwhile, since its pods would come back. */
-  async #evictAll(run: LockedRun, name: string): Promise<void> {
-    const { drainTimeout, waive } = run.spec.upgrade;
+  async #empty(run: LockedRun, name: string): Promise<void> {
+    const { relocation, group } = this.options;
     const pods = await podsOn(run.kube, name);
     const volumes = await volumeHandles(
       run.kube,
@@ -149,33 +155,65 @@ export class Drain {
     this.#leaving = pods.filter((pod) => !pod.stays);
     if (this.#leaving.length > 0) say(run, name, `evicting ${counted(this.#leaving.length, 'pod')}`);
 
+    const protectedPods = this.#leaving.filter((pod) => pod.doNotEvict && !isFinished(pod));
+    if (protectedPods.length > 0 && run.spec.upgrade.doNotEvict === 'warn')
+      say(
+        run,
+        name,
+        `that includes ${listed(protectedPods.map(({ id }) => id))}, annotated as not to be evicted`,
+      );
+
+    const { node } = this;
+    if (relocation || !node || !isGateOn(run) || !this.#leaving.some(({ owner, ready }) => owner && ready))
+      return this.#evictAll(run, name, relocation);
+    // A master may be on its way out because it can no longer have pods replaced.
+    return Relocation.alone(run, nameOf(this.vm), !group, async (own) => {
+      await own.begin(node);
+      await this.#evictAll(run, name, own);
+      await own.awaitReplacements(run);
+    });
+  }
+
+  /** Ends early if the Node is uncordoned meanwhile, since its pods would come back. */
+  async #evictAll(run: LockedRun, name: string, relocation?: Relocation): Promise<void> {
     const wait: Wait = {
       what: `${name} to drain`,
-      timeoutMs: drainTimeout,
+      timeoutMs: run.spec.upgrade.drainTimeout,
       eager: true,
       code: 'blocked',
       remedy: this.#remedy(),
     };
-    await waitFor(run, wait, async () => {
-      const running = this.#leaving.filter((pod) => !pod.terminating);
-      // The plan checked for these, but they may have come since.
-      for (const { check, loses, why } of LOSSES.filter((loss) => !waive.includes(loss.check))) {
-        const pod = running.find(loses);
-        if (pod)
-          throw this.blocked(
-            `pod ${pod.id} ${why}`,
-            `The VM was kept. Let the pod finish and run again, or go on with ${howToWaive(run.command, check)}.`,
-          );
-      }
-      const answers = await pMap(running, (pod) => evict(run.kube, pod, this.options.deletesUnready), {
-        concurrency: EVICTIONS_AT_ONCE,
-      });
-      for (const answer of answers) if (answer && 'refusal' in answer) throw this.blocked(answer.refusal);
-      const objection = await this.objection(run);
-      if (!objection || !this.node?.spec?.unschedulable || this.node.metadata.uid !== this.#cordoned)
-        return undefined;
-      return answers.find((answer) => answer instanceof Pending) ?? new Pending(objection);
+    // The wait for another replica is the health gate's, and has its own timeout.
+    for (;;) {
+      const held = await waitFor(run, { ...wait, onPending: narrator(run, name) }, () =>
+        this.#evictOnce(run, relocation),
+      );
+      if (held.length === 0) return;
+      await relocation?.awaitAnotherReplica(run, held);
+    }
+  }
+
+  /** Answers with the last replicas that were left running, once nothing else is left to evict. */
+  async #evictOnce(run: LockedRun, relocation?: Relocation): Promise<PodSummary[] | Pending> {
+    const running = this.#leaving.filter((pod) => !pod.terminating);
+    const { held, pending, refusal } = await evictEach(run, running, {
+      relocation,
+      isNodeUp: isReady(this.node),
+      mayDeleteUnready: () => this.#mayDeleteUnready(run),
     });
+    if (refusal) throw this.blocked(refusal.cause, refusal.remedy);
+    const objection = await this.objection(run);
+    if (!objection || !this.node?.spec?.unschedulable || this.node.metadata.uid !== this.#cordoned) return [];
+    return pending ?? (held.length > 0 ? held : new Pending(objection));
+  }
+
+  /** A PodDisruptionBudget protects even the pods of a dead VM, which serve nobody. A VM that is only cut off may still. */
+  async #mayDeleteUnready(run: Session): Promise<boolean> {
+    if (this.options.deletesUnready) return true;
+    if (!this.node || isReady(this.node)) return false;
+    return run.spec.upgrade.waive.includes('disruption-budget')
+      ? this.#isDead(run, this.node)
+      : isDown(await run.compute.find<Instance>(this.vm));
   }
 
   /** A node may be NotReady for a moment while its pods go on running. */

@@ -1,9 +1,9 @@
 import { bootOf } from '../boot/boot.ts';
 import type { Boot } from '../boot/types.ts';
 import { failure, unless } from '../core/errors.ts';
-import { inGlobal, locate, nameOf, pathOf } from '../gce/paths.ts';
-import { bootDiskOf, type Image, type InstanceProperties } from '../gce/types.ts';
-import { architectureOf } from '../release/artifacts/resolve.ts';
+import { inGlobal, inZone, locate, nameOf, pathOf } from '../gce/paths.ts';
+import { isArm, seriesOf } from '../gce/series.ts';
+import { bootDiskOf, type Image, type InstanceProperties, type MachineType } from '../gce/types.ts';
 import type { Reader } from '../session/session.ts';
 import { withSettings } from './settings.ts';
 
@@ -25,10 +25,11 @@ const isUsable = (image?: Image): image is Image =>
 
 /** Why a VM with these properties could not boot, if it could not. Nothing is said of an image that we may not read. */
 export async function objectionToImage(
-  { compute, spec }: Reader,
+  reader: Reader,
   vm: InstanceProperties,
   boot: Pick<Boot, 'objectionToImage'> = bootOf(vm),
 ): Promise<string | undefined> {
+  const { compute, spec } = reader;
   const source = bootDiskOf(vm)?.sourceImage;
   // A template may boot from a snapshot. A VM's body is rebuilt from its disk, which must name an image.
   if (!source)
@@ -43,11 +44,29 @@ export async function objectionToImage(
   if (!isUsable(image))
     return `No VM can be made from ${path}: it is ${found.image ? 'obsolete' : 'not there'}.`;
   const { name, architecture } = image;
-  const isOther =
-    architecture && (architecture === 'ARM64') !== (architectureOf(nameOf(vm.machineType)) === 'arm64');
+  const isOther = architecture && (architecture === 'ARM64') !== (await runsOnArm(reader, vm.machineType));
   return isOther
     ? `Image ${name} is for ${architecture}, which ${nameOf(vm.machineType)} is not.`
-    : boot.objectionToImage?.(image);
+    : (lackingFeature(image, vm) ?? boot.objectionToImage?.(image));
+}
+
+async function runsOnArm({ compute, spec }: Reader, machineType: string): Promise<boolean> {
+  if (seriesOf(machineType)) return isArm(machineType);
+  const path = inZone(spec.project, spec.zone, 'machineTypes', nameOf(machineType));
+  const { architecture } = (await unless(['rejected'], compute.find<MachineType>(path))) ?? {};
+  return architecture ? architecture === 'ARM64' : isArm(machineType);
+}
+
+/** An image says what its operating system supports, and Compute Engine holds a VM to that. */
+function lackingFeature({ name, guestOsFeatures = [] }: Image, vm: InstanceProperties): string | undefined {
+  const { shieldedInstanceConfig = {}, networkInterfaces = [], disks = [] } = vm;
+  const features = [...guestOsFeatures, ...(disks.find(({ boot }) => boot)?.guestOsFeatures ?? [])];
+  const lacks = (feature: string) => !features.some(({ type }) => type === feature);
+  if (Object.values(shieldedInstanceConfig).includes(true) && lacks('UEFI_COMPATIBLE'))
+    return `Image ${name} is not UEFI-compatible, which Secure Boot and the other Shielded VM options need.`;
+  if (networkInterfaces.some(({ nicType }) => nicType === 'GVNIC') && lacks('GVNIC'))
+    return `Image ${name} has no gVNIC driver, which the VM's network interface needs.`;
+  return undefined;
 }
 
 /** A family's newest image, where the path names one that exists.  */

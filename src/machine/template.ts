@@ -3,7 +3,7 @@ import { failure, KuberollError, orFailure } from '../core/errors.ts';
 import { orWarn, say } from '../core/report.ts';
 import { liveMetadata, withMetadata } from '../gce/metadata.ts';
 import { LONGEST_NAME } from '../gce/names.ts';
-import { inGlobal, parentOf, pathOf } from '../gce/paths.ts';
+import { inGlobal, inRegion, parentOf, pathOf } from '../gce/paths.ts';
 import type {
   InstanceGroupManager,
   InstanceProperties,
@@ -48,6 +48,8 @@ interface Naming extends Omit<TemplateBody, 'name'> {
   /** Such as `kubernetes-minion-template`. */
   stem: string;
   version?: string;
+  /** The region of a regional template, whose clone must stay there. */
+  region?: string;
 }
 
 /** Names the templates of one plan. One that makes the same VMs is reused, and no name is given to two. */
@@ -56,11 +58,13 @@ export class TemplateNamer {
 
   constructor(private readonly reader: Reader) {}
 
-  async name({ stem, version, description, properties }: Naming): Promise<NamedTemplate> {
+  async name({ stem, version, region, description, properties }: Naming): Promise<NamedTemplate> {
     const { compute, spec } = this.reader;
     const names = templateNames(stem, version, digestOf(properties));
     for (const name of names) {
-      const path = inGlobal(spec.project, 'instanceTemplates', name);
+      const path = region
+        ? inRegion(spec.project, region, 'instanceTemplates', name)
+        : inGlobal(spec.project, 'instanceTemplates', name);
       const found = this.#named.has(path) ? undefined : await compute.find<InstanceTemplate>(path);
       const fresh = {
         path,

@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import { when } from '../core/collections.ts';
 import { MINUTE } from '../core/duration.ts';
 import { failure, hasCode, unless } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import { Pending, waitFor } from '../core/wait.ts';
+import { liveMetadata } from '../gce/metadata.ts';
 import { inGlobal, inZone, locate, nameOf, parentOf } from '../gce/paths.ts';
 import { bootDiskOf, type Instance, type Resource, type VmBody } from '../gce/types.ts';
 import { instancesIn } from '../gce/unmanaged.ts';
@@ -42,6 +44,21 @@ export async function protectDisks(session: Session, path: string): Promise<void
     `A disk of ${nameOf(path)} would still be deleted with it.`,
     'The VM was kept. Run `gcloud compute instances set-disk-auto-delete --no-auto-delete` for that disk.',
   );
+}
+
+/** Sets these keys on a VM that runs, and deletes those that are null. */
+export async function editMetadata(
+  { compute }: Session,
+  path: string,
+  changes: Record<string, string | null>,
+): Promise<void> {
+  const vm = await compute.get<Instance>(path);
+  const live = liveMetadata(vm);
+  if (Object.entries(changes).every(([key, value]) => (live.get(key) ?? null) === value)) return;
+  const items = [...new Map([...live, ...Object.entries(changes)])].flatMap(([key, value]) =>
+    when(value !== null, { key, value }),
+  );
+  await compute.act(path, 'setMetadata', { body: { fingerprint: vm.metadata?.fingerprint, items } });
 }
 
 export async function createVm(

@@ -1,3 +1,4 @@
+import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 import { bootOf } from '../boot/boot.ts';
 import { API_PORT } from '../boot/layout.ts';
 import type { Located } from '../cluster/masters.ts';
@@ -22,6 +23,7 @@ const MOST_TRIES = 4;
 /** One master's own API server, never whichever a balancer picks, and always over verified TLS. */
 export class ApiServer {
   #routes?: Promise<Routes>;
+  #certificate?: PeerCertificate;
 
   constructor(
     private readonly reader: Reader,
@@ -58,6 +60,20 @@ export class ApiServer {
     }
   }
 
+  /** When the certificate that it serves ends. kubeadm issues a master's others together with it. */
+  async certificateExpiry(): Promise<number> {
+    await this.#get('/version');
+    return Date.parse(this.#certificate?.valid_to ?? '');
+  }
+
+  /** In Prometheus' text format. */
+  async metrics(): Promise<string> {
+    const { status, text } = await this.#get('/metrics');
+    if (status === 200) return text;
+    const message = `The API server of ${nameOf(this.master.path)} refused GET /metrics (${status}).`;
+    throw failure('kube-rejected', message, 'That takes the right to get the non-resource URL /metrics.');
+  }
+
   async #get(path: string): Promise<{ status: number; text: string }> {
     const { connection, signal } = this.reader;
     const link = connection.link();
@@ -72,7 +88,12 @@ export class ApiServer {
 
   async #findRoutes(): Promise<Routes> {
     const { reader, master } = this;
-    const { server, tls, proxyUrl } = await reader.kube.access();
+    const { server, tls: given, proxyUrl } = await reader.kube.access();
+    const tls = {
+      ...given,
+      checkServerIdentity: (host: string, certificate: PeerCertificate) =>
+        checkServerIdentity(host, (this.#certificate = certificate)),
+    };
     if (this.isAlone && tls.rejectUnauthorized !== false)
       return new Routes([directly(reader, server, tls, proxyUrl)]);
 

@@ -10,6 +10,7 @@ import type { Etcd } from '../etcd/etcd.ts';
 import { takeSnapshot } from '../etcd/snapshot.ts';
 import { CLUSTER_LABEL } from '../gce/ownership.ts';
 import { inGlobal, nameOf } from '../gce/paths.ts';
+import { withinSnapshotLimit } from '../gce/snapshots.ts';
 import { dataDiskOf } from '../machine/body.ts';
 import type { Reader, Session } from '../session/session.ts';
 import type { MasterRecord } from '../state/masters.ts';
@@ -59,7 +60,22 @@ export async function takeBackup(session: Session, wish: BackupWish): Promise<Ba
 
   await backups.describe(started);
   const etcd = await saveEtcd(session, backups, name, wish);
-  await Promise.all(disks.map(({ source, snapshot }) => snapshotDisk(session, source, snapshot)));
+  // A restore is urgent, and an etcd snapshot is way back enough where the masters can boot from one.
+  const isUrgent =
+    Boolean(wish.isEtcdOptional && etcd) && masters.every(({ vm }) => bootOf(vm).controlPlane?.restore);
+  await Promise.all(
+    disks.map(async ({ vm, source, snapshot }) => {
+      if (await withinSnapshotLimit(session, source, () => snapshotDisk(session, source, snapshot), isUrgent))
+        return;
+      delete paths[vm];
+      warn(
+        session,
+        'rate-limited',
+        `${nameOf(source)} has had its six snapshots for this hour.`,
+        'The backup holds the etcd snapshot without it.',
+      );
+    }),
+  );
   const backup = { ...started, etcd, complete: true };
   await backups.describe(backup);
   say(session, name, 'the backup is complete, and verified');
@@ -93,10 +109,10 @@ async function saveEtcd(
 
 async function snapshotDisk(session: Session, disk: string, path: string): Promise<void> {
   const { compute, spec } = session;
-  say(session, disk, `taking snapshot ${nameOf(path)}`);
   await compute.act(disk, 'createSnapshot', {
     body: { name: nameOf(path), labels: { [CLUSTER_LABEL]: spec.name } },
   });
+  say(session, disk, `taking snapshot ${nameOf(path)}`);
   // The operation ends once the disk is captured, and the snapshot is of no use until it is uploaded.
   await waitFor(session, { what: `snapshot ${nameOf(path)}`, timeoutMs: HOUR, eager: true }, async () => {
     const { status } = await compute.get<{ status: string }>(path);

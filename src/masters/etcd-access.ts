@@ -25,6 +25,13 @@ const EVENTS_PORT = 4002;
 export const podOf = ({ path, vm }: Located, which: 'etcdPod' | 'eventsPod') =>
   `${bootOf(vm).controlPlane?.[which]}-${nameOf(path)}`;
 
+/** As the original scripts make masters: etcd listens on loopback, and the kubelet forwards no ports. */
+export const isEtcdClosed = ({ spec }: Reader, masters: Located[]) =>
+  spec.etcd.endpoints.length === 0 && masters.every(({ vm }) => !bootOf(vm).controlPlane?.forwardsPorts);
+
+const CLOSED_REMEDY =
+  'The kubelet of a kube-up master forwards no ports, so `etcd members`, `etcd snapshot --out` and `remove` of a master need `etcd.endpoints`, such as an SSH tunnel. Leave its debugging handlers off: it admits anonymous callers.';
+
 /** The etcd that holds the cluster's objects: where cluster.yaml says, else on the masters. */
 export async function openEtcd(reader: Reader, masters: Located[]): Promise<Etcd> {
   const { endpoints } = reader.spec.etcd;
@@ -40,6 +47,8 @@ export async function openEtcd(reader: Reader, masters: Located[]): Promise<Etcd
   return new Etcd(
     MAIN_ETCD,
     masters.map((master) => endpointOn(reader, master, podOf(master, 'etcdPod'), CLIENT_PORT, tls)),
+    undefined,
+    isEtcdClosed(reader, masters) ? CLOSED_REMEDY : undefined,
   );
 }
 

@@ -3,6 +3,9 @@ import pMap from 'p-map';
 import { bootOf } from '../boot/boot.ts';
 import { hostOf, noMaster } from '../cluster/masters.ts';
 import { wouldUndo } from '../cluster/unfinished.ts';
+import { probeComponents } from '../components/plan.ts';
+import { installedComponents } from '../components/render.ts';
+import { unique } from '../core/collections.ts';
 import { error } from '../core/findings.ts';
 import { membersOn } from '../etcd/match.ts';
 import { liveMetadata, withMetadata } from '../gce/metadata.ts';
@@ -11,9 +14,10 @@ import type { VmBody } from '../gce/types.ts';
 import { bodyFrom, propertiesOf, readBody, STAMP_LABEL, TEMPLATE_LABEL } from '../machine/body.ts';
 import { summariseTemplate } from '../machine/difference.ts';
 import { type Draft, type Drafting, draftTemplate, wantedMachine } from '../machine/draft.ts';
-import { digestOf } from '../machine/properties.ts';
+import { digestOf, isSameButForAddons } from '../machine/properties.ts';
 import { masterStem } from '../machine/template.ts';
 import type { Subject } from '../machine/user-metadata.ts';
+import { componentsIn } from '../release/components.ts';
 import type { Reader } from '../session/session.ts';
 import type { Intent } from '../state/journal.ts';
 import type { Replacement, UpgradeRecord } from '../state/masters.ts';
@@ -25,6 +29,7 @@ export interface MasterOptions {
   allowEtcdUpgrade?: boolean;
   /** Replace the masters even if nothing else differs: each boot issues new certificates. */
   renewCertificates?: boolean;
+  force?: boolean;
 }
 
 interface Wish extends MasterOptions {
@@ -69,18 +74,36 @@ export async function planMasterUpgrade(
     given.isBare ||
     isSame(
       former,
-      await draftTemplate({ ...given, version: undefined }, MASTER, propertiesOf(former), formerVersion),
+      await draftTemplate(
+        { ...given, version: undefined, force: false },
+        MASTER,
+        propertiesOf(former),
+        formerVersion,
+      ),
     );
   if (open && !asked && !wish.allowEtcdUpgrade && !wish.renewCertificates && (await asksNothing()))
     return assess(cluster, outline);
 
-  const drafting = { ...given, version: asked ?? (open ? first.version : intent?.version) };
+  const drafting = {
+    ...given,
+    force: given.force || wish.renewCertificates,
+    version: asked ?? (open ? first.version : intent?.version),
+  };
   // An upgrade that was aborted may have left the masters on different etcds, so each is drafted by itself.
-  for (const master of masters)
-    await chooseTarget(drafting, outline, master, wish.renewCertificates === true);
-  if (!open && outline.templates.length === 0) return undefined;
+  const force = Boolean(wish.renewCertificates || wish.force);
+  for (const master of masters) await chooseTarget(drafting, outline, master, force);
+  const staysAsItIs = ({ former: was, target }: Replacement) =>
+    isSameButForAddons(propertiesOf(was), propertiesOf(target));
+  if (!open && !force && masters.every(staysAsItIs)) return undefined;
   const isSameVersion = !asked || asked === first.version;
-  if (done && isSameVersion && !given.isBare && !wish.renewCertificates && (await asksNothing()))
+  if (
+    done &&
+    isSameVersion &&
+    !given.isBare &&
+    !wish.renewCertificates &&
+    !wish.force &&
+    (await asksNothing())
+  )
     throw wouldUndo('the masters');
   if (wish.renewCertificates && !bootOf(first.former).controlPlane?.renewsCertificates) {
     const message = `${first.former.name} takes its certificates from kube-env and its data disk, so replacing it renews none.`;
@@ -92,7 +115,16 @@ export async function planMasterUpgrade(
       ),
     );
   }
+  outline.findings.push(...(await checkComponentImages(cluster, plane, first)));
   return assess(cluster, { ...outline, upload: releases.upload });
+}
+
+/** The components follow the masters, and so do those that `apply` installs first. */
+async function checkComponentImages(reader: Reader, { kubernetes }: ControlPlane, { target }: Replacement) {
+  const { record } = bootOf(target);
+  if (!record || !kubernetes) return [];
+  const names = unique([...(await installedComponents(reader.kube)).keys(), ...componentsIn(reader.spec)]);
+  return probeComponents(reader, names, record.version, record);
 }
 
 /** A master that is to stay as it is, until it is given a target. */

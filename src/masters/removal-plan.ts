@@ -50,9 +50,7 @@ export async function planRemoval(cluster: Cluster, name: string): Promise<Remov
   const isMaster = masters.some(({ path }) => path === vm.path);
   const group = isMaster
     ? undefined
-    : (await unless(['no-group'], cluster.groups()))?.find(({ members }) =>
-        members.some(({ path }) => path === vm.path),
-      );
+    : (await cluster.existingGroups()).find(({ members }) => members.some(({ path }) => path === vm.path));
   const role = isMaster ? 'master' : group ? 'node' : 'etcd';
   const hasEndpoints = cluster.spec.etcd.endpoints.length > 0;
   if (role === 'etcd' && !hasEndpoints) throw notOurs(cluster, name);

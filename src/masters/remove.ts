@@ -11,6 +11,7 @@ import { NODES } from '../kube/nodes.ts';
 import type { Node } from '../kube/types.ts';
 import { deleteNode, destroy } from '../machine/destroy.ts';
 import { Drain } from '../machine/drain.ts';
+import { withNodeEvents } from '../machine/events.ts';
 import { restoreResizing, suspendResizing } from '../machine/group-settings.ts';
 import { leaveGroups, settledVm } from '../machine/vm.ts';
 import type { LockedRun } from '../session/session.ts';
@@ -42,7 +43,9 @@ export async function removeMachine(run: LockedRun, plan: RemovalPlan): Promise<
   record.content.removal = removal;
   await record.save(run.store);
 
-  await withdrawAndDelete(run, plan, memberships);
+  await withNodeEvents(run, { node: removal.node, action: 'remove' }, () =>
+    withdrawAndDelete(run, plan, memberships),
+  );
   const node = removal.node && (await run.kube.find<Node>(`${NODES}/${removal.node}`));
   if (node) await deleteNode(run, node);
   if (removal.manager && removal.restore) await restoreResizing(run, removal.manager, removal.restore);

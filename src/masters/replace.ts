@@ -9,6 +9,7 @@ import { isMadeFrom, TEMPLATE_LABEL } from '../machine/body.ts';
 import { removeAnnotations } from '../machine/cordon.ts';
 import { destroy } from '../machine/destroy.ts';
 import { Drain } from '../machine/drain.ts';
+import { withNodeEvents } from '../machine/events.ts';
 import { createVm, joinGroups, leaveGroups, protectDisks, settledVm } from '../machine/vm.ts';
 import { cleanUp, type LockedRun, revise, type Session } from '../session/session.ts';
 import type { MasterRecord, Replacement, MasterSlot } from '../state/masters.ts';
@@ -36,12 +37,15 @@ export async function replaceMaster(
   const { run, masters } = roll;
   const live = await settledVm(run, master.path);
   const isDue = !live || master.failed || !isMadeFrom(live, body);
-  const oldBoot = isDue ? await swap(roll, master, body, live) : undefined;
-  await joinGroups(run, master);
-  // A stopped run may have cordoned this VM and never replaced it, and then no new boot will come.
-  const mayBeOldBoot = !isDue && body === master.former;
-  await awaitHealthy(run, { slot: master, masters, version, oldBoot, mayBeOldBoot });
-  await restoreScheduling(run, master);
+  const change = { node: isDue ? master.node : undefined, action: 'replace', version } as const;
+  await withNodeEvents(run, change, async () => {
+    const oldBoot = isDue ? await swap(roll, master, body, live) : undefined;
+    await joinGroups(run, master);
+    // A stopped run may have cordoned this VM and never replaced it, and then no new boot will come.
+    const mayBeOldBoot = !isDue && body === master.former;
+    await awaitHealthy(run, { slot: master, masters, version, oldBoot, mayBeOldBoot });
+    await restoreScheduling(run, master);
+  });
   if (isDue) say(run, master.path, `ready${version ? ` at ${version}` : ''}`);
   return isDue;
 }

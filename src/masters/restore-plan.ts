@@ -37,7 +37,7 @@ const LARGEST_FILE = 2 ** 31 - 1;
 /** Asks nothing of Kubernetes or etcd. */
 export async function planRestore(cluster: Cluster, wanted: string, rollback: boolean): Promise<RestorePlan> {
   const [masters, record] = [await cluster.masters(), await cluster.masterRecord()];
-  const [first = noMaster(cluster)] = masters;
+  if (masters.length === 0) noMaster(cluster);
   const open = isUnfinished(record.content.restore) ? record.content.restore : undefined;
   const backups = backupsOf(cluster, masters);
   const { backup, file } = await findBackup(
@@ -45,8 +45,6 @@ export async function planRestore(cluster: Cluster, wanted: string, rollback: bo
     backups,
     wanted === LATEST ? (open?.backup ?? LATEST) : wanted,
   );
-  const from = bootOf(first.vm).controlPlane?.restore && backup.etcd ? 'snapshot' : 'disks';
-  if (from === 'snapshot' && !file) await backups.read(backup);
 
   const isResumed = open?.backup === backup.name && open.rollback === rollback;
   const fresh = {
@@ -58,6 +56,10 @@ export async function planRestore(cluster: Cluster, wanted: string, rollback: bo
   } as const;
   const targetOf = (master: Master) => target(cluster, record, master, rollback);
   const restore = isResumed ? open : { ...fresh, masters: await Promise.all(masters.map(targetOf)) };
+  // With --rollback, these are not the masters that run now.
+  const canRestore = restore.masters.every(({ body }) => bootOf(body).controlPlane?.restore);
+  const from = canRestore && backup.etcd ? 'snapshot' : 'disks';
+  if (from === 'snapshot' && !file) await backups.read(backup);
 
   return { record, restore, backup, file, from, masters };
 }
@@ -111,7 +113,7 @@ async function target(
     ? content.restore?.masters.find((master) => master.path === path)
     : undefined;
   const current = instance ? await readBody(cluster, instance) : (stopped?.body ?? upgraded?.former);
-  const body = rollback ? current && upgraded && revert(current, upgraded.former) : current;
+  const body = rollback ? current && upgraded && revert(current, upgraded) : current;
   if (!body) {
     throw failure(
       'no-upgrade',

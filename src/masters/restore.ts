@@ -1,40 +1,45 @@
 import { bootOf } from '../boot/boot.ts';
-import { observe } from '../cluster/cluster.ts';
 import { hostOf } from '../cluster/masters.ts';
 import { failure, KuberollError } from '../core/errors.ts';
-import { orWarn, say } from '../core/report.ts';
+import { say } from '../core/report.ts';
 import { together } from '../core/together.ts';
 import { Pending } from '../core/wait.ts';
-import { datedName, snapshotFileOf } from '../etcd/backups.ts';
+import { datedName, SCHEDULED, snapshotFileOf } from '../etcd/backups.ts';
 import { liveMetadata, withMetadata } from '../gce/metadata.ts';
 import { nameOf, parentOf } from '../gce/paths.ts';
-import type { Disk, Instance, VmBody } from '../gce/types.ts';
+import type { Disk, VmBody } from '../gce/types.ts';
 import { BootLog } from '../machine/await-boot.ts';
 import { dataDiskOf, RESTORE_LABEL } from '../machine/body.ts';
 import { destroy } from '../machine/destroy.ts';
-import { createVm, joinGroups, protectDisks, settledVm } from '../machine/vm.ts';
+import { createVm, editMetadata, joinGroups, protectDisks, settledVm } from '../machine/vm.ts';
 import type { LockedRun } from '../session/session.ts';
 import type { RestoreRecord } from '../state/masters.ts';
 import { ApiServer } from './api-server.ts';
 import { backupsOf, pruneBackups, takeBackup } from './backup.ts';
 import { openEtcd } from './etcd-access.ts';
 import { answers, awaitMaster, UNHEALTHY } from './health.ts';
+import { type RestoredNodes, restoreNodes } from './restore-nodes.ts';
 import type { RestorePlan } from './restore-plan.ts';
 import { reserveAddresses } from './surroundings.ts';
 
 type Target = RestoreRecord['masters'][number];
 
-/** Takes etcd back to a backup, through Compute Engine and the bucket alone. Run again, it resumes. */
-export async function restoreMasters(run: LockedRun, plan: RestorePlan): Promise<void> {
+/** Takes etcd back to a backup, through Compute Engine and the bucket alone, and then its Nodes up to date. Run again, it resumes. */
+export async function restoreMasters(run: LockedRun, plan: RestorePlan): Promise<RestoredNodes | undefined> {
   await keepWhatIsReplaced(run, plan);
   await replaceAll(run, plan);
+  for (const master of plan.restore.masters) await withdrawRequest(run, master);
+  const nodes = await restoreNodes(run);
+  // Even with a node that is not Ready: an unfinished restore would refuse the commands that can fix it.
   await finish(run, plan);
+  return nodes;
 }
 
 async function keepWhatIsReplaced(run: LockedRun, { record, restore, backup, file, masters }: RestorePlan) {
   const present = masters.filter(({ instance }) => instance);
   const backups = backupsOf(run, masters);
 
+  await backups.hold(backup);
   if (file) await backups.put(backup.name, file).then(() => backups.describe(backup));
   const kubernetesVersion = masters[0] && bootOf(masters[0].vm).version;
   const wish = { reason: 'restore', withDisks: true, isEtcdOptional: true, kubernetesVersion };
@@ -45,6 +50,8 @@ async function keepWhatIsReplaced(run: LockedRun, { record, restore, backup, fil
     const { name } = await takeBackup(run, { ...kept, etcd: await openEtcd(run, masters) });
     restore.kept ??= name;
   }
+  // The masters may have deleted it between the plan and the hold.
+  if (backup.reason === SCHEDULED) await backups.read(backup);
   await reserveAddresses(run, present);
   record.content.restore = restore;
   await record.save(run.store);
@@ -126,8 +133,6 @@ function awaitRestored(
 }
 
 async function finish(run: LockedRun, { record, restore, masters }: RestorePlan): Promise<void> {
-  for (const { path } of restore.masters) await withdrawRequest(run, path);
-  if (masters.some(({ vm }) => 'allowJoining' in bootOf(vm))) await renewJoinTokens(run);
   const { upgrade, removal } = record.content;
   // The members that the record knew are gone, and so is any that a removal was about.
   for (const master of upgrade?.masters ?? []) Object.assign(master, { members: [], failed: false });
@@ -138,26 +143,7 @@ async function finish(run: LockedRun, { record, restore, masters }: RestorePlan)
   await record.save(run.store);
 }
 
-async function withdrawRequest({ compute }: LockedRun, path: string): Promise<void> {
-  const vm = await compute.get<Instance>(path);
-  const { items = [], fingerprint } = vm.metadata ?? {};
-  const others = items.filter(({ key }) => key !== bootOf(vm).controlPlane?.restore?.key);
-  if (others.length < items.length)
-    await compute.act(path, 'setMetadata', { body: { fingerprint, items: others } });
-}
-
-/** The backup knows nothing of the tokens of node templates made since. */
-function renewJoinTokens(run: LockedRun): Promise<void> {
-  return orWarn(
-    run,
-    'join-tokens',
-    'New nodes may be unable to join until you run `kuberoll up`.',
-    async () => {
-      const cluster = observe(run);
-      // A token must not be planted in another cluster.
-      await cluster.kubernetes();
-      for (const { template } of await cluster.groups())
-        await bootOf(template.properties).allowJoining?.(run, template.name);
-    },
-  );
+async function withdrawRequest(run: LockedRun, { path, body }: Target): Promise<void> {
+  const key = bootOf(body).controlPlane?.restore?.key;
+  if (key) await editMetadata(run, path, { [key]: null });
 }

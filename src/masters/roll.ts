@@ -1,9 +1,12 @@
 import { bootOf } from '../boot/boot.ts';
+import { moveComponents } from '../components/install.ts';
 import { HOUR } from '../core/duration.ts';
+import { orWarn } from '../core/report.ts';
 import { isOwnedBy } from '../gce/ownership.ts';
 import { inGlobal, nameOf, pathOf } from '../gce/paths.ts';
 import type { InstanceTemplate } from '../gce/types.ts';
 import { TEMPLATE_LABEL } from '../machine/body.ts';
+import { isOverdue, timeIsUp } from '../machine/max-duration.ts';
 import { deleteTemplates, ensureTemplate, KEPT_LENGTH, masterStem } from '../machine/template.ts';
 import type { LockedRun, Session } from '../session/session.ts';
 import type { UpgradeRecord } from '../state/masters.ts';
@@ -22,7 +25,11 @@ export interface MastersOutcome {
 }
 
 /** Replaces the masters one at a time, forward or back. */
-export async function rollMasters(run: LockedRun, plan?: MasterPlan): Promise<MastersOutcome> {
+export async function rollMasters(
+  run: LockedRun,
+  plan?: MasterPlan,
+  startedAt = run.clock.now(),
+): Promise<MastersOutcome & { paused?: string }> {
   if (!plan) return { replaced: [] };
   const {
     plane: { record },
@@ -37,6 +44,9 @@ export async function rollMasters(run: LockedRun, plan?: MasterPlan): Promise<Ma
   const report = (active: string[]) =>
     run.emit({ kind: 'progress', done: roll.finished.length, total: masters.length, active });
   for (const master of upgrade.masters) {
+    // Each run gets one master further, so that a pause never leaves one missing.
+    if (kind === 'upgrade' && replaced.length > 0 && isOverdue({ session: run, startedAt }))
+      return { replaced, backup: upgrade.backup, paused: timeIsUp(run) };
     report([nameOf(master.path)]);
     const isNew = await replaceMaster(roll, master, goalOf(upgrade, master)).catch((error: unknown) =>
       giveUp(roll, upgrade, master, error),
@@ -48,7 +58,14 @@ export async function rollMasters(run: LockedRun, plan?: MasterPlan): Promise<Ma
 
   const nodes = upgrade.masters.map(({ node, path }) => node ?? nameOf(path));
   const { body, version } = upgrade.masters[0] ? goalOf(upgrade, upgrade.masters[0]) : {};
-  await bootOf(body ?? {}).controlPlane?.awaitClusterParts?.(run, nodes, version);
+  const { controlPlane, record: bootRecord } = bootOf(body ?? {});
+  await controlPlane?.awaitClusterParts?.(run, nodes, version, kind === 'rollback');
+  if (bootRecord) {
+    const move = () => moveComponents(run, bootRecord);
+    await (kind === 'upgrade'
+      ? move()
+      : orWarn(run, 'component-unready', 'Run `kuberoll apply` once the rollback is done.', move));
+  }
   if (kind === 'upgrade') await deleteSpentTemplates(run, upgrade);
   await pruneBackups(run, masters, record);
   // A master that was done first may have failed while the others were replaced.

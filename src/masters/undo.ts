@@ -21,7 +21,7 @@ export async function planMasterRollback(cluster: Cluster): Promise<MasterPlan |
   const upgrade: UpgradeRecord = { ...last, masters: structuredClone(remaining), state: 'rolling-back' };
   for (const { path, instance } of plane.masters) {
     const entry = upgrade.masters.find((master) => master.path === path);
-    if (entry && instance) entry.former = revert(await readBody(cluster, instance), entry.former);
+    if (entry && instance) entry.former = revert(await readBody(cluster, instance), entry);
   }
   return assess(cluster, { kind: 'rollback', plane, upgrade, templates: [], etcd: {}, findings: [] });
 }

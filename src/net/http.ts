@@ -1,4 +1,4 @@
-import { createSecureContext, rootCertificates } from 'node:tls';
+import { type ConnectionOptions, createSecureContext, rootCertificates } from 'node:tls';
 import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
 import { once } from '../core/collections.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
@@ -14,6 +14,7 @@ export interface Tls {
   key?: string | Buffer;
   servername?: string;
   rejectUnauthorized?: boolean;
+  checkServerIdentity?: ConnectionOptions['checkServerIdentity'];
 }
 
 /** The public authorities, and the user's own beside them. */
@@ -34,7 +35,7 @@ export interface HttpOptions {
 
 export interface Request {
   method?: string;
-  headers?: Record<string, string>;
+  headers?: Record<string, string | string[]>;
   body?: string;
   signal: AbortSignal;
   /** The longest silence, before the reply or within it. */
@@ -99,6 +100,8 @@ function dispatcherFor({ env, tls, proxyUrl, followRedirects, dial }: HttpOption
         noProxy: proxyUrl ? '' : variable('NO_PROXY'),
         connect,
         requestTls: connect,
+        // The default of four seconds costs a handshake at each slow poll.
+        keepAliveTimeout: 10 * SECOND,
       });
   return followRedirects ? agent.compose(interceptors.redirect({ maxRedirections: 5 })) : agent;
 }

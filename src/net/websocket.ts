@@ -12,7 +12,7 @@ export interface Framing {
 }
 
 export interface Handshake {
-  headers: Record<string, string>;
+  headers: Record<string, string | string[]>;
   timeoutMs: number;
 }
 
@@ -29,7 +29,8 @@ export function openWebSocket(
     const watched = dispatcher.compose(
       (dispatch) => (request, handler) =>
         dispatch(
-          { ...request, headersTimeout: timeoutMs },
+          // It would also join a repeated header into one.
+          { ...request, headers: { ...(request.headers as object), ...headers }, headersTimeout: timeoutMs },
           {
             onRequestStart: (controller, context) => handler.onRequestStart?.(controller, context),
             onRequestUpgrade(controller, status, replyHeaders, upgraded) {
@@ -47,7 +48,7 @@ export function openWebSocket(
           },
         ),
     );
-    const webSocket = new WebSocket(url, { protocols: [protocol], headers, dispatcher: watched });
+    const webSocket = new WebSocket(url, { protocols: [protocol], dispatcher: watched });
     const stream = new Duplex({
       read: () => void socket?.resume(),
       write(chunk: Buffer, _encoding, done) {

@@ -21,6 +21,8 @@ const LOOK_INTERVAL = 20 * SECOND;
 
 /** The wait for one VM of a group to join. */
 export class Arrival {
+  /** When the VM that joined was started. */
+  bootedAt = 0;
   readonly #log = memoize((path: string) => new BootLog(this.session, path, this.group.boot));
   #lookedAt: number;
   #isConfirmed = false;
@@ -82,7 +84,8 @@ export class Arrival {
     const template = metadataValue(instance, 'instance-template');
     const isOurs =
       !predates(node, instance) && (!template || nameOf(template) === this.group.target.body.name);
-    if (!isOurs) this.oldBoot = bootId(node);
+    if (isOurs) this.bootedAt = Date.parse(instance.lastStartTimestamp ?? '') || 0;
+    else this.oldBoot = bootId(node);
     return isOurs;
   }
 

@@ -15,23 +15,24 @@ import type { Session } from '../session/session.ts';
 import type { GroupRoll } from './group.ts';
 import { remainingWork } from './progress.ts';
 import type { GroupPlan, NodePlan } from './types.ts';
-import { keepZonesEven } from './retirement.ts';
+import { orderQueue } from './retirement.ts';
 
 export const PATCHES_AT_ONCE = 16;
 const CLOCK_SKEW = MINUTE;
 
 /** The journal first, then the templates: nothing is made that no record names. */
 export async function recordAndMakeTemplates(session: Session, plan: NodePlan): Promise<void> {
-  const { groups, journal, limits } = plan;
+  const { groups, journal } = plan;
   for (const groupPlan of groups) {
-    const { group, target, record, noSurge } = groupPlan;
-    const surges = record.surge !== undefined || (limits.maxSurge > 0 && !noSurge);
+    const { group, target, record } = groupPlan;
+    const surges = record.surge !== undefined || maySurge(plan, groupPlan);
     record.restore = settingsToRestore(group, target.path, surges, record.restore);
     journal.content.groups[group.path] = record;
     if (plan.managesTemplates)
       for (const path of ownedTemplates(session, groupPlan))
         journal.content.templates[path] = group.pool.name;
   }
+  if (plan.kind === 'upgrade') delete journal.content.rollbackFor;
   await journal.save(session.store);
   if (plan.kind === 'abort') return;
   for (const target of unique(groups.map((group) => group.target))) {
@@ -41,6 +42,11 @@ export async function recordAndMakeTemplates(session: Session, plan: NodePlan): 
   }
 }
 
+function maySurge({ stages }: NodePlan, plan: GroupPlan): boolean {
+  const { maxSurge = 0 } = stages.find(({ groups }) => groups.includes(plan))?.limits ?? {};
+  return plan.record.strategy === 'blue-green' || (maxSurge > 0 && !plan.noSurge);
+}
+
 /** The templates of this roll that are ours to delete one day. An adopted group's first is its owner's. */
 function ownedTemplates({ spec }: Session, { group, target, record }: GroupPlan): string[] {
   const isOurs = !group.pool.group && nameOf(record.former).startsWith(stemOf(spec, group));
@@ -48,9 +54,9 @@ function ownedTemplates({ spec }: Session, { group, target, record }: GroupPlan)
 }
 
 /** A resize or a deletion of an earlier run may still be under way. Until it is listed, it cannot be counted. */
-export async function awaitSteadySize(group: GroupRoll, { resumed }: GroupPlan): Promise<void> {
+export async function awaitSteadySize(group: GroupRoll): Promise<void> {
   const { session } = group.roll;
-  if (!resumed) return group.memberList.refresh();
+  if (!group.plan.resumed) return group.memberList.refresh();
   const wait = { what: `${group.name} to reach its size`, timeoutMs: session.spec.upgrade.bootTimeout };
   await waitFor(session, wait, async () => {
     const [{ targetSize = 0 }] = await Promise.all([
@@ -68,11 +74,12 @@ export async function fillQueue(group: GroupRoll): Promise<boolean> {
   const { memberList, roll, record, target } = group;
   const isSettled = (vm: string) => roll.outcome.deferred.some(({ name }) => name === vm);
   const members = memberList.members().filter(({ name }) => !isSettled(name));
-  const { outdated, arriving } = remainingWork(members, roll.watch.nodes, target, record.failed);
-  group.queue.push(...outdated.map(({ name }) => name));
+  const { outdated, arriving } = remainingWork(members, roll.watch.nodes, target, record, group.plan.last);
+  group.postponed.length = 0;
+  group.queue.splice(0, Infinity, ...outdated.map(({ name }) => name));
   group.arriving.push(...arriving.map(({ name }) => name).filter((vm) => !group.arriving.includes(vm)));
-  keepZonesEven(group);
-  const waiting = new Set(group.queue);
+  orderQueue(group);
+  const waiting = new Set(group.waiting());
   for (const { name } of members) group.counted.add(name);
   if (group.isProven()) roll.proven.add(group.template);
 

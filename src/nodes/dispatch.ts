@@ -4,17 +4,26 @@ import { say } from '../core/report.ts';
 import { Pending, type Wait, waitFor } from '../core/wait.ts';
 import { listed } from '../core/words.ts';
 import { isReady } from '../kube/types.ts';
+import { isOverdue } from '../machine/max-duration.ts';
 import type { GroupRoll } from './group.ts';
-import { perform } from './moves.ts';
+import { perform } from './perform.ts';
+import { orderQueue } from './retirement.ts';
 import type { Roll } from './roll.ts';
 import { type Move, nextMove } from './window.ts';
 
-/** Keeps the window full until every queue is empty. At the first failure it starts nothing more, and sees the rest out. */
-export async function dispatch(roll: Roll, groups: GroupRoll[]): Promise<void> {
+/**
+ * Keeps the window full until every queue is empty, or `phase` has no move left. At the first failure it
+ * starts nothing more, and sees the rest out.
+ */
+export async function dispatch(
+  roll: Roll,
+  groups: GroupRoll[],
+  phase?: () => Move<GroupRoll> | undefined,
+): Promise<void> {
   const { session, halted } = roll;
   const running = new Set<Promise<void>>();
   const report = progressReporter(roll, groups);
-  const next = () => nextMove(groups, roll.limits, roll.proven, downElsewhere(roll).length);
+  const next = phase ?? (() => nextMove(groups, roll.limits, roll.proven, downElsewhere(roll).length));
   const start = (move: Move<GroupRoll>) => {
     const task = perform(move)
       .catch((error: unknown) => halted.abort(error))
@@ -26,11 +35,12 @@ export async function dispatch(roll: Roll, groups: GroupRoll[]): Promise<void> {
     while (!halted.signal.aborted) {
       await Promise.all([roll.watch.current(), ...groups.map((group) => group.noticeChanges())]);
       if (halted.signal.aborted) break;
+      if (isOverdue(roll)) groups.forEach(postponeAll);
       for (let move = next(); move; move = next()) start(move);
       report();
       if (running.size > 0) await nextChange(roll, running);
-      else if (groups.some(({ queue }) => queue.length > 0))
-        start(await awaitAvailability(roll, groups, next));
+      else if (!phase && groups.some(({ queue }) => queue.length > 0))
+        await awaitAvailability(roll, groups, next);
       else break;
       session.signal.throwIfAborted();
     }
@@ -39,6 +49,12 @@ export async function dispatch(roll: Roll, groups: GroupRoll[]): Promise<void> {
   }
   await Promise.all(running);
   halted.signal.throwIfAborted();
+}
+
+function postponeAll(group: GroupRoll): void {
+  if (group.allowance <= 0 && group.queue.length === 0) return;
+  group.allowance = 0;
+  orderQueue(group);
 }
 
 /** A move ends, or a moment passes, in which a node that was down may have come back. */
@@ -59,9 +75,10 @@ function awaitAvailability(
   roll: Roll,
   groups: GroupRoll[],
   next: () => Move<GroupRoll> | undefined,
-): Promise<Move<GroupRoll>> {
+): Promise<void> {
   const { session } = roll;
   const down = () => listed([...groups.flatMap((group) => group.down()), ...downElsewhere(roll)]);
+  const wasOverdue = isOverdue(roll);
   say(session, session.spec.name, `waiting for ${down()} to be Ready`);
   const wait: Wait = {
     what: '--max-surge and --max-unavailable to allow another node out',
@@ -74,7 +91,7 @@ function awaitAvailability(
     if (isLast)
       await Promise.all([roll.watch.catchUp(), ...groups.map(({ memberList }) => memberList.refresh())]);
     for (const group of groups) await group.noticeChanges().then(() => group.memberList.follow());
-    return next() ?? new Pending(`${down()} stayed down`);
+    return next() || (isOverdue(roll) && !wasOverdue) ? undefined : new Pending(`${down()} stayed down`);
   });
 }
 

@@ -58,7 +58,12 @@ export async function close(group: GroupRoll, state: GroupRecord['state']): Prom
     updateType: await restoreUpdateType(group),
     redistribution: await restoreResizing(group.roll.session, path, record.restore),
   };
-  Object.assign(record, { state, cordoned: {}, failed: state === 'aborted' ? record.failed : [] });
+  Object.assign(record, {
+    state,
+    forced: undefined,
+    cordoned: {},
+    failed: state === 'aborted' ? record.failed : [],
+  });
 }
 
 function membersOn({ memberList }: GroupRoll, template: string): number {

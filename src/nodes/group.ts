@@ -9,6 +9,7 @@ import type { InstanceGroupManager } from '../gce/types.ts';
 import { cordonAnnotation, isCordonedByOperator } from '../kube/annotations.ts';
 import { isReady, type Node } from '../kube/types.ts';
 import type { Target } from '../machine/draft.ts';
+import type { Drain } from '../machine/drain.ts';
 import { pointAt } from '../machine/group-settings.ts';
 import type { GroupRecord } from '../state/journal.ts';
 import { hasVersion } from './progress.ts';
@@ -32,7 +33,10 @@ export class GroupRoll implements GroupWindow {
   readonly size: GroupSize = new GroupSize(this);
   readonly template: string;
   readonly queue: string[] = [];
+  readonly postponed: string[] = [];
   readonly arriving: string[] = [];
+  /** How many more outdated VMs may be taken before the run pauses. */
+  allowance: number;
   surgeVms: number;
   busy = 0;
   retiring = 0;
@@ -43,6 +47,8 @@ export class GroupRoll implements GroupWindow {
   readonly counted = new Set<string>();
   /** Surge VMs of this run that have not joined yet. */
   readonly newSurgeVms = new Set<string>();
+  /** The old VMs that blue-green has emptied. */
+  readonly drained = new Map<string, Drain>();
 
   /** Not before its turn, so that a canary which fails elsewhere leaves this group as it was. */
   readonly point = once(async () => {
@@ -50,43 +56,63 @@ export class GroupRoll implements GroupWindow {
     this.#lookedAt = this.roll.session.clock.now();
     this.#isPointed = true;
   });
-  readonly #noSurge?: string;
+
   #isPointed = false;
   #lookedAt = -Infinity;
 
   constructor(
     readonly roll: Roll,
-    { group, target, record, noSurge }: GroupPlan,
+    readonly plan: GroupPlan,
   ) {
+    const { group, target, record, allowance = Infinity } = plan;
     this.name = group.name;
     this.path = group.path;
     this.target = target;
     this.boot = bootOf(target.body.properties);
     this.template = target.path;
     this.record = record;
-    this.#noSurge = noSurge;
+    this.allowance = allowance;
     this.surgeVms = record.surge?.spares ?? 0;
     this.memberList = new MemberList(roll.session, group.path);
   }
 
   /** A regional group picks its surge VMs' zones. Only while all its VMs are outdated is one there to retire in each. */
   get canSurge(): boolean {
-    if (this.#noSurge) return false;
+    if (this.plan.noSurge) return false;
     if (!this.record.restore.redistribution || (this.surgeVms === 0 && this.roll.limits.maxUnavailable === 0))
       return true;
-    return this.queue.length + this.surgeVms >= this.memberList.members().length;
+    return this.waiting().length + this.surgeVms >= this.memberList.members().length;
+  }
+
+  get awaitsCanary(): boolean {
+    return this.roll.canaries.holds(this.template);
+  }
+
+  /** The outdated VMs that have not been started on. */
+  waiting(): string[] {
+    return [...this.queue, ...this.postponed];
   }
 
   nodeOf(vm: string): Node | undefined {
     return this.roll.watch.nodes.of(this.memberList.get(vm)?.path ?? vm);
   }
 
-  /** Made from the target, and Ready at its version. */
+  /** Made from the target, and not due for `--force`. */
+  isReplaced(vm: string): boolean {
+    return this.memberList.get(vm)?.template === this.template && !this.record.forced?.includes(vm);
+  }
+
+  /** Made by an upgrade that this run undoes, or gives another target. */
+  isAbandoned(vm: string): boolean {
+    const { template = this.template } = this.memberList.get(vm) ?? {};
+    const { state, former } = this.record;
+    return template !== this.template && template !== former && (this.plan.resumed || state !== 'rolling');
+  }
+
+  /** Replaced, and Ready at the target's version. */
   hasJoined(vm: string): boolean {
     const node = this.nodeOf(vm);
-    return (
-      this.memberList.get(vm)?.template === this.template && isReady(node) && hasVersion(node, this.target)
-    );
+    return this.isReplaced(vm) && isReady(node) && hasVersion(node, this.target);
   }
 
   /** A VM has joined from the target. */
@@ -117,8 +143,15 @@ export class GroupRoll implements GroupWindow {
 
   /** From waiting to being worked on. */
   take(vm: string): void {
+    if (this.queue.includes(vm)) this.allowance--;
     for (const list of [this.queue, this.arriving]) if (list.includes(vm)) list.splice(list.indexOf(vm), 1);
     this.active.add(vm);
+  }
+
+  /** From being worked on to first in the queue. */
+  putBack(vm: string): void {
+    this.queue.unshift(vm);
+    this.allowance++;
   }
 
   /** Respects a resize, and stops at a change of template. Unless `now`, a recent look will do. */

@@ -1,4 +1,3 @@
-import { when } from '../core/collections.ts';
 import { SECOND } from '../core/duration.ts';
 import { hasCode } from '../core/errors.ts';
 import { say } from '../core/report.ts';
@@ -12,9 +11,10 @@ import { cordon, annotateSurge, passCordonOn, removeAnnotations } from '../machi
 import { deleteNode, destroy, type Destruction } from '../machine/destroy.ts';
 import { Drain } from '../machine/drain.ts';
 import { runHook } from '../machine/hooks.ts';
-import { revise } from '../session/session.ts';
+import { Relocation } from '../machine/relocation.ts';
 import { Arrival } from './arrival.ts';
 import type { GroupRoll } from './group.ts';
+import { untilHalted } from './roll.ts';
 
 /** One VM and its Node, and the steps that they go through. Each looks before it acts, so each can be run again. */
 export class Machine {
@@ -23,12 +23,23 @@ export class Machine {
   #oldBoot?: string;
   /** An earlier run had begun on it, so its VM may be on its way out already. */
   #wasBegun = false;
+  #bootedAt = 0;
+  /** Absent if the health gate is waived. */
+  readonly #relocation?: Relocation;
 
   constructor(
     private readonly group: GroupRoll,
     private readonly member: Member,
+    { isLeaving }: { isLeaving: boolean },
   ) {
     this.name = member.name;
+    const { health } = group.roll;
+    this.#relocation = health && new Relocation(health.gate, this.name, isLeaving);
+  }
+
+  /** Its place in the window is free again. */
+  release(): void {
+    this.#relocation?.end();
   }
 
   private get session() {
@@ -50,16 +61,29 @@ export class Machine {
       // The request that made a VM which never joined must not pass for the one that tries again.
       startsOver: group.record.failed.includes(this.name) && !group.hasJoined(this.name),
       deletesUnready: group.record.state === 'rolling-back',
+      relocation: this.#relocation,
       onCordon: (cordoned) => this.#noteCordon(cordoned),
     });
-    const signal = AbortSignal.any([session.signal, ...when(!outlastsFailures, group.roll.halted.signal)]);
-    try {
-      await drain.start(revise(session, { signal }));
-      signal.throwIfAborted();
+    const run = outlastsFailures ? session : untilHalted(group.roll);
+    return this.whileDrained(drain, async () => {
+      await drain.start(run);
+      run.signal.throwIfAborted();
       return drain;
-    } catch (error) {
-      return this.#backInService(drain, error);
-    }
+    });
+  }
+
+  /** If `work` fails, the node goes back into service. */
+  whileDrained<T>(drain: Drain, work: () => Promise<T>): Promise<T> {
+    return work().catch((error: unknown) => this.#backInService(drain, error));
+  }
+
+  /** While the VM could still take its pods back. False if they can be scheduled only once it is replaced. */
+  async awaitReplacementPods(): Promise<boolean> {
+    return (await this.#relocation?.awaitReplacements(untilHalted(this.group.roll))) ?? true;
+  }
+
+  async awaitWorkloads(): Promise<void> {
+    await this.#relocation?.awaitRecovery(untilHalted(this.group.roll));
   }
 
   async recreate(drain: Drain): Promise<void> {
@@ -68,7 +92,7 @@ export class Machine {
     if (drain.node && bootId(drain.node) !== this.#oldBoot) {
       await group.memberList.refresh();
       // Either an earlier run recreated it, or it has merely rebooted, and this is the boot to replace.
-      if (group.memberList.get(name)?.template === group.template) return;
+      if (group.memberList.get(name)?.template === group.template) return this.#noteRecreated();
       const purpose = { vm: this.member.path, template: group.template };
       await cordon(session.kube, drain.node.metadata.name, purpose, { bootId: bootId(drain.node) });
     }
@@ -85,6 +109,7 @@ export class Machine {
     this.#oldBoot = cordonAnnotation(drain.node)?.bootId;
     group.memberList.forgetFailure(name);
     await this.#noteFailed(false);
+    await this.#noteRecreated();
     // After a reply that was long in coming, the Node may be the new VM's already.
     const old =
       drain.node && group.boot.mustDeleteNode?.(drain.node)
@@ -96,7 +121,9 @@ export class Machine {
   /** False if it came up from another template, and so is still outdated. */
   async awaitNewBoot(): Promise<boolean> {
     try {
-      const node = await new Arrival(this.group, this.name, this.#oldBoot).wait();
+      const arrival = new Arrival(this.group, this.name, this.#oldBoot);
+      const node = await arrival.wait();
+      this.#bootedAt = arrival.bootedAt;
       this.#tell(node ? `Ready at ${kubeletVersion(node)}` : 'came up from another template');
       if (!node) await this.#noteFailed(true);
       return node !== undefined;
@@ -110,10 +137,24 @@ export class Machine {
   async passHook(): Promise<void> {
     const { node, group, session } = this;
     if (!node || !session.spec.upgrade.hooks.postReady) return;
-    const vm = group.memberList.get(this.name)?.path ?? this.member.path;
-    if (!cordonAnnotation(node))
-      await cordon(session.kube, node.metadata.name, { vm, template: group.template }, { bootId: '' });
-    await runHook(session, 'postReady', { node: node.metadata.name, vm, group: group.name });
+    await this.#keepCordoned();
+    await runHook(session, 'postReady', { node: node.metadata.name, vm: this.#path(), group: group.name });
+  }
+
+  /** So does one that fails the health gate. It is uncordoned early only for pods that can run nowhere else. */
+  async passHealthGate(): Promise<void> {
+    const { group, name, session } = this;
+    const { health } = group.roll;
+    // Its DaemonSet pods may depend on those, as they do on DNS.
+    const isNeeded = () => this.#relocation?.needsVmReplaced() ?? false;
+    try {
+      await health?.awaitNode(session, group, name, this.#bootedAt, isNeeded);
+      await this.restoreScheduling();
+      await health?.awaitNode(session, group, name, this.#bootedAt);
+    } catch (error) {
+      if (hasCode(error, 'workload-unhealthy')) await this.#keepCordoned();
+      throw error;
+    }
   }
 
   async restoreScheduling(): Promise<void> {
@@ -174,6 +215,28 @@ export class Machine {
     else if (cordoned[this.name] === node.metadata.uid) delete cordoned[this.name];
     await this.group.save();
     this.#tell('cordoned');
+  }
+
+  #path(): string {
+    return this.group.memberList.get(this.name)?.path ?? this.member.path;
+  }
+
+  async #keepCordoned(): Promise<void> {
+    const { node, group, session } = this;
+    if (node && !cordonAnnotation(node))
+      await cordon(
+        session.kube,
+        node.metadata.name,
+        { vm: this.#path(), template: group.template },
+        { bootId: '' },
+      );
+  }
+
+  async #noteRecreated(): Promise<void> {
+    const { record } = this.group;
+    if (!record.forced?.includes(this.name)) return;
+    record.forced = record.forced.filter((name) => name !== this.name);
+    await this.group.save();
   }
 
   async #noteFailed(failed: boolean): Promise<void> {

@@ -1,11 +1,12 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Group } from '../cluster/groups.ts';
+import type { KubernetesView } from '../cluster/kubernetes.ts';
 import { wouldUndo } from '../cluster/unfinished.ts';
-import { sum } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { errorsIn } from '../core/findings.ts';
-import { templateOf } from '../gce/groups.ts';
+import { type Member, templateOf } from '../gce/groups.ts';
 import type { InstanceTemplate } from '../gce/types.ts';
+import { isFinished } from '../kube/pods.ts';
 import { isReady } from '../kube/types.ts';
 import type { Drafting, Target } from '../machine/draft.ts';
 import { digestOf } from '../machine/properties.ts';
@@ -14,7 +15,7 @@ import { isUnfinished } from '../state/progress.ts';
 import { resolveLimits } from './limits.ts';
 import { remainingWork } from './progress.ts';
 import { runningVersion, upgradeRecord } from './record.ts';
-import { fitSurge } from './surge.ts';
+import { planStages } from './stages.ts';
 import { isOpen, type NodeSnapshot, observeNodes } from './snapshot.ts';
 import { draftTarget, ownTemplate, targetAsIs, targetEach } from './targets.ts';
 import type { GroupTarget, GroupPlan, NodePlan } from './types.ts';
@@ -24,6 +25,8 @@ export interface NodeScope {
   pools?: string[];
   /** Roll onto the template that each group already names, and make or delete none. */
   toGroupTemplate?: boolean;
+  /** Replace machines that are up to date, too. */
+  force?: boolean;
 }
 
 /** `isDeliberate`: the command line or a variable says where to go, rather than a file that may lag behind. */
@@ -46,7 +49,7 @@ export async function planNodeUpgrade(
     planGroup(
       snapshot,
       groupTarget,
-      upgradeRecord(groupTarget, snapshot.known.get(groupTarget.group), nodes, startedAt),
+      upgradeRecord(groupTarget, snapshot.known.get(groupTarget.group), nodes, startedAt, scope.force),
     ),
   );
   const outline = {
@@ -116,22 +119,21 @@ export function planGroup(
   { group, target }: GroupTarget,
   record: GroupRecord,
 ): GroupPlan {
-  const remaining = remainingWork(group.members, snapshot.kubernetes.nodes, target, record.failed);
+  const remaining = remainingWork(group.members, snapshot.kubernetes.nodes, target, record);
+  record.total ??= remaining.outdated.length;
   return { group, target, record, resumed: isOpen(snapshot, group), ...remaining };
 }
 
-/** Settles the limits, and cuts the surge down to what the groups and the quota allow. */
+/** Puts the groups in stages, each with its limits. */
 export async function withLimits(
   cluster: Cluster,
   { journal, kubernetes }: NodeSnapshot,
   outline: Pick<NodePlan, 'kind' | 'groupTargets' | 'groups' | 'managesTemplates'>,
 ): Promise<NodePlan> {
-  const size = sum(outline.groups, ({ group, record }) => group.members.length - (record.surge?.spares ?? 0));
-  const { groups, limits, findings } = await fitSurge(
-    cluster,
-    outline.groups,
-    resolveLimits(cluster.spec.upgrade, size),
-  );
+  const ordered = await protectedLast(cluster, kubernetes, outline.groups);
+  const { stages, findings } = await planStages(cluster, outline.kind, ordered);
+  const groups = stages.flatMap((stage) => stage.groups);
+  const limits = stages[0]?.limits ?? resolveLimits(cluster.spec.upgrade, 1);
   const idle = outline.groupTargets.filter(
     (groupTarget) => !groups.some(({ group }) => group === groupTarget.group),
   );
@@ -143,10 +145,31 @@ export async function withLimits(
   return {
     ...outline,
     groups,
+    stages,
     limits,
     downElsewhere,
     journal,
     kubernetes,
     findings: [...(groups.length > 0 ? ofDrafts : errorsIn(ofDrafts)), ...findings],
   };
+}
+
+/** A pod that is annotated as not to be evicted gets the most time to finish: its node and its group go last. */
+async function protectedLast(
+  cluster: Cluster,
+  { nodes }: KubernetesView,
+  plans: GroupPlan[],
+): Promise<GroupPlan[]> {
+  if (plans.every(({ outdated }) => outdated.length === 0)) return plans;
+  const { podsOn } = await cluster.workloads();
+  const isProtected = ({ path }: Member) =>
+    podsOn
+      .get(nodes.of(path)?.metadata.name ?? '')
+      ?.some((pod) => pod.doNotEvict && !pod.stays && !isFinished(pod));
+  return plans
+    .map((plan) => {
+      const last = plan.outdated.filter(isProtected).map(({ name }) => name);
+      return { ...plan, last, ...remainingWork(plan.group.members, nodes, plan.target, plan.record, last) };
+    })
+    .sort((a, b) => Math.sign(a.last.length) - Math.sign(b.last.length));
 }

@@ -5,7 +5,8 @@ import type { NodeIndex } from '../kube/node-index.ts';
 import { isReady, kubeletVersion, type Node } from '../kube/types.ts';
 import type { Target } from '../machine/draft.ts';
 import { runsVersion } from '../release/version.ts';
-import type { RemainingWork } from './types.ts';
+import type { GroupRecord } from '../state/journal.ts';
+import type { GroupPlan, RemainingWork } from './types.ts';
 
 export function hasVersion(node: Node | undefined, { version }: Target): boolean {
   return version === undefined || runsVersion(kubeletVersion(node), version);
@@ -16,17 +17,24 @@ export function remainingWork(
   members: Member[],
   nodes: NodeIndex,
   target: Target,
-  failed: string[],
+  { failed, forced, former }: Pick<GroupRecord, 'failed' | 'forced' | 'former'>,
+  last: string[] = [],
 ): RemainingWork {
   const remaining: RemainingWork = { outdated: [], arriving: [] };
   for (const member of members) {
-    const need = needOf(member, nodes.of(member.path), target, failed.includes(member.name));
+    const need = forced?.includes(member.name)
+      ? 'outdated'
+      : needOf(member, nodes.of(member.path), target, failed.includes(member.name));
     if (need) remaining[need].push(member);
   }
-  // Nodes that are out already cost nothing, so they go first. Then an operator's cordoned ones, to keep their names.
-  const turn = ({ path }: Member) => {
+  // Nodes that are out already cost nothing, so they go first. Then those of an attempt that was given up,
+  // and an operator's cordoned ones, to keep their names.
+  const turn = ({ name, path, template }: Member) => {
     const node = nodes.of(path);
-    return cordonAnnotation(node) || !isReady(node) ? 0 : isCordonedByOperator(node) ? 1 : 2;
+    if (!isReady(node) || cordonAnnotation(node)?.excludedAt) return 0;
+    if (last.includes(name)) return 5;
+    if (cordonAnnotation(node)) return 1;
+    return template !== former && template !== target.path ? 2 : isCordonedByOperator(node) ? 3 : 4;
   };
   remaining.outdated.sort((a, b) => turn(a) - turn(b) || byName(a, b));
   return remaining;
@@ -45,3 +53,6 @@ function needOf(
   if (!node || member.action !== 'NONE') return 'arriving';
   return hasVersion(node, target) ? undefined : 'outdated';
 }
+
+/** Whether an earlier run of this upgrade got past its canary's replacement. */
+export const hasReplacedSome = ({ outdated, record }: GroupPlan) => outdated.length < (record.total ?? 0);

@@ -31,20 +31,29 @@ export function upgradeRecord(
   known: GroupRecord | undefined,
   nodes: NodeIndex,
   startedAt: string,
+  force = false,
 ): GroupRecord {
   const live = templateOf(group.manager);
   // Until an upgrade has finished, the way back stays what it was before the first attempt.
   const carriesOn =
     known &&
-    (isUnfinished(known) || (live === known.target && (known.state === 'aborted' || live === target.path)));
+    (isUnfinished(known) ||
+      (live === known.target && (known.state === 'aborted' || (live === target.path && !force))));
   const others = group.members.map(({ template }) => template).filter((template) => template !== target.path);
   const former = carriesOn ? known.former : (commonest(others) ?? live);
+  const open = known?.state === 'rolling' && known.target === target.path ? known : undefined;
+  const current = group.members.filter(({ template }) => template === target.path).map(({ name }) => name);
   return {
     state: 'rolling',
     startedAt,
     former,
     formerVersion: carriesOn ? known.formerVersion : runningVersion(group, nodes, former),
     target: target.path,
+    // Without the journal, a Node's copy has no list, and a second `--force` starts over.
+    forced: open?.forced ?? (force ? current : undefined),
+    total: open?.total,
+    soaked: open?.soaked,
+    strategy: known?.state === 'rolling' ? known.strategy : undefined,
     ...carriedOver(group, known, nodes),
   };
 }

@@ -1,7 +1,9 @@
 import type { Member } from '../gce/groups.ts';
 import type { NodeWatch } from '../kube/node-watch.ts';
-import type { LockedRun } from '../session/session.ts';
+import { type LockedRun, revise } from '../session/session.ts';
 import type { Journal } from '../state/journal.ts';
+import type { Canaries } from './canary.ts';
+import type { RollHealth } from './health.ts';
 import type { Limits } from './types.ts';
 
 export interface NodesOutcome {
@@ -12,11 +14,16 @@ export interface NodesOutcome {
   deferred: { name: string; reason: string }[];
   /** VMs that needed no replacing, and are not Ready. */
   down: string[];
+  /** Workloads that a rollback or an abort moved, and did not see Ready again. */
+  unhealthy?: string[];
 }
 
-/** What all the groups of one run share. */
+/** What the groups of one stage share. */
 export interface Roll {
+  /** With the stage's settings. */
   session: LockedRun;
+  /** When the run began, for `--max-duration`. */
+  startedAt: number;
   limits: Limits;
   journal: Journal;
   watch: NodeWatch;
@@ -26,5 +33,12 @@ export interface Roll {
   halted: AbortController;
   /** Templates from which a VM has been seen to join. */
   proven: Set<string>;
+  canaries: Canaries;
+  /** Absent if the health gate is waived. */
+  health?: RollHealth;
   outcome: NodesOutcome;
 }
+
+/** The session for work that ends at the first failure. */
+export const untilHalted = ({ session, halted }: Roll): LockedRun =>
+  revise(session, { signal: AbortSignal.any([session.signal, halted.signal]) });

@@ -2,14 +2,17 @@ import { when } from '../core/collections.ts';
 import { failure, hasCode } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
 import { CORDON, OUTDATED, SURGE } from '../kube/annotations.ts';
-import { NodeWatch } from '../kube/node-watch.ts';
 import { pointBack, resumeResizing } from '../machine/group-settings.ts';
+import { isOverdue, timeIsUp } from '../machine/max-duration.ts';
+import { noteFailure } from '../machine/rollback-due.ts';
 import { cleanUp, type LockedRun, revise } from '../session/session.ts';
 import { isUnfinished } from '../state/progress.ts';
-import { requeueForHook, awaitSteadySize, recordAndMakeTemplates, fillQueue } from './begin.ts';
+import { recordAndMakeTemplates, fillQueue } from './begin.ts';
+import { shiftToNewSet } from './blue-green.ts';
 import { dispatch } from './dispatch.ts';
 import { close, deleteSpentTemplates, cleanNodes, removeStrays } from './end.ts';
-import { GroupRoll } from './group.ts';
+import type { GroupRoll } from './group.ts';
+import { openStages, type StageRoll } from './open.ts';
 import type { NodesOutcome, Roll } from './roll.ts';
 import { awaitRecreations, awaitRepairs } from './settle.ts';
 import type { NodePlan } from './types.ts';
@@ -25,59 +28,83 @@ export const nothingRolled = (plan?: NodePlan): NodesOutcome => ({
   down: plan?.downElsewhere.map(({ name }) => name) ?? [],
 });
 
+/** `paused` is why the roll stopped early, if it was asked to. */
+export type NodesRolled = NodesOutcome & { paused?: string };
+
 /** Carries out a plan for the node groups: an upgrade, a rollback or an abort. */
-export async function rollNodes(run: LockedRun, plan: NodePlan): Promise<NodesOutcome> {
+export async function rollNodes(
+  run: LockedRun,
+  plan: NodePlan,
+  startedAt = run.clock.now(),
+): Promise<NodesRolled> {
   if (plan.groups.length === 0) return nothingRolled(plan);
 
   await recordAndMakeTemplates(run, plan);
 
   const ended = new AbortController();
   const session = revise(run, { signal: AbortSignal.any([run.signal, ended.signal]) });
-  const proven = new Set<string>();
+  let stages: StageRoll[] = [];
+  let current: StageRoll | undefined;
   try {
-    const { limits, journal } = plan;
-    const watch = await NodeWatch.start(session.connection, session);
-    const roll = {
-      session,
-      limits,
-      journal,
-      watch,
-      halted: new AbortController(),
-      elsewhere: plan.downElsewhere,
-      proven,
-      outcome: nothingRolled(plan),
+    stages = await openStages(session, plan, startedAt, nothingRolled(plan));
+    const groups = stages.flatMap((stage) => stage.groups);
+    const pauses: string[] = [];
+
+    // The nodes of later stages are tainted now too, so that no pod is moved twice.
+    if (plan.kind !== 'abort')
+      await Promise.all(stages.slice(1).flatMap((stage) => stage.groups.map(fillQueue)));
+    for (current of stages) {
+      const { roll } = current;
+      if (plan.kind === 'abort') await removeSurge(roll, current.groups);
+      else if (!(await replaceOutdated(roll, current.groups, plan))) pauses.push(whyPaused(roll));
+    }
+    const { roll } = current as StageRoll;
+    const unhealthy = (await roll.health?.finish(roll.session)) ?? [];
+    await (pauses.length > 0 ? pause(roll, groups, plan) : finish(roll, groups, plan));
+    return {
+      ...roll.outcome,
+      ...(unhealthy.length > 0 && { unhealthy }),
+      ...(pauses[0] && { paused: pauses[0] }),
     };
-    const groups = await Promise.all(
-      plan.groups.map(async (groupPlan) => {
-        const group = new GroupRoll(roll, groupPlan);
-        await awaitSteadySize(group, groupPlan);
-        if (groupPlan.resumed && plan.kind !== 'abort') requeueForHook(group);
-        return group;
-      }),
-    );
-    await (plan.kind === 'abort' ? removeSurge(roll, groups) : replaceOutdated(roll, groups, plan));
-    await finish(roll, groups, plan);
-    return roll.outcome;
   } catch (error) {
-    const canaryFailed = plan.kind === 'upgrade' && hasCode(error, 'never-joined', 'stockout');
     await cleanUp(run, async (clean) => {
-      for (const { group, record } of plan.groups) {
-        if (canaryFailed && !proven.has(record.target))
-          await pointBack(clean.compute, group.path, record.restore);
-      }
+      if (plan.kind === 'upgrade') await distrustTemplates(clean, stages, error);
       await resumeIdleGroups(clean, plan);
     });
-    throw error;
+    throw plan.kind === 'upgrade'
+      ? await noteFailure(current?.roll.session ?? run, error, plan.journal)
+      : error;
   } finally {
     ended.abort();
   }
 }
 
-/** Until a fresh look finds nothing left: a VM may have been added from the old template meanwhile. */
-async function replaceOutdated(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<void> {
+/** Repairs and autoscaling must not use a template whose canary has failed. */
+async function distrustTemplates({ compute }: LockedRun, stages: StageRoll[], error: unknown): Promise<void> {
+  for (const { roll, path, template, record } of stages.flatMap(({ groups }) => groups)) {
+    const hasFailed = roll.proven.has(template)
+      ? hasCode(error, 'workload-unhealthy') && !roll.canaries.hasPassed(template)
+      : hasCode(error, 'workload-unhealthy', 'never-joined', 'stockout');
+    if (hasFailed) await pointBack(compute, path, record.restore);
+  }
+}
+
+function whyPaused(roll: Roll): string {
+  return isOverdue(roll)
+    ? timeIsUp(roll.session)
+    : `--pause-after ${roll.session.spec.upgrade.pauseAfter} is reached`;
+}
+
+/** Until a fresh look finds nothing left: a VM may have been added from the old template meanwhile. False at a pause. */
+async function replaceOutdated(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<boolean> {
+  if (roll.session.spec.upgrade.strategy === 'blue-green') {
+    await Promise.all(groups.map(fillQueue));
+    if (!(await shiftToNewSet(roll, groups))) return false;
+  }
+  const isPaused = (group: GroupRoll) => group.postponed.length > 0;
   for (let pass = 0; ; pass++) {
     const hasWork = await Promise.all(groups.map(fillQueue));
-    if (pass > 0 && !hasWork.includes(true)) return;
+    if (pass > 0 && !hasWork.includes(true)) break;
     const left = groups.flatMap(({ queue }) => queue);
     if (pass >= MOST_PASSES && left.length > 0) {
       throw failure(
@@ -87,12 +114,22 @@ async function replaceOutdated(roll: Roll, groups: GroupRoll[], plan: NodePlan):
       );
     }
     await dispatch(roll, groups);
-    await Promise.all(groups.map((group) => group.point()));
+    await Promise.all(groups.filter((group) => !isPaused(group)).map((group) => group.point()));
     await awaitRepairs(roll, groups, plan);
     await lookAgain(roll, groups);
     // A busy autoscaler always has a VM on its way.
-    if (pass >= MOST_PASSES) return;
+    if (pass >= MOST_PASSES) break;
   }
+  return !groups.some(isPaused);
+}
+
+/** The groups' records stay open, and the outdated nodes tainted. */
+async function pause(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<void> {
+  const { session } = roll;
+  await removeStrays(roll, groups);
+  await Promise.all(groups.map((group) => cleanNodes(group, when(!group.record.surge, SURGE))));
+  await resumeIdleGroups(session, plan);
+  await plan.journal.save(session.store);
 }
 
 async function removeSurge(roll: Roll, groups: GroupRoll[]): Promise<void> {
@@ -117,6 +154,8 @@ async function finish(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<
   await resumeIdleGroups(session, plan);
   if (plan.managesTemplates && outcome.deferred.length === 0) await deleteSpentTemplates(session, plan);
   await verify(roll, groups, plan.kind);
+  const { content } = plan.journal;
+  if (!Object.values(content.groups).some(isUnfinished)) delete content.health;
   await plan.journal.save(session.store);
 }
 

@@ -2,8 +2,8 @@ import pMap from 'p-map';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Code } from '../core/codes.ts';
 import { sum } from '../core/collections.ts';
-import { type Finding, warning } from '../core/findings.ts';
-import { counted } from '../core/words.ts';
+import { error, type Finding, warning } from '../core/findings.ts';
+import { counted, grouped } from '../core/words.ts';
 import { zonesOf } from '../gce/groups.ts';
 import { quotaLeft, quotaUse } from '../machine/quota.ts';
 import type { GroupPlan, Limits } from './types.ts';
@@ -61,4 +61,31 @@ export async function fitSurge(cluster: Cluster, plans: GroupPlan[], wanted: Lim
   };
   const groups = await pMap(plans, fit, { concurrency: 1 });
   return { groups, limits: { ...wanted, maxSurge }, findings };
+}
+
+/** Blue-green has no smaller surge to fall back on. */
+export async function checkSecondSet(cluster: Cluster, plans: GroupPlan[]): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  const used = new Map<string, number>();
+  for (const plan of plans) {
+    const { group, target, outdated, record } = plan;
+    const count = outdated.length - (record.surge?.spares ?? 0);
+    if (count <= 0) continue;
+    if (group.manager.status?.stateful?.hasStatefulConfig) {
+      const message = `${group.name} is stateful, so blue-green would lose its VMs' state.`;
+      findings.push(
+        error('stateful-group', message, 'Use --strategy rolling, with --max-unavailable 1 or more.'),
+      );
+    }
+    const use = await quotaUse(cluster, zonesOf(group.manager)[0] ?? '', target.body.properties);
+    for (const [metric, each] of Object.entries(use))
+      used.set(metric, (used.get(metric) ?? 0) + each * count);
+  }
+  for (const [metric, needed] of used) {
+    const left = await quotaLeft(cluster, metric);
+    const message = `Blue-green needs ${grouped(needed)} more of the ${metric} quota, which has ${grouped(left)} left.`;
+    if (needed > left)
+      findings.push(error('quota', message, 'Ask for more quota, or use --strategy rolling.'));
+  }
+  return findings;
 }

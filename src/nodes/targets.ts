@@ -2,6 +2,7 @@ import { bootOf } from '../boot/boot.ts';
 import { type Group, stemOf } from '../cluster/groups.ts';
 import { failure } from '../core/errors.ts';
 import { liveMetadata } from '../gce/metadata.ts';
+import { locate } from '../gce/paths.ts';
 import type { InstanceTemplate, TemplateBody } from '../gce/types.ts';
 import { type Drafting, draftTemplate, type Target } from '../machine/draft.ts';
 import { digestOf } from '../machine/properties.ts';
@@ -22,6 +23,7 @@ export async function draftTarget(drafting: Drafting, group: Group, running?: st
   const naming = {
     stem: stemOf(drafting.cluster.spec, group),
     version: draft.version,
+    region: locate(live.selfLink).region,
     description: live.description,
     properties,
   };

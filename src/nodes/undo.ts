@@ -1,5 +1,6 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Group } from '../cluster/groups.ts';
+import { omit } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceTemplate } from '../gce/types.ts';
@@ -52,6 +53,7 @@ async function backToFormer(
     ...known,
     ...carriedOver(group, known, snapshot.kubernetes.nodes),
     state: 'rolling-back',
+    forced: undefined,
   };
   return planGroup(snapshot, { group, target: targetAsIs(template, known.formerVersion) }, record);
 }
@@ -82,6 +84,7 @@ export async function planNodeAbort(cluster: Cluster, pools?: string[]): Promise
     kind: 'abort',
     groupTargets: groups,
     groups,
+    stages: [{ settings: omit(cluster.spec.upgrade, 'maxDuration', 'soak'), limits, groups }],
     downElsewhere: [],
     limits,
     journal,

@@ -26,7 +26,9 @@ export async function verify(roll: Roll, groups: GroupRoll[], kind: NodePlan['ki
     outcome.down.push(...memberList.names().filter((vm) => !isReady(group.nodeOf(vm))));
     const isClosed = !memberList.names().some(isDeferred);
     const outdated =
-      kind === 'abort' ? [] : remainingWork(memberList.members(), watch.nodes, target, []).outdated;
+      kind === 'abort'
+        ? []
+        : remainingWork(memberList.members(), watch.nodes, target, { ...record, failed: [] }).outdated;
     const lists = {
       'not from the new template, or not at its version': outdated
         .map((member) => member.name)

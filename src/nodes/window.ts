@@ -20,6 +20,10 @@ export interface GroupWindow {
   growing: boolean;
   /** Of the busy VMs, the ones that are leaving. */
   retiring: number;
+  /** Outdated VMs that are left for after a pause. */
+  readonly postponed?: string[];
+  /** A canary's drain is under way, and its workloads have not yet been seen to run. */
+  readonly awaitsCanary?: boolean;
   /** VMs that are unavailable, though not being worked on. */
   down(): string[];
   /** It is down, or an earlier run has begun on it, so taking it out costs nothing more. */
@@ -31,7 +35,8 @@ export interface GroupWindow {
 }
 
 export type Move<L extends GroupWindow = GroupWindow> =
-  | { kind: 'join' | 'replace' | 'retire'; group: L; vm: string }
+  /** `drain` leaves the VM as it is, for blue-green to retire later. */
+  | { kind: 'join' | 'replace' | 'retire' | 'drain'; group: L; vm: string }
   | { kind: 'surge'; group: L; count: number }
   /** Shrink the group back to its size, when no outdated VM is left to retire. */
   | { kind: 'removeSurge'; group: L };
@@ -43,25 +48,39 @@ export function nextMove<L extends GroupWindow>(
   proven: Set<string>,
   downElsewhere: number,
 ): Move<L> | undefined {
-  for (const group of groups) if (group.arriving[0]) return { kind: 'join', group, vm: group.arriving[0] };
+  const join = nextJoin(groups);
+  if (join) return join;
   const freeSlots = limits.maxSurge + limits.maxUnavailable - sum(groups, (group) => group.busy);
   if (freeSlots <= 0) return undefined;
 
   const shortfalls = groups.map((group) => group.busy + group.down().length - group.surgeVms);
   const unavailable = downElsewhere + sum(shortfalls, (shortfall) => Math.max(0, shortfall));
   const surgeAllowed = Math.min(freeSlots, limits.maxSurge - sum(groups, (group) => group.surgeVms));
-  // Each template has a canary of its own, and the very first runs alone.
-  const waitsForCanary = ({ template }: GroupWindow) =>
-    !proven.has(template) &&
-    groups.some((other) => other.busy > 0 && (proven.size === 0 || other.template === template));
 
   for (const [i, group] of groups.entries()) {
-    if (group.growing || waitsForCanary(group)) continue;
+    if (group.growing || waitsForFirstBoot(group, groups, proven)) continue;
     const mayLoseOne = unavailable + ((shortfalls[i] ?? 0) < 0 ? 0 : 1) <= limits.maxUnavailable;
     const move = moveIn(group, Math.min(surgeAllowed, proven.has(group.template) ? Infinity : 1), mayLoseOne);
     if (move) return move;
   }
   return undefined;
+}
+
+export function nextJoin<L extends GroupWindow>(groups: L[]): Move<L> | undefined {
+  const group = groups.find(({ arriving }) => arriving.length > 0);
+  return group && { kind: 'join', group, vm: group.arriving[0] ?? '' };
+}
+
+/** Each template boots one VM before any more, and the very first runs alone. */
+export function waitsForFirstBoot(
+  { template }: GroupWindow,
+  groups: GroupWindow[],
+  proven: Set<string>,
+): boolean {
+  return (
+    !proven.has(template) &&
+    groups.some((other) => other.busy > 0 && (proven.size === 0 || other.template === template))
+  );
 }
 
 function moveIn<L extends GroupWindow>(
@@ -75,11 +94,14 @@ function moveIn<L extends GroupWindow>(
     return { kind: retires && !group.isKept(vm) ? 'retire' : 'replace', group, vm };
   };
   const [first] = group.queue;
-  if (!first) return surplus > 0 && group.busy === 0 ? { kind: 'removeSurge', group } : undefined;
+  if (!first)
+    return surplus > 0 && group.busy === 0 && !group.postponed?.length
+      ? { kind: 'removeSurge', group }
+      : undefined;
 
   const out = group.queue.find((vm) => group.isOut(vm));
   if (out) return takeOut(out);
   const count = group.canSurge ? Math.min(surgeAllowed, group.queue.length - surplus) : 0;
   if (count > 0) return { kind: 'surge', group, count };
-  return mayLoseOne ? takeOut(first) : undefined;
+  return mayLoseOne && !group.awaitsCanary ? takeOut(first) : undefined;
 }

@@ -1,122 +1,202 @@
-import { sum } from '../core/collections.ts';
-import { error, warning } from '../core/findings.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { unique, uniqueBy, when } from '../core/collections.ts';
+import { error, type Finding, warning } from '../core/findings.ts';
+import { isWaived } from '../core/waivers.ts';
 import { counted, listed } from '../core/words.ts';
-import { isCordonedByOperator } from '../kube/annotations.ts';
-import type { PodSummary } from '../kube/pods.ts';
-import { thousandths } from '../kube/quantity.ts';
+import { namesOf } from '../kube/pods.ts';
 import type { Node } from '../kube/types.ts';
-import { charge, fits, type Host, hostOf, mayRun, Scheduler, zoneIn } from '../workloads/scheduler.ts';
-import { isTiedToDisk, volumesOf, type Workloads } from '../workloads/workloads.ts';
-import { type Check, evictions, type NodeDrain } from './impact.ts';
+import { zoneIn } from '../workloads/host.ts';
+import { describeWorkload, type PlannedPod } from '../workloads/placement.ts';
+import { volumesOf, type Workloads } from '../workloads/workloads.ts';
+import { type Check, evictions, type Impact, isRecovery, mayDefer } from './impact.ts';
+import { findingsAbout, naming } from './waivers.ts';
+import { forecast } from './workloads/forecast.ts';
+import { Headroom } from './workloads/headroom.ts';
+import { type Route, routeOf } from './workloads/route.ts';
+import { MOST_REPORTED, type Outcome, type Stuck } from './workloads/walk.ts';
 
-// Each unschedulable pod costs a look at every node, so the search ends once the point is made.
-const MOST_REPORTED = 20;
-
-type Drained = NodeDrain & { pods: PodSummary[] };
+/** The share of its walks in which a roll must get stuck, to be refused rather than warned of. */
+const REFUSED_FROM = 0.5;
 
 interface Facts {
+  impact: Impact;
+  cluster: Cluster;
   nodes: Node[];
   workloads: Workloads;
-  drained: Drained[];
-  maxUnavailable: number;
+  drained: Awaited<ReturnType<typeof evictions>>;
+  /** A run that repairs a failed one must not be refused over the damage. */
+  refuse: typeof error;
 }
 
-/** A master's pods may wait for it to come back, so only workers are asked about. */
+/** Whether evicted pods will have a node to go to. A master's may wait for it to come back, so only workers count. */
 export const checkCapacity: Check = async (impact, cluster) => {
   const drained = (await evictions(impact, cluster)).filter(({ role }) => role === 'node');
-  if (drained.length === 0) return [];
-  const { maxUnavailable = 1, nodes: roll } = impact;
-  const facts = {
-    nodes: (await cluster.kubernetes()).nodes.all(),
-    workloads: await cluster.workloads(),
-    drained,
-    maxUnavailable,
-  };
-  const scheduler = new Scheduler(facts.nodes, facts.workloads);
-  const unschedulable: PodSummary[] = [];
-  for (const one of drained) {
-    if (unschedulable.length < MOST_REPORTED) unschedulable.push(...unschedulablePods(one, scheduler, facts));
-  }
-  // A run that repairs a failed one must not be refused over the damage.
-  const report =
-    roll && (roll.kind === 'rollback' || roll.groups.some(({ resumed }) => resumed)) ? warning : error;
-  const remedy = roll
-    ? 'Add or uncordon nodes, or take fewer out at once. `kuberoll upgrade --max-surge 1` adds a VM first.'
-    : 'Add or uncordon nodes.';
-  if (unschedulable.length > 0) {
-    const count = `${unschedulable.length >= MOST_REPORTED ? 'At least ' : ''}${counted(unschedulable.length, 'pod')}`;
-    const names = listed(unschedulable.map((pod) => describe(pod, facts)));
-    return [report('capacity', `${count} would have no node to go to when evicted: ${names}.`, remedy)];
-  }
-  const short = ['cpu', 'memory', 'pods'].filter((resource) => isShortOf(resource, scheduler, facts));
-  if (short.length === 0) return [];
-  const out = counted(maxUnavailable, 'node');
+  if (drained.every(({ pods }) => pods.length === 0)) return [];
+
+  const [nodes, workloads] = [(await cluster.kubernetes()).nodes.all(), await cluster.workloads()];
+  const facts = { impact, cluster, nodes, workloads, drained, refuse: isRecovery(impact) ? warning : error };
+  const route = await routeOf(impact, cluster);
+  const outcomes = forecast(route, nodes, workloads);
+  const isClear = outcomes.every(({ stuck, delayed }) => stuck.length + delayed.length === 0);
+
+  // Each workload is told of once.
+  const lacking = isClear ? [] : lackOfHeadroom(facts, outcomes);
+  const stuck = stuckRolls(facts, outcomes, objectsIn(lacking));
+  const told = objectsIn([...lacking, ...stuck]);
+  const isUntold = (pod: PlannedPod) => !namesOf(pod).some((name) => told.has(name));
   return [
-    report(
-      'capacity',
-      `With ${out} out at once, the others lack the ${listed(short)} that their pods request.`,
-      remedy,
-    ),
+    ...lacking,
+    ...stuck,
+    ...delays(facts, outcomes, isUntold),
+    ...doubtfulLabels(facts, route, isUntold),
   ];
 };
 
-/** Tries one node's pods on the rest of the cluster, largest first, then takes them back. */
-function unschedulablePods(drained: Drained, scheduler: Scheduler, facts: Facts): PodSummary[] {
-  const surgeNode = surgeNodeFor(drained, facts.workloads);
-  const placed: [Host, PodSummary][] = [];
-  const moving = drained.pods.filter(
-    (pod) => pod.owner && !pod.terminating && !isTiedToDisk(pod, facts.workloads),
+const objectsIn = (findings: Finding[]) => new Set(findings.flatMap(({ objects = [] }) => objects));
+
+function lackOfHeadroom(
+  { impact, cluster, nodes, workloads, drained, refuse }: Facts,
+  outcomes: Outcome[],
+): Finding[] {
+  const remedy = impact.nodes
+    ? 'Add or uncordon nodes, or take fewer out at once. `kuberoll upgrade --max-surge 1` adds a VM first.'
+    : 'Add or uncordon nodes.';
+  const describe = (pod: PlannedPod) => {
+    const zone = zoneIn(nodes.find((node) => node.metadata.name === pod.node)?.metadata.labels);
+    return zone && volumesOf(workloads, pod).length > 0 ? `${pod.id} (its volume is in ${zone})` : pod.id;
+  };
+  const headroom = new Headroom(nodes, workloads, drained);
+  const { maxUnavailable = 1 } = impact;
+  const short = headroom.shortWith(maxUnavailable);
+  const isExcused = (pod: PlannedPod) => isWaived(cluster.spec.upgrade.waive, 'capacity', namesOf(pod));
+  const pods = headroom.unschedulable(isExcused);
+  const stuck = new Set(outcomes.flatMap((outcome) => outcome.stuck).map(({ pod }) => pod?.workload));
+  const ofPods = findingsAbout(cluster, 'capacity', pods, namesOf, (some) => {
+    const count = `${some.length >= MOST_REPORTED ? 'At least ' : ''}${counted(some.length, 'pod')}`;
+    const names = listed(some.map((pod, at) => (at < MOST_REPORTED ? describe(pod) : pod.id)));
+    const fate = some.some(({ workload }) => stuck.has(workload))
+      ? 'The wait might never end'
+      : 'The wait would last until a new node is Ready';
+    return refuse(
+      'capacity',
+      `${count} would have no node to go to when evicted: ${names}. ${fate}.`,
+      remedy,
+    );
+  });
+  if (short.length === 0 || !pods.every(isExcused)) return ofPods;
+  const message = `With ${counted(maxUnavailable, 'node')} out at once, the others lack the ${listed(short)} that their pods request.`;
+  return [...ofPods, refuse('capacity', message, remedy)];
+}
+
+function stuckRolls(
+  { cluster, workloads, drained, refuse }: Facts,
+  outcomes: Outcome[],
+  told: Set<string>,
+): Finding[] {
+  const { waive } = cluster.spec.upgrade;
+  const deferrable = new Set(drained.filter(mayDefer).map(({ node }) => node.metadata.name));
+  const removed = new Set(
+    drained.filter(({ isPermanent }) => isPermanent).map(({ node }) => node.metadata.name),
   );
-  const unschedulable = moving
-    .sort((a, b) => (b.requests.cpu ?? 0) - (a.requests.cpu ?? 0))
-    .filter((pod) => {
-      const host =
-        surgeNode && fits(surgeNode, pod) && suitsSurgeNode(pod, surgeNode, drained, facts.workloads)
-          ? surgeNode
-          : scheduler.find(pod, drained.node);
-      if (!host) return true;
-      charge(host, pod, 1);
-      placed.push([host, pod]);
-      return false;
+  const objectsOf = ({ pod, budget }: Stuck) => [
+    ...(pod ? namesOf(pod) : []),
+    ...when(budget, budget?.id ?? ''),
+  ];
+  // A blocked drain can be deferred, and only the health gate of a roll waits for a Pending pod.
+  const stops = (one: Stuck) =>
+    !isWaived(waive, 'capacity', objectsOf(one)) &&
+    (one.budget
+      ? !deferrable.has(one.node) && !isWaived(waive, 'disruption-budget', [one.budget.id])
+      : !removed.has(one.node) && !isWaived(waive, 'workload-health', objectsOf(one)));
+  const stopped = outcomes.filter(({ stuck }) => stuck.some(stops)).length;
+  const mayGrow = workloads.pods.some(({ name, ready }) => ready && name.includes('cluster-autoscaler'));
+  const isLikely = stopped >= outcomes.length * REFUSED_FROM && !mayGrow;
+  const odds =
+    stopped > 0 && stopped < outcomes.length
+      ? ` ${stopped} of ${outcomes.length} simulated runs got stuck.`
+      : '';
+
+  const all = outcomes.flatMap(({ stuck }) => stuck).sort((a, b) => Number(stops(b)) - Number(stops(a)));
+  return uniqueBy(all, ({ pod, budget }) => pod?.workload ?? budget)
+    .filter((one) => !objectsOf(one).some((name) => told.has(name)))
+    .flatMap((one) => {
+      const report = isLikely && stops(one) ? refuse : warning;
+      const remedy = one.pod
+        ? `${mayGrow ? 'The cluster autoscaler may add a node that suits it. Otherwise add one' : 'Add a node that suits it'}, or loosen what rules the others out, for the length of the run.`
+        : 'Run its pods from a controller, or loosen the PDB.';
+      return naming(cluster, objectsOf(one), report('capacity', describeStuck(one) + odds, remedy));
     });
-  // A node that the operator cordoned comes back cordoned, so its capacity is gone for good.
-  if (!drained.isPermanent && !isCordonedByOperator(drained.node))
-    for (const [host, pod] of placed) charge(host, pod, -1);
-  return unschedulable;
 }
 
-/** A surge VM is like the node that it relieves, but for its name and perhaps its size. */
-function surgeNodeFor({ surge, node }: Drained, workloads: Workloads): Host | undefined {
-  if (!surge || isCordonedByOperator(node)) return undefined;
-  const labels = { ...node.metadata.labels, 'kubernetes.io/hostname': '' };
-  const daemons = workloads.podsOn.get(node.metadata.name)?.filter((pod) => pod.stays) ?? [];
-  const surgeNode = hostOf({ ...node, metadata: { name: '', labels } }, daemons);
-
-  surgeNode.free.cpu = (surgeNode.free.cpu ?? 0) + surge.cpus * thousandths('1');
-  surgeNode.free.memory = (surgeNode.free.memory ?? 0) + surge.memoryMb * thousandths('1Mi');
-  return surgeNode;
+function describeStuck({ node, pod, reason, budget }: Stuck): string {
+  const block = `PodDisruptionBudget ${budget?.id} would block the drain of ${node}`;
+  if (!pod) return `${block}: the pods that it let go before are not made again.`;
+  return budget
+    ? `${block}, waiting for a pod of ${describeWorkload(pod)} that has no node to go to (${reason}).`
+    : `After the drain of ${node}, a pod of ${describeWorkload(pod)} would stay Pending (${reason}).`;
 }
 
-/** A regional group chooses its surge VM's zone, so a pod with a disk cannot count on it. */
-function suitsSurgeNode(pod: PodSummary, surgeNode: Host, { surge }: Drained, workloads: Workloads): boolean {
-  return (pod.claims.length === 0 || surge?.isInSameZone === true) && mayRun(pod, workloads)(surgeNode.node);
-}
-
-/** Whether the cluster's free capacity is less than the largest nodes that could be out together. */
-function isShortOf(resource: string, scheduler: Scheduler, { drained, maxUnavailable }: Facts): boolean {
-  if (maxUnavailable < 2) return false;
-  const free = new Map(scheduler.hosts.map((host) => [host.node, host.free[resource] ?? 0]));
-  const sizes = drained.map(
-    ({ node, pods }) => (free.get(node) ?? 0) + sum(pods, (pod) => pod.requests[resource] ?? 0),
-  );
-  return (
-    sum(sizes.sort((a, b) => b - a).slice(0, maxUnavailable), (size) => size) >
-    sum(free.values(), (each) => each)
+function delays({ cluster }: Facts, outcomes: Outcome[], isUntold: (pod: PlannedPod) => boolean): Finding[] {
+  const all = outcomes.flatMap(({ delayed }) => delayed).filter(({ pod }) => isUntold(pod));
+  return findingsAbout(
+    cluster,
+    'capacity',
+    uniqueBy(all, ({ pod }) => pod.workload),
+    ({ pod }) => namesOf(pod),
+    (some) =>
+      warning(
+        'capacity',
+        `Evicted pods may be Pending until a new node is Ready: ${listed(
+          some.map(({ pod, reason }) => `${describeWorkload(pod)} (${reason})`),
+          3,
+        )}.`,
+        'They run with fewer replicas for that long. More nodes, or a larger --max-surge, may spare them the wait.',
+      ),
   );
 }
 
-function describe(pod: PodSummary, { workloads, nodes }: Facts): string {
-  if (volumesOf(workloads, pod).length === 0) return pod.id;
-  const zone = zoneIn(nodes.find((node) => node.metadata.name === pod.node)?.metadata.labels);
-  return zone ? `${pod.id} (its volume is in ${zone})` : pod.id;
+/** A pod may depend on a label that only an agent would set again, or that lasts only as long as the Node object. */
+function doubtfulLabels(
+  { cluster, workloads }: Facts,
+  { stages }: Route,
+  isUntold: (pod: PlannedPod) => boolean,
+): Finding[] {
+  const needs = stages
+    .flatMap(({ groups }) => groups)
+    .flatMap(({ outdated, newNodes }) => {
+      if (!newNodes?.unregistered.size) return [];
+      const pods = outdated.flatMap(({ metadata }) => workloads.podsOn.get(metadata.name) ?? []);
+      return uniqueBy(
+        pods.filter((pod) => pod.workload && !pod.stays && isUntold(pod)),
+        (pod) => pod.workload,
+      ).flatMap((pod) =>
+        neededLabels(pod)
+          .filter((key) => newNodes.unregistered.has(key))
+          .map((key) => ({ pod, key, agent: newNodes.unregistered.get(key) })),
+      );
+    });
+  return findingsAbout(
+    cluster,
+    'capacity',
+    needs,
+    ({ pod }) => namesOf(pod),
+    (some) => {
+      const each = some.map(
+        ({ pod, key, agent }) =>
+          `${describeWorkload(pod)} needs ${key}${agent ? `, which ${agent} set` : ''}`,
+      );
+      return warning(
+        'capacity',
+        `New Nodes do not register with every label that pods select: ${listed(unique(each), 3)}.`,
+        "Make sure that something sets them again, or add them to the pool's `nodeLabels` or its boot script.",
+      );
+    },
+  );
+}
+
+function neededLabels({ placement: { nodeSelector = {}, affinity } }: PlannedPod): string[] {
+  const requirements =
+    affinity?.nodeSelectorTerms?.flatMap(({ matchExpressions = [] }) => matchExpressions) ?? [];
+  const positive = requirements.filter(({ operator }) => operator !== 'NotIn' && operator !== 'DoesNotExist');
+  return [...Object.keys(nodeSelector), ...positive.map(({ key }) => key)];
 }

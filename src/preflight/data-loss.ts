@@ -1,10 +1,10 @@
 import type { Code } from '../core/codes.ts';
-import { when } from '../core/collections.ts';
 import { error } from '../core/findings.ts';
 import { counted, listed } from '../core/words.ts';
-import { isBare, losesData, type PodSummary } from '../kube/pods.ts';
+import { isBare, losesData, namesOf, type PodSummary } from '../kube/pods.ts';
 import { isTiedToDisk, type Workloads } from '../workloads/workloads.ts';
 import { type Check, evictions } from './impact.ts';
+import { findingsAbout } from './waivers.ts';
 
 /** A check for pods that lose something when their node is replaced. */
 function lossCheck(
@@ -17,10 +17,9 @@ function lossCheck(
     const evicted = (await evictions(impact, cluster)).flatMap(({ pods }) => pods);
     if (evicted.length === 0) return [];
     const workloads = await cluster.workloads();
-    const ids = evicted.filter((pod) => loses(pod, workloads)).map(({ id }) => id);
-    return when(
-      ids.length > 0,
-      error(code, `${counted(ids.length, 'pod')} ${fate}: ${listed(ids)}.`, remedy),
+    const losing = evicted.filter((pod) => loses(pod, workloads));
+    return findingsAbout(cluster, code, losing, namesOf, (some) =>
+      error(code, `${counted(some.length, 'pod')} ${fate}: ${listed(some.map(({ id }) => id))}.`, remedy),
     );
   };
 }

@@ -1,11 +1,9 @@
 import pMap from 'p-map';
 import { uniqueBy } from '../core/collections.ts';
-import { DAY, formatDuration } from '../core/duration.ts';
+import { formatDuration } from '../core/duration.ts';
 import { error, warning } from '../core/findings.ts';
-import { accessExpiries } from '../kube/expiries.ts';
+import { accessExpiries, describeExpiry, EXPIRY_NOTICE } from '../kube/expiries.ts';
 import type { Check } from './impact.ts';
-
-const EXPIRY_NOTICE = 30 * DAY;
 
 /** Credentials that lapse in mid-run would make a good replacement look dead, or keep it from joining. */
 export const checkExpiry: Check = async ({ creates, durationMs }, cluster) => {
@@ -19,20 +17,12 @@ export const checkExpiry: Check = async ({ creates, durationMs }, cluster) => {
   const now = cluster.clock.now();
   return expiries
     .filter(({ at }) => Number.isFinite(at) && at < now + Math.max(durationMs, EXPIRY_NOTICE))
-    .map(({ what, at, remedy }) => {
-      const time = new Date(at).toISOString().replace('.000', '');
-      if (at <= now)
-        return error(
-          'expiry',
-          at === 0 ? `${what} has expired or was deleted.` : `${what} expired at ${time}.`,
-          remedy,
-        );
+    .map((expiry) => {
+      const { at, remedy } = expiry;
+      const fact = describeExpiry(expiry, now);
+      if (at <= now) return error('expiry', `${fact}.`, remedy);
       return at < now + durationMs
-        ? error(
-            'expiry',
-            `${what} expires at ${time}, and the roll may take ${formatDuration(durationMs)}.`,
-            remedy,
-          )
-        : warning('expiry', `${what} expires at ${time}.`, 'It should outlast the roll. Renew it soon.');
+        ? error('expiry', `${fact}, and the roll may take ${formatDuration(durationMs)}.`, remedy)
+        : warning('expiry', `${fact}.`, 'It should outlast the roll. Renew it soon.');
     });
 };

@@ -1,8 +1,9 @@
 import { bootOf } from '../boot/boot.ts';
 import { unique, when } from '../core/collections.ts';
 import { error, warning } from '../core/findings.ts';
-import { listed } from '../core/words.ts';
-import { liveMetadata } from '../gce/metadata.ts';
+import { counted, listed } from '../core/words.ts';
+import { standbySize } from '../gce/groups.ts';
+import { metadataValue } from '../gce/metadata.ts';
 import { cordonAnnotation } from '../kube/annotations.ts';
 import { isReady } from '../kube/types.ts';
 import type { NodePlan } from '../nodes/types.ts';
@@ -21,23 +22,39 @@ export const checkAutoscalers = ({ groups, limits }: NodePlan) =>
 /** A group's own settings can override its template, and make the roll change nothing. */
 export const checkOverrides = ({ groups }: NodePlan) =>
   groups.flatMap(({ group: { name, manager, template }, target }) => {
-    if ((manager.versions?.length ?? 0) > 1) {
-      return error(
-        'group-settings',
-        `${name} is split between two templates.`,
+    const [before, after] = [template.properties, target.body.properties];
+    const { metadata = {}, labels = {} } = manager.allInstancesConfig?.properties ?? {};
+    const masked = [
+      ...Object.keys(metadata).filter((key) => metadataValue(before, key) !== metadataValue(after, key)),
+      ...Object.keys(labels).filter((key) => before.labels?.[key] !== after.labels?.[key]),
+    ];
+    const selections = Object.values(manager.instanceFlexibilityPolicy?.instanceSelections ?? {});
+    const machineTypes = unique(selections.flatMap((selection) => selection.machineTypes ?? []));
+    const refusal = (isDue: boolean, problem: string, remedy: string) =>
+      when(isDue, error('group-settings', `${name} ${problem}.`, remedy));
+    return [
+      ...refusal(
+        (manager.versions?.length ?? 0) > 1,
+        'is split between two templates',
         'Finish or cancel that canary update first.',
-      );
-    }
-    const [before, after] = [liveMetadata(template.properties), liveMetadata(target.body.properties)];
-    const masked = Object.keys(manager.allInstancesConfig?.properties?.metadata ?? {}).filter(
-      (key) => before.get(key) !== after.get(key),
-    );
-    if (masked.length === 0) return [];
-    return error(
-      'group-settings',
-      `${name} overrides ${listed(masked)} for all its VMs, whatever the template says.`,
-      'Take that out of its all-instances configuration.',
-    );
+      ),
+      ...refusal(
+        masked.length > 0,
+        `overrides ${listed(masked)} for all its VMs, whatever the template says`,
+        'Take that out of its all-instances configuration.',
+      ),
+      ...refusal(
+        before.machineType !== after.machineType && machineTypes.some((type) => type !== after.machineType),
+        `picks its machine types from ${listed(machineTypes)}, whatever the template says`,
+        'Change or remove its instance flexibility policy, or leave `machineType` as it was.',
+      ),
+      // Its stopped VMs are no Nodes that could be seen to join, and a surge may start one from the old template.
+      ...refusal(
+        standbySize(manager) > 0,
+        `keeps a standby pool of ${counted(standbySize(manager), 'VM')}, which a roll cannot replace`,
+        `Empty it for the roll: \`gcloud compute instance-groups managed update ${name} --stopped-size 0 --suspended-size 0\`.`,
+      ),
+    ];
   });
 
 /** With no Node here, a group may well be another cluster's, whose pods would get no drain. */

@@ -5,15 +5,16 @@ import { sum, unique } from '../core/collections.ts';
 import type { Finding } from '../core/findings.ts';
 import type { Instance, InstanceProperties } from '../gce/types.ts';
 import type { CreatePlan } from '../infrastructure/plan.ts';
-import { isFinished, type PodSummary } from '../kube/pods.ts';
+import { isFinished } from '../kube/pods.ts';
 import type { Right } from '../kube/rights.ts';
 import type { Node } from '../kube/types.ts';
 import type { NamedTemplate } from '../machine/template.ts';
 import type { MasterPlan } from '../masters/assess.ts';
 import type { RemovalPlan } from '../masters/removal-plan.ts';
 import type { RestorePlan } from '../masters/restore-plan.ts';
-import type { NodePlan } from '../nodes/types.ts';
+import type { NodePlan, Settings } from '../nodes/types.ts';
 import type { Role } from '../release/artifacts/types.ts';
+import type { PlannedPod } from '../workloads/placement.ts';
 
 /** VMs of one kind that a run creates. */
 export interface NewMachines {
@@ -42,6 +43,8 @@ export interface NodeDrain {
   isPermanent?: boolean;
   /** A surge VM relieves it, which is larger by so much. */
   surge?: { cpus: number; memoryMb: number; isInSameZone: boolean };
+  /** Of its pool, for a node of a roll or a shrink. */
+  settings?: Settings;
 }
 
 export interface VersionStep {
@@ -114,6 +117,17 @@ export function combine(...parts: (Partial<Impact> | undefined)[]): Impact {
   };
 }
 
+/** A rollback, or the resumption of a stopped run. */
+export function isRecovery({ nodes, masters }: Impact): boolean {
+  const isUndoing = [nodes, masters].some((plan) => plan && plan.kind !== 'upgrade');
+  return (
+    isUndoing || masters?.plane.open !== undefined || (nodes?.groups.some(({ resumed }) => resumed) ?? false)
+  );
+}
+
+/** Only a node of a roll or a shrink can be left for later. */
+export const mayDefer = ({ settings }: NodeDrain) => settings?.onBlocked === 'defer';
+
 export const newTemplates = (templates: NamedTemplate[]): ResourceChange[] =>
   unique(templates).flatMap(({ path, exists }) =>
     exists ? [] : { path, verb: 'create', quota: { INSTANCE_TEMPLATES: 1 } },
@@ -123,7 +137,7 @@ export const newTemplates = (templates: NamedTemplate[]): ResourceChange[] =>
 export async function evictions(
   { drains }: Impact,
   cluster: Cluster,
-): Promise<(NodeDrain & { pods: PodSummary[] })[]> {
+): Promise<(NodeDrain & { pods: PlannedPod[] })[]> {
   if (drains.every(({ isEmpty }) => isEmpty)) return [];
   const { podsOn } = await cluster.workloads();
   return drains.map((drain) => ({

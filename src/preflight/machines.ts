@@ -1,5 +1,5 @@
 import { groupBy, sum, uniqueBy, when } from '../core/collections.ts';
-import { error } from '../core/findings.ts';
+import { error, type Finding } from '../core/findings.ts';
 import { grouped } from '../core/words.ts';
 import { nameOf } from '../gce/paths.ts';
 import { bootDiskOf, type InstanceProperties, type VmBody } from '../gce/types.ts';
@@ -40,27 +40,28 @@ export const checkDownloads: Check = ({ creates }, cluster) =>
 
 /** Larger machines or disks need quota to the end of a roll. Surge VMs are fitted to what is left when it is planned. */
 export const checkQuotas: Check = async ({ creates, resources }, cluster) => {
-  const needs = resources.flatMap(({ quota = {} }) => Object.entries(quota));
-  for (const {
-    zones: [zone = ''],
-    count,
-    properties,
-    replaces,
-  } of creates) {
+  const ofMachines: [metric: string, amount: number][] = [];
+  for (const { zones, count, properties, replaces } of creates) {
     const add = async (vm: InstanceProperties, times: number) => {
-      for (const [metric, each] of Object.entries(await quotaUse(cluster, zone, vm)))
-        needs.push([metric, each * times]);
+      for (const [metric, each] of Object.entries(await quotaUse(cluster, zones[0] ?? '', vm)))
+        ofMachines.push([metric, each * times]);
     };
     await add(properties, count);
     if (replaces) await add(replaces, -count);
   }
-  return findEach([...groupBy(needs, ([metric]) => metric)], async ([metric, some]) => {
+  const quotas = await cluster.quotas();
+  const needs = [...resources.flatMap(({ quota = {} }) => Object.entries(quota)), ...ofMachines];
+  return findEach([...groupBy(needs, ([metric]) => metric)], async ([metric, some]): Promise<Finding[]> => {
     const [more, left] = [sum(some, ([, each]) => each), await quotaLeft(cluster, metric)];
-    const message = `This needs ${grouped(more)} more of the ${metric} quota, which has ${grouped(left)} left.`;
-    return when(
-      more > left,
-      error('quota', message, 'Ask for more under IAM & Admin > Quotas, or free some.'),
-    );
+    const need = `This needs ${grouped(more)} more of the ${metric} quota`;
+    const isUnlisted =
+      quotas.has('CPUS') && !quotas.has(metric) && ofMachines.some(([used]) => used === metric);
+    if (more > 0 && isUnlisted) {
+      const message = `${need}, which was not checked: Compute Engine's API does not report it.`;
+      return [{ severity: 'notice', code: 'quota', message, remedy: 'See it under IAM & Admin > Quotas.' }];
+    }
+    const remedy = 'Ask for more under IAM & Admin > Quotas, or free some.';
+    return when(more > left, error('quota', `${need}, which has ${grouped(left)} left.`, remedy));
   });
 };
 
@@ -92,5 +93,12 @@ export const checkDataDisks: Check = ({ masters, restore }, { compute }) =>
 
 const distinct = (creates: NewMachines[]) =>
   uniqueBy(creates, ({ properties: vm, boot }) =>
-    JSON.stringify([nameOf(vm.machineType), bootDiskOf(vm)?.sourceImage, vm.metadata, boot.version]),
+    JSON.stringify([
+      nameOf(vm.machineType),
+      bootDiskOf(vm)?.sourceImage,
+      vm.shieldedInstanceConfig,
+      vm.networkInterfaces?.map(({ nicType }) => nicType),
+      vm.metadata,
+      boot.version,
+    ]),
   );

@@ -6,6 +6,7 @@ import { objectionToRemoving, objectionToStopping } from '../etcd/quorum.ts';
 import { nameOf } from '../gce/paths.ts';
 import { isReady } from '../kube/types.ts';
 import type { MasterPlan } from '../masters/assess.ts';
+import { isEtcdClosed } from '../masters/etcd-access.ts';
 import type { SeenEtcd } from '../masters/observe.ts';
 import type { RemovalPlan } from '../masters/removal-plan.ts';
 import type { Reader } from '../session/session.ts';
@@ -37,25 +38,34 @@ export function checkMasterHealth(plan: MasterPlan): Finding[] {
   return unlessRecovering(plan, findings);
 }
 
-export async function checkEtcd(plan: MasterPlan, { spec }: Reader): Promise<Finding[]> {
+export async function checkEtcd(plan: MasterPlan, reader: Reader): Promise<Finding[]> {
   const { masters } = plan.plane;
   const { seen, trouble } = await plan.plane.etcds();
-  const isElsewhere = spec.etcd.endpoints.length > 0;
+  const isElsewhere = reader.spec.etcd.endpoints.length > 0;
   const ofMembers = seen.flatMap((etcd) => [
     ...checkMembers(masters, etcd, isElsewhere),
     ...checkQuorum(plan, etcd),
   ]);
-  return unlessRecovering(plan, trouble ? checkUnseen(masters, trouble) : ofMembers);
+  return unlessRecovering(
+    plan,
+    trouble ? checkUnseen(masters, trouble, isEtcdClosed(reader, masters)) : ofMembers,
+  );
 }
 
-function checkUnseen(masters: Master[], { message, remedy = '' }: KuberollError): Finding[] {
-  if (masters.length === 1)
-    return [warning('etcd-access', message, 'The backup will be a snapshot of the data disk alone.')];
-  const unseen = error(
-    'etcd-access',
-    message,
-    `${remedy} Without etcd's own word, the other masters' API servers must stand for its quorum.`,
-  );
+function checkUnseen(
+  masters: Master[],
+  { message, remedy = '' }: KuberollError,
+  isClosed: boolean,
+): Finding[] {
+  const disksAlone = `The backup will be a snapshot of ${masters.length === 1 ? 'the data disk' : 'each data disk'} alone.`;
+  const cause = isClosed
+    ? 'etcd cannot be asked, since the kubelet of a kube-up master forwards no ports.'
+    : message;
+  if (masters.length === 1) return [warning('etcd-access', cause, disksAlone)];
+  const standIn = "Without etcd's own word, the other masters' API servers must stand for its quorum.";
+  const unseen = isClosed
+    ? warning('etcd-access', cause, `${standIn} ${disksAlone}`)
+    : error('etcd-access', cause, `${remedy} ${standIn}`);
   return masters.length === 2
     ? [unseen, error('quorum', 'Of two masters, neither has a quorum without the other.', ADD_ONE)]
     : [unseen];

@@ -17,6 +17,8 @@ const REGIONAL: Record<string, string> = {
 const ROLES: [RegExp, string][] = [
   [/^compute\./, 'roles/compute.admin'],
   [/^iam\..*actAs$/, 'roles/iam.serviceAccountUser'],
+  [/^resourcemanager\./, 'roles/resourcemanager.projectIamAdmin'],
+  [/^iam\.roles\./, 'roles/iam.roleAdmin'],
   [/^iam\./, 'roles/iam.serviceAccountAdmin'],
   [/^storage\./, 'roles/storage.admin'],
 ];

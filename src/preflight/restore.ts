@@ -5,6 +5,7 @@ import { listed } from '../core/words.ts';
 import type { Backup } from '../etcd/backups.ts';
 import type { VmBody } from '../gce/types.ts';
 import type { RestorePlan } from '../masters/restore-plan.ts';
+import { canRestore, FIRST_TO_RESTORE } from '../release/etcd.ts';
 import { minorOf } from '../release/version.ts';
 import type { Reader } from '../session/session.ts';
 import { findEach } from './impact.ts';
@@ -50,11 +51,16 @@ function checkMembership({ name, disks }: Backup, bodies: VmBody[]): Finding[] {
 }
 
 async function checkDisks({ compute }: Reader, backup: Backup, bodies: VmBody[]): Promise<Finding[]> {
-  return findEach(bodies, async ({ name }) => {
+  return findEach(bodies, async (body) => {
+    const { name } = body;
     const path = backup.disks[name];
     if (path && (await compute.find<{ status: string }>(path))?.status === 'READY') return [];
     const message = `${name} can be restored only from a snapshot of its data disk, and ${backup.name} has none.`;
-    return [error('bad-snapshot', message, 'Choose another from `kuberoll etcd backups`.')];
+    const etcd = bootOf(body).record?.controlPlane?.etcdVersion ?? '';
+    const remedy = canRestore(etcd)
+      ? 'Choose another from `kuberoll etcd backups`.'
+      : `The image of etcd ${etcd} has no etcdutl. Choose a backup with disks, or first upgrade the masters with \`pins.etcd: ${FIRST_TO_RESTORE}\`.`;
+    return [error('bad-snapshot', message, remedy)];
   });
 }
 

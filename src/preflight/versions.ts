@@ -1,8 +1,10 @@
+import { checkFirstEtcd, obsoleteSettings } from '../boot/new-cluster.ts';
 import { isMasterNode } from '../cluster/kubernetes.ts';
 import { when } from '../core/collections.ts';
-import { error, type Finding } from '../core/findings.ts';
+import { error, type Finding, warning } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
 import { kubeletVersion } from '../kube/types.ts';
+import { isChecked } from '../release/removals.ts';
 import { allowedLag, compareVersions, minorOf } from '../release/version.ts';
 import type { Check, VersionStep } from './impact.ts';
 
@@ -105,3 +107,27 @@ export const checkDowngrade: Check = ({ versions }) =>
         'Check the version. To undo the last upgrade, use `kuberoll rollback`.',
       ),
     );
+
+/** What a minor version has removed is known for certain only where its real programs were asked. */
+export const checkUncheckedStep: Check = ({ versions, creates }) =>
+  versions
+    .filter(({ from, to, isRollback }) => !isRollback && from && minorOf(to) > minorOf(from))
+    .filter(({ to }) => !isChecked(minorOf(to)) && creates.some(({ boot }) => !boot.isCustom))
+    .map(({ to }) =>
+      warning(
+        'unchecked-step',
+        `The step to Kubernetes 1.${minorOf(to)} has not been checked against its real programs.`,
+        'Look in its release notes for removed flags and feature gates that you use, and try it on a cluster that you can lose.',
+      ),
+    );
+
+/** What an upgrade finds while it drafts its templates, for the roles that get their first. */
+export const checkFirstVersion: Check = ({ infrastructure }, { spec }) => {
+  if (!infrastructure) return [];
+  const { version, masters, pools } = infrastructure;
+  const roles = [masters, ...pools].filter(({ running }) => !running);
+  return [
+    ...(masters.running ? [] : checkFirstEtcd(spec, version)),
+    ...roles.flatMap(({ subject }) => obsoleteSettings(spec, version, subject.role, subject.pool?.name)),
+  ];
+};

@@ -12,14 +12,14 @@ export interface Pins {
 }
 
 const OLDEST_MINOR = 31;
-export const NEWEST_VERSION = 'v1.36.3';
+export const NEWEST_VERSION = 'v1.37.2';
 
-// Sources, all as of August 2026:
+// People mirror these, so a row that has been released changes only if it is broken. Its sources:
 // - Image tags are kubeadm's own defaults, from the table that minikube generates by running each release's
 //   `kubeadm config images list` (kubernetes/minikube, pkg/minikube/constants/constants_kubeadm_images.go).
-//   Tests compare 1.33 and 1.34 with the real kubeadm.
+//   Tests compare 1.33 and 1.34 with the real kubeadm. Those of 1.37 are from lists that its users have printed.
 // - containerd is a long-term branch that its support table (containerd/containerd, RELEASES.md) lists for
-//   that minor. The table no longer has a row for 1.31, which takes the branch of 1.32.
+//   that minor. The table no longer has a row for 1.31, which takes the branch of 1.32, and 1.37 takes that of 1.36.
 // - The containerd, runc and CNI releases are the newest of their branches in Kubespray's checksum table
 //   (kubernetes-sigs/kubespray, roles/kubespray_defaults/vars/main/checksums.yml).
 const CONTAINERD_2_0 = { containerd: '2.0.11', runc: '1.3.6', cni: '1.9.1' };
@@ -34,10 +34,11 @@ const TABLE: [minor: number, patch: number, pins: Pins][] = [
   [32, 10, { etcd: '3.5.24-0', coredns: 'v1.11.3', pause: '3.10', ...CONTAINERD_2_0 }],
   [33, 0, { etcd: '3.5.21-0', coredns: 'v1.12.0', pause: '3.10', ...CONTAINERD_2_0 }],
   [33, 6, { etcd: '3.5.24-0', coredns: 'v1.12.0', pause: '3.10', ...CONTAINERD_2_0 }],
-  [34, 0, { etcd: '3.6.4-0', coredns: 'v1.12.1', pause: '3.10.1', ...CONTAINERD_2_0 }],
-  [34, 2, { etcd: '3.6.5-0', coredns: 'v1.12.1', pause: '3.10.1', ...CONTAINERD_2_0 }],
+  // Until 1.34.2 kubeadm's own etcd is 3.6.4-0, whose image cannot restore a snapshot.
+  [34, 0, { etcd: '3.6.5-0', coredns: 'v1.12.1', pause: '3.10.1', ...CONTAINERD_2_0 }],
   [35, 0, { etcd: '3.6.6-0', coredns: 'v1.13.1', pause: '3.10.1', ...CONTAINERD_2_3 }],
   [36, 0, { etcd: '3.6.8-0', coredns: 'v1.14.2', pause: '3.10.2', ...CONTAINERD_2_3 }],
+  [37, 0, { etcd: '3.7.0-0', coredns: 'v1.14.6', pause: '3.10.2', ...CONTAINERD_2_3 }],
 ];
 
 const NAMES = ['etcd', 'coredns', 'pause', 'containerd', 'runc', 'cni'] as const;
@@ -60,7 +61,7 @@ export function pinsFor(version: string, byHand: Partial<Pins> = {}): Pins {
   };
 }
 
-function minorAndPatch(version: string): [number, number] {
+export function minorAndPatch(version: string): [number, number] {
   const [, minor, patch] = /^v1\.(\d+)\.(\d+)(?:-[a-z]+\.\d+)?$/.exec(version) ?? [];
   if (Number(minor) >= OLDEST_MINOR) return [Number(minor), Number(patch)];
   throw new KuberollError(

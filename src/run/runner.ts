@@ -7,20 +7,25 @@ import {
 } from '../cluster/unfinished.ts';
 import { ignoredVariables } from '../config/ignored.ts';
 import type { Spec, SpecOptions } from '../config/spec.ts';
-import { omit, when } from '../core/collections.ts';
+import { omit, uniqueBy, when } from '../core/collections.ts';
 import { SECOND } from '../core/duration.ts';
 import { failure } from '../core/errors.ts';
-import type { Finding } from '../core/findings.ts';
+import type { Event } from '../core/events.ts';
+import { errorsIn, type Finding } from '../core/findings.ts';
 import { report, warn } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { contextName } from '../infrastructure/kubeconfig.ts';
+import type { Change } from '../infrastructure/change.ts';
 import { combine, type Impact } from '../preflight/impact.ts';
 import { assertWaivable, preflight } from '../preflight/registry.ts';
-import { connectionTo, type LockedRun, revise, type Session } from '../session/session.ts';
+import { type LockedRun, revise, type Session } from '../session/session.ts';
 import { BucketStore } from '../state/bucket.ts';
 import { expectUnlocked, type Holder, Lock } from '../state/lock.ts';
+import { asFlags, MANNER } from './flags.ts';
+import { HistoryEntry, type Intention, recordKilled } from './history.ts';
 import { openCluster } from './open.ts';
-import { expectNoOtherRun, withPresence } from './presence.ts';
+import type { PlanFile } from './plan-file.ts';
+import { Presence } from './presence.ts';
+import { expectSavedPlan, savePlan } from './saved-plan.ts';
 
 export interface Planned {
   impact: Impact;
@@ -28,6 +33,12 @@ export interface Planned {
   question?: string;
   /** Whether there is anything to do under the lock. Default: if there is a question. */
   writes?: boolean;
+  /** What it does besides machines, in its own words. A saved plan is held to these too. */
+  changes?: Change[];
+  /** The impacts of the steps that follow, as far as they can be foreseen. They are checked now too. */
+  later?: Impact[];
+  /** The command that carries it on, for `status`, where no record of its own would tell. */
+  resume?: string;
 }
 
 /** A command that changes a cluster. The runner gives it every rule: it only says what it will do, and does it. */
@@ -42,6 +53,8 @@ export interface Operation<Plan extends Planned, Applied, Result> {
   plan(cluster: Cluster): Promise<Plan>;
   /** Called before the plan is refused or confirmed. */
   show?(spec: Spec, plan: Plan, findings: Finding[]): void;
+  /** The plan as plain data with no secret in it, for a saved plan. */
+  describe?(spec: Spec, plan: Plan, findings: Finding[]): unknown;
   /** Under the lock: the plan as it is now, or `undefined` if the one that was checked no longer holds. */
   refresh?(now: Cluster, plan: Plan): Promise<Plan | undefined>;
   apply(run: LockedRun, plan: Plan): Promise<Applied>;
@@ -49,7 +62,8 @@ export interface Operation<Plan extends Planned, Applied, Result> {
   finish(session: Session, plan: Plan, applied?: Applied): Result | Promise<Result>;
 }
 
-type Options = SpecOptions & { dryRun?: boolean };
+/** `planFile` comes from `withPlanFile`. */
+type Options = SpecOptions & { dryRun?: boolean; metadataFromFile?: string[]; planFile?: PlanFile };
 
 /** Read, observe, plan and preflight: all that comes before the first write. */
 export async function planOperation<Plan extends Planned>(
@@ -64,11 +78,14 @@ export async function planOperation<Plan extends Planned>(
     return operation.read?.(spec) ?? [];
   });
   const cluster = observe(session);
+  // Another run may only look unfinished, or a saved plan stale, because that run is still at work.
+  const refuseIfLocked = async (otherwise: unknown) => {
+    await expectUnlocked(session.store, session.clock.now());
+    throw otherwise;
+  };
   const refuseBeside = async (unfinished: () => Promise<(UnfinishedRun | undefined)[]>) => {
     const other = resumes !== 'any' && (await unfinished()).find((run) => run && !resumes.includes(run.kind));
-    // It may only look unfinished because it is still at work.
-    if (other)
-      throw await expectUnlocked(session.store, session.clock.now()).then(() => unfinishedError(other));
+    if (other) await refuseIfLocked(unfinishedError(other));
   };
   await refuseBeside(() => unfinishedRuns(cluster));
   const plan = await operation.plan(cluster);
@@ -78,7 +95,23 @@ export async function planOperation<Plan extends Planned>(
   // The first run to take the lock makes the bucket for it.
   const makesBucket = writes && session.store instanceof BucketStore && !(await session.store.exists());
   const impact = combine(plan.impact, { permissions: when(makesBucket, 'storage.buckets.create') });
-  return { session, cluster, plan, writes, findings: await preflight(impact, cluster) };
+  const { planFile } = options;
+  const subject = {
+    command,
+    cluster,
+    impacts: [plan.impact, ...(plan.later ?? [])],
+    changes: plan.changes,
+    writes,
+    options,
+  };
+  if (planFile?.saved) await expectSavedPlan(subject, planFile.name, planFile.saved).catch(refuseIfLocked);
+
+  const found: Finding[] = [];
+  for (const one of [impact, ...(plan.later ?? [])]) found.push(...(await preflight(one, cluster)));
+  const findings = uniqueBy(found, (finding) => JSON.stringify(finding));
+  if (planFile && !planFile.saved && errorsIn(findings).length === 0)
+    await savePlan(subject, planFile, operation.describe?.(session.spec, plan, findings));
+  return { session, cluster, plan, writes, findings };
 }
 
 export async function runOperation<Plan extends Planned, Applied, Result>(
@@ -90,23 +123,16 @@ export async function runOperation<Plan extends Planned, Applied, Result>(
   const { name, project } = session.spec;
   const proceeds = writes && !options.dryRun;
   // Before the findings: a run that is under way makes a cluster look unhealthy.
-  const { drains, rights, masters } = plan.impact;
-  const usesKubernetes = drains.length + rights.length > 0 || masters !== undefined;
-  if (proceeds) {
-    await expectUnlocked(session.store, session.clock.now());
-    // A run that needs no Kubernetes must not log in to whichever context is current, so it tries the cluster's own.
-    await expectNoOtherRun(
-      usesKubernetes ? session : revise(session, { connection: connectionTo(session, contextName(session)) }),
-    );
-  }
+  const presence = proceeds ? await expectNoOtherRun(session, cluster, plan.impact) : undefined;
   operation.show?.(session.spec, plan, findings);
   report(session, findings);
-  if (!proceeds) return operation.finish(session, plan);
+  if (!presence) return operation.finish(session, plan);
   if (plan.question && !(await session.confirm(`Cluster ${name} in project ${project}: ${plan.question}`))) {
     throw failure('declined', 'Nothing was changed.');
   }
 
-  const applied = await withLock(session, async (run, holder) => {
+  const entry = new HistoryEntry(session, intentionOf(operation.command, plan, options));
+  const apply = async (run: LockedRun) => {
     // The plan was made without the lock, and its question may have waited an hour for an answer.
     const current = (await cluster.isStale())
       ? undefined
@@ -117,23 +143,73 @@ export async function runOperation<Plan extends Planned, Applied, Result>(
         'The cluster has changed since the plan was made.',
         'Nothing was changed. Run the same command again.',
       );
-    const apply = (locked: LockedRun) => operation.apply(locked, current);
-    return usesKubernetes ? withPresence(run, holder, apply) : apply(run);
+    entry.hasBegun = true;
+    return operation.apply(run, current);
+  };
+  try {
+    const applied = await withLock(session, entry, async (run, holder) => {
+      if (plan.impact.infrastructure) await presence.prepareBucket();
+      return presence.during(run, holder, apply);
+    });
+    const result = await operation.finish(session, plan, applied);
+    await entry.succeed(result);
+    return result;
+  } catch (error) {
+    await entry.fail(error);
+    throw error;
+  }
+}
+
+function intentionOf(
+  command: string,
+  { question, impact, later = [], resume }: Planned,
+  options: Options,
+): Intention {
+  const { name, saved } = options.planFile ?? {};
+  return {
+    summary: question?.replace(/\?$/, ''),
+    version: (later.at(-1) ?? impact).versions.at(-1)?.to,
+    // A saved plan brings its own flags.
+    ...(saved
+      ? { plan: saved.id, resume: [`kuberoll ${command}`, ...asFlags({ plan: name }, ['plan'])].join(' ') }
+      : { resume, flags: asFlags(options, MANNER).join(' ') || undefined }),
+  };
+}
+
+async function expectNoOtherRun(session: Session, cluster: Cluster, impact: Impact): Promise<Presence> {
+  await expectUnlocked(session.store, session.clock.now());
+  const usesKubernetes = impact.drains.length + impact.rights.length > 0 || impact.masters !== undefined;
+  const presence = await Presence.of(session, cluster, {
+    usesKubernetes,
+    mayCreate: impact.infrastructure !== undefined,
   });
-  return operation.finish(session, plan, applied);
+  await presence.expectNoOtherRun();
+  return presence;
 }
 
 async function withLock<T>(
   session: Session,
-  work: (run: LockedRun, holder: Holder) => Promise<T>,
+  entry: HistoryEntry,
+  work: (run: LockedRun, holder: () => Holder) => Promise<T>,
 ): Promise<T> {
   await session.store.prepare();
   // The lock must outlive an interrupt, to be released after it.
   const ended = new AbortController();
-  const lock = await Lock.acquire(revise(session, { signal: ended.signal }).store, session, session.command);
+  const lock = await Lock.acquire(revise(session, { signal: ended.signal }).store, session, session.command, {
+    onTakeover: (dead) => recordKilled(session, dead),
+    position: () => entry.position,
+  });
+  const emit = (event: Event) => {
+    entry.follow(event);
+    session.emit(event);
+  };
   try {
+    await entry.start(lock.holder);
     const signal = AbortSignal.any([session.signal, lock.lost]);
-    return await work(revise({ ...session, lock }, { signal }), lock.holder);
+    return await work(
+      revise({ ...session, lock, startedAt: session.clock.now() }, { signal, emit }),
+      () => lock.holder,
+    );
   } catch (error) {
     throw lock.lost.aborted ? lock.lost.reason : error;
   } finally {

@@ -19,7 +19,7 @@ export interface Roles {
   pools: string[];
 }
 
-const ROLE_KEYS = [...ROLLED_SETTINGS, 'nodeLabels', 'nodeTaints', 'kubeadm'];
+const ROLE_KEYS = [...ROLLED_SETTINGS, 'nodeLabels', 'nodeTaints', 'kubeadm', 'upgrade'];
 const CLUSTER_KEYS = ['pins', 'images', 'registry', 'downloads'];
 const POLICY_KEYS = ['upgrade', 'limit'];
 
@@ -131,6 +131,7 @@ export async function closeUpgrade(run: LockedRun): Promise<void> {
     delete stored.pending;
   });
   delete journal.content.upgrade;
+  delete journal.content.rollbackFor;
   await journal.save(run.store);
 }
 

@@ -1,6 +1,7 @@
 import { addCatalog } from './compute/catalog.ts';
 import { Leases } from './compute/leases.ts';
 import type { Compute } from './compute/state.ts';
+import { hostProject } from './compute/shared-vpc.ts';
 import { Store } from './compute/store.ts';
 import { Project } from './google/project.ts';
 import type { Machine, Machines } from './machines.ts';
@@ -30,13 +31,14 @@ export function assemble(scenario: Scenario, { time, traffic, machines, onBoot }
   const missing = new Set<RegExp>();
   const compute: Compute = {
     project,
+    host: scenario.sharedVpc && hostProject(project, scenario.sharedVpc),
     settings: {
       metadataLimit: 262_144,
       lagMs: 0,
       instanceIds: scenario.instanceIds,
-      externalAddresses: scenario.externalAddresses,
       quotas: new Map(),
       stockouts: new Set(),
+      outages: new Set(),
     },
     store: new Store(project, time),
     leases: new Leases(),
@@ -46,6 +48,7 @@ export function assemble(scenario: Scenario, { time, traffic, machines, onBoot }
     groups: new Map(),
     memberships: new Map(),
     operations: { running: new Map(), byRequestId: new Map(), waits: 0 },
+    snapshotTimes: new Map(),
     announced: '',
     seeding: true,
     get machines() {
@@ -104,6 +107,8 @@ export function open(world: World): void {
   for (const [metric, limit] of Object.entries(scenario.quotas))
     if (limit !== undefined) settings.quotas.set(metric, limit);
   for (const zone of scenario.stockouts) settings.stockouts.add(zone);
+  for (const zone of scenario.outages) settings.outages.add(zone);
+  project.constraints = { ...scenario.constraints, externalAddresses: scenario.externalAddresses };
   for (const permission of scenario.denied) project.denied.add(permission);
   for (const service of scenario.disabledApis) project.disabledApis.add(service);
   for (const pattern of scenario.missing) world.missing.add(new RegExp(pattern));

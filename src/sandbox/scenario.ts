@@ -63,6 +63,7 @@ const cluster = block({
   maxPerGroup: z.int().min(1).max(1000).default(1000),
   distro: distro.optional(),
   masterDistro: distro.default('gci'),
+  masterDebugging: z.boolean().default(false),
   kubeEnv: z.record(z.string(), z.string()).default({}),
   ...groupTraits,
   groups: z.array(group).default([]),
@@ -91,6 +92,17 @@ const kubernetes = block({
   providerIds: z.boolean().default(true),
   fullHostnames: z.boolean().default(false),
   podsPerNode: count.default(0),
+  etcdBytes: count.optional(),
+  startupTaints: z
+    .array(
+      block({
+        key: z.string().min(1),
+        effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).default('NoSchedule'),
+        version: release.optional(),
+        seconds: seconds.optional(),
+      }),
+    )
+    .default([]),
   timings: block({
     podStartMs: count.optional(),
     podStopMs: count.optional(),
@@ -123,9 +135,16 @@ export const scenarioSchema = block({
   instanceIds: z.enum(['new', 'kept', 'mixed']).default('mixed'),
   quotas: z.partialRecord(z.enum(METRICS), count).default({}),
   stockouts: z.array(zone).default([]),
+  outages: z.array(zone).default([]),
   denied: texts,
   disabledApis: texts,
   externalAddresses: z.boolean().default(true),
+  constraints: block({
+    requireShieldedVm: z.boolean().optional(),
+    requireCmek: z.boolean().optional(),
+    trustedImageProjects: z.array(name).optional(),
+  }),
+  sharedVpc: z.strictObject({ project: name, networkUser: z.boolean().default(true) }).optional(),
   newAccountSeconds: seconds.default(0.3),
   publications: z.record(z.string(), z.string()).default({}),
   registry,

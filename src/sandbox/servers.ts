@@ -17,7 +17,7 @@ export async function startServers(world: World): Promise<() => Promise<unknown>
   const apis = [
     computeApi(compute),
     storageApi(storage),
-    resourceManagerApi(project),
+    resourceManagerApi(project, compute.host),
     iamApi({ project, bucketPolicies, lagMs: () => (world.isOpen ? scenario.newAccountSeconds * 1000 : 0) }),
     fileApi('release', sites.release),
     fileApi('downloads', sites.downloads),

@@ -7,6 +7,7 @@ import type { Runtime } from '../core/runtime.ts';
 import { Accounts } from '../gce/accounts.ts';
 import { Compute, type ComputeReader } from '../gce/compute.ts';
 import { Google } from '../gce/google.ts';
+import { Iam, type IamReader } from '../gce/iam.ts';
 import { Projects } from '../gce/projects.ts';
 import { Kube, type KubeReader } from '../kube/client.ts';
 import { Connection } from '../kube/connection.ts';
@@ -33,6 +34,7 @@ export interface Reader extends Runtime {
   kube: KubeReader;
   store: StoreReader;
   projects: Projects;
+  iam: IamReader;
   accounts: Pick<Accounts, 'find'>;
   /** Default: with the state. VMs cannot read a local folder, so such a cluster uses the project's bucket. */
   bucket: (home?: BucketHome) => StoreReader & Pick<BucketStore, 'place' | 'stat'>;
@@ -46,6 +48,7 @@ export interface Session extends Reader {
   kube: Kube;
   store: Store;
   accounts: Accounts;
+  iam: Iam;
   bucket: (home?: BucketHome) => BucketStore;
   sharing: (home?: BucketHome) => Sharing;
 }
@@ -53,6 +56,8 @@ export interface Session extends Reader {
 /** A session that holds the cluster's lock. Its signal also aborts if the lock is lost. */
 export interface LockedRun extends Session {
   lock: Pick<Lock, 'lost' | 'assertHeld'>;
+  /** When it took the lock. `--max-duration` counts from here, however many rolls the run has. */
+  startedAt: number;
 }
 
 /** The drop-in scripts have only the originals' flags. */
@@ -94,6 +99,7 @@ export function revise<Base extends Basis>(session: Base, changes: Partial<Basis
     kube: new Kube(basis.connection, basis),
     store: openStore(spec, google, basis),
     projects: new Projects(google, basis),
+    iam: new Iam(google, basis),
     accounts: new Accounts(spec.project, google, basis),
     bucket,
     sharing: (home) => new Sharing(bucket(home), google, basis),

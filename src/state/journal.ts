@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Spec } from '../config/spec.ts';
 import type { DocumentKind } from './document.ts';
+import { healthRecordSchema } from './health.ts';
 import { Progress } from './progress.ts';
 import type { StoreReader } from './store.ts';
 
@@ -32,6 +33,13 @@ export const groupRecordSchema = z.object({
   cordoned: z.record(z.string(), z.string()).default({}),
   /** VMs that were replaced and never joined. A rerun replaces them again. */
   failed: z.array(z.string()).default([]),
+  /** VMs that are up to date, and that `--force` has yet to replace. */
+  forced: z.array(z.string()).optional(),
+  /** How many VMs there were to replace, for `--pause-after`. */
+  total: z.int().optional(),
+  strategy: z.literal('blue-green').optional(),
+  /** The soak that is over: the canary's, or blue-green's last. */
+  soaked: z.enum(['canary', 'all']).optional(),
 });
 
 /** What a stopped upgrade was asked for, so that anyone can carry it on. */
@@ -53,6 +61,9 @@ const intentSchema = z.object({
 
 const journalSchema = z.object({
   upgrade: intentSchema.optional(),
+  health: healthRecordSchema.optional(),
+  /** The failure after which `--on-failure rollback` has yet to finish. */
+  rollbackFor: z.object({ code: z.string(), message: z.string() }).optional(),
   /** By the group's path. */
   groups: z.record(z.string(), groupRecordSchema).default({}),
   /** Templates that are ours to delete once nothing needs them, each with its pool. */

@@ -5,9 +5,18 @@ import { inTurn } from '../core/collections.ts';
 import { SECOND } from '../core/duration.ts';
 import { hasCode, KuberollError, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { type DocumentKind, readDocument, writeDocument } from './document.ts';
+import { type Document, type DocumentKind, readDocument, writeDocument } from './document.ts';
 import { processTableId } from './process-table.ts';
 import type { Store, StoreReader } from './store.ts';
+
+/** What a run is working on, and how many of its machines are done. */
+export const positionSchema = z.object({
+  at: z.array(z.string()),
+  done: z.number().optional(),
+  total: z.number().optional(),
+});
+
+export type Position = z.output<typeof positionSchema>;
 
 export const holderSchema = z.object({
   id: z.string(),
@@ -19,6 +28,10 @@ export const holderSchema = z.object({
   command: z.string(),
   since: z.iso.datetime(),
   expires: z.iso.datetime(),
+  /** As of the last renewal. */
+  position: positionSchema.optional(),
+  /** Only in a copy: where its run keeps its state, and the lock itself. */
+  state: z.string().optional(),
 });
 
 export type Holder = z.output<typeof holderSchema>;
@@ -33,6 +46,8 @@ export const LOCK: DocumentKind<Holder> = {
 // The lease outlasts a full round of retries, so a brief outage of Storage does not end a run.
 export const LEASE_MS = 120 * SECOND;
 export const RENEW_MS = 20 * SECOND;
+
+export const userOf = (env: Runtime['env']) => env.USER || env.LOGNAME || 'unknown';
 
 export function describeHolder({ user, host, pid, command, since }: Holder): string {
   return `${user}@${host} (\`kuberoll ${command}\`, process ${pid}, since ${since})`;
@@ -53,16 +68,23 @@ export function isAlive(holder: Holder, now: number): boolean {
 }
 
 export function lockedError(holder: Holder): KuberollError {
-  return new KuberollError('locked', `The cluster is locked by ${describeHolder(holder)}.`, {
+  const state = holder.state ? ` It keeps its state in ${holder.state}.` : '';
+  return new KuberollError('locked', `The cluster is locked by ${describeHolder(holder)}.${state}`, {
     remedy: `Wait for that run. If it is dead, its lease ends at ${holder.expires}, or \`kuberoll unlock --yes\` breaks it now.`,
   });
 }
 
-/** Fails if a run holds the lock. Otherwise, the generation to write over. */
-export async function expectUnlocked(store: StoreReader, now: number): Promise<string> {
-  const { content: holder, generation } = await readDocument(store, LOCK);
-  if (holder && isAlive(holder, now)) throw lockedError(holder);
-  return generation;
+/** Fails if a run holds the lock. Otherwise, what there is to write over. */
+export async function expectUnlocked(store: StoreReader, now: number): Promise<Document<Holder>> {
+  const found = await readDocument(store, LOCK);
+  if (found.content && isAlive(found.content, now)) throw lockedError(found.content);
+  return found;
+}
+
+interface Observer {
+  /** Called before a dead run's lock is written over. */
+  onTakeover?: (dead: Holder) => Promise<void>;
+  position?: () => Position | undefined;
 }
 
 /** A lease on a cluster's state, renewed until it is released. */
@@ -78,14 +100,21 @@ export class Lock {
     private readonly clock: Runtime['clock'],
     public holder: Holder,
     private generation: string,
+    private readonly position: Observer['position'],
   ) {}
 
-  static async acquire(store: Store, { clock, env }: Runtime, command: string): Promise<Lock> {
+  static async acquire(
+    store: Store,
+    { clock, env }: Runtime,
+    command: string,
+    { onTakeover, position }: Observer = {},
+  ): Promise<Lock> {
+    const { content: dead, generation } = await expectUnlocked(store, clock.now());
+    if (dead) await onTakeover?.(dead);
     const since = new Date(clock.now()).toISOString();
-    const user = env.USER || env.LOGNAME || 'unknown';
     const holder = {
       id: randomUUID(),
-      user,
+      user: userOf(env),
       host: hostname(),
       pid: process.pid,
       processTable: processTableId() ?? 'unknown',
@@ -93,7 +122,7 @@ export class Lock {
       since,
       expires: since,
     };
-    const lock = new Lock(store, clock, holder, await expectUnlocked(store, clock.now()));
+    const lock = new Lock(store, clock, holder, generation, position);
     try {
       await lock.#renew();
     } catch (error) {
@@ -121,7 +150,8 @@ export class Lock {
 
   #renew(): Promise<void> {
     return this.#inTurn(async () => {
-      const holder = { ...this.holder, expires: new Date(this.clock.now() + LEASE_MS).toISOString() };
+      const expires = new Date(this.clock.now() + LEASE_MS).toISOString();
+      const holder = { ...this.holder, expires, position: this.position?.() };
       this.generation = await writeDocument(this.store, LOCK, holder, this.generation);
       this.holder = holder;
     });

@@ -82,12 +82,23 @@ const restore = z.object({
   masters: z.array(slot.extend({ body, disk })),
 });
 
+/** The last change of add-ons that replaced no master. */
+const addons = z.object({
+  state: z.enum(['done', 'rolled-back']),
+  /** Shared with the node groups of the same upgrade. */
+  startedAt: z.string(),
+  /** Their manifests by metadata key. Empty for one that was new. */
+  former: z.record(z.string(), z.string()),
+});
+
 const schema = z.object({
+  addons: addons.optional(),
   upgrade: upgrade.optional(),
   removal: removal.optional(),
   restore: restore.optional(),
 });
 
+export type AddonUpdate = z.output<typeof addons>;
 export type Membership = z.output<typeof membership>;
 export type MasterSlot = z.output<typeof slot>;
 export type Replacement = z.output<typeof replacement>;

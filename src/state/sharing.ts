@@ -1,13 +1,8 @@
 import { hasCode, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Google } from '../gce/google.ts';
+import { type Binding, editPolicy, type PolicyHolder, withBinding } from '../gce/policy.ts';
 import type { BucketPlace, BucketStore } from './bucket.ts';
-
-export interface Binding {
-  role: string;
-  members: string[];
-  condition?: { title: string; expression: string };
-}
 
 export interface BucketView {
   /** Whether kuberoll made it. */
@@ -22,8 +17,6 @@ export interface Grant {
   iamRole: string;
   folder: string;
 }
-
-const MOST_CONFLICTS = 10;
 
 /** Who may use a bucket. Several clusters may share it, and so its one policy. */
 export class Sharing {
@@ -48,23 +41,13 @@ export class Sharing {
     };
   }
 
-  /** Edits the policy as it is now, and again if someone else was quicker. */
-  async edit(change: (bindings: Binding[]) => Binding[]): Promise<void> {
+  edit(change: (bindings: Binding[]) => Binding[]): Promise<void> {
     const { bucket } = this.store.place;
-    for (let conflicts = 0; ; conflicts++) {
-      const { etag, bindings } = await this.#policy();
-      const requestBody = { version: 3, etag, bindings: change(bindings) };
-      if (sameBindings(requestBody.bindings, bindings)) return;
-      try {
-        await this.google.call(this.runtime, { what: `set who may use bucket ${bucket}` }, (options) =>
-          this.store.api.buckets.setIamPolicy({ bucket, requestBody }, options),
-        );
-        return;
-      } catch (error) {
-        const isStale = hasCode(error, 'precondition-failed', 'already-exists');
-        if (!isStale || conflicts === MOST_CONFLICTS) throw error;
-      }
-    }
+    const write: PolicyHolder['write'] = (requestBody) =>
+      this.google.call(this.runtime, { what: `set who may use bucket ${bucket}` }, (options) =>
+        this.store.api.buckets.setIamPolicy({ bucket, requestBody }, options),
+      );
+    return editPolicy({ read: () => this.#policy(), write }, change);
   }
 
   /** Whether it is gone. Storage itself refuses to delete a bucket that holds anything. */
@@ -92,8 +75,6 @@ export class Sharing {
   }
 }
 
-export const sameBindings = (a: Binding[], b: Binding[]) => JSON.stringify(a) === JSON.stringify(b);
-
 const titleOf = (place: BucketPlace) => `kuberoll ${place.folder}`.slice(0, 100);
 
 function expressionOf({ bucket, folder }: BucketPlace, within: string): string {
@@ -101,17 +82,10 @@ function expressionOf({ bucket, folder }: BucketPlace, within: string): string {
 }
 
 export function withGrants(bindings: Binding[], place: BucketPlace, grants: Grant[]): Binding[] {
-  const next = structuredClone(bindings);
-  for (const { email, iamRole: role, folder } of grants) {
+  return grants.reduce((next, { email, iamRole: role, folder }) => {
     const condition = { title: titleOf(place), expression: expressionOf(place, folder) };
-    const member = `serviceAccount:${email}`;
-    const binding = next.find(
-      (one) => one.role === role && one.condition?.expression === condition.expression,
-    );
-    if (!binding) next.push({ role, members: [member], condition });
-    else if (!binding.members.includes(member)) binding.members.push(member);
-  }
-  return next;
+    return withBinding(next, { role, members: [`serviceAccount:${email}`], condition });
+  }, bindings);
 }
 
 export function withoutGrants(bindings: Binding[], place: BucketPlace, folders: string[]): Binding[] {

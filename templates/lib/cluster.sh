@@ -25,7 +25,15 @@ addon_manifests() {
   phase addon "$1" --print-manifest | sed '/^\[/d; s/^---\(.\)/---\n\1/' | with_image "$1"
 }
 
+# From 1.33.12, 1.34.8, 1.35.5 and 1.36.1, logs, exec and port-forward through an API server need this. kubeadm
+# makes it with the cluster-wide parts, which is too late: replacing the other masters takes port-forward.
+bind_kubelet_client() {
+  kube create clusterrolebinding kubeadm:apiserver-kubelet-client --clusterrole system:kubelet-api-admin \
+    --user kube-apiserver-kubelet-client --dry-run=client -o yaml | apply -
+}
+
 converge_cluster() {
+  retry 300 cluster-parts "the API server's access to kubelets" bind_kubelet_client
   REVISION=$(cat - "$ATTRIBUTES"/{kubeadm,patch-coredns*,addon-*} <<<"${IMAGES[kube-proxy]} ${IMAGES[coredns]}" | sha256sum | cut -c 1-16)
   # Each master writes before it reads, so of two that finish together at least one sees both.
   retry 300 register "this master's Node" kube annotate --overwrite node "$NAME" "kuberoll.dev/revision=$REVISION"

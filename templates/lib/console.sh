@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Progress and failure, as lines on the serial console that the command line reads back.
 
+# boot/kubeadm/script.ts knows the end of a script's head by this command.
 set -euo pipefail
 shopt -s nullglob inherit_errexit
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -11,6 +12,8 @@ WORK=/run/kuberoll
 
 say() {
   printf 'kuberoll-boot: %s: %s\n' "$1" "$2" >&2
+  # Google's newer script runner logs to syslog alone, and can lose a script's last lines.
+  if [[ $1 != step ]]; then printf 'kuberoll-boot: %s: %s\n' "$1" "$2" 2>/dev/null >>/dev/console || true; fi
 }
 
 step() {

@@ -3,6 +3,7 @@
 
 DEVICE=/dev/disk/by-id/google-master-pd
 DATA=/mnt/disks/master-pd
+FORMATTING=$STAMPS/formatting
 
 mount_data_disk() {
   step 'mounting the data disk'
@@ -10,18 +11,21 @@ mount_data_disk() {
   retry 60 no-data-disk 'a disk with the device name master-pd' ls -L "$DEVICE"
   if is_blank; then
     step 'formatting the blank data disk'
+    mark "$FORMATTING"
     mkfs.ext4 -q -m 0 "$DEVICE"
   fi
+  unmark "$FORMATTING"
   mkdir -p "$DATA"
   mount -o discard "$DEVICE" "$DATA" ||
     fail bad-data-disk 'The data disk is not blank and cannot be mounted. It was left as it is.'
 }
 
 # That blkid knows no signature is not enough: a damaged file system has none either. Status 2 is "nothing found".
+# mkfs writes the signature last, so a format of ours that was cut short has none.
 is_blank() {
   local status=0
   blkid -p "$DEVICE" >/dev/null || status=$?
-  ((status == 2)) && cmp -s -n $((16 * 1024 * 1024)) "$DEVICE" /dev/zero
+  ((status == 2)) && { [[ -e $FORMATTING ]] || cmp -s -n $((16 * 1024 * 1024)) "$DEVICE" /dev/zero; }
 }
 
 # claim NAME: decides which disk, of all that this cluster will ever have, may do a thing. Sets CLAIMED.

@@ -26,7 +26,9 @@ run_user_step() {
 
 # The unit is never enabled. This script starts it at each boot, once the disk and the firewall are in place.
 write_kubelet_unit() {
-  mkdir -p /etc/kubernetes/manifests
+  mkdir -p /etc/kubernetes/manifests /var/lib/kubelet/pki
+  # The kubelet makes a missing certificate again, but stops at one that a power cut has left empty.
+  find /var/lib/kubelet/pki -type f -empty -delete
   cat >/etc/systemd/system/kubelet.service <<'EOF'
 [Unit]
 Description=kubelet
@@ -61,6 +63,8 @@ write_kubeadm_config() {
   printf '%s\n' "$config" >"$KUBEADM_CONFIG"
 
   mkdir -p /etc/kuberoll/patches
+  # kubeadm applies patches in the order of their names, so the user's comes after this one.
+  kubelet_defaults >/etc/kuberoll/patches/kubeletconfiguration-defaults.yaml
   for patch in "$ATTRIBUTES"/patch-*; do
     cp "$patch" "/etc/kuberoll/patches/${patch##*/patch-}.yaml"
   done

@@ -4,6 +4,21 @@
 STAMPS=/var/lib/kuberoll
 MIRROR_CA=/etc/kuberoll/mirror-ca.crt
 CREDENTIALS=/etc/kuberoll/registry-credentials
+PULLING=$STAMPS/pulling
+BOOT_ID=/proc/sys/kernel/random/boot_id
+
+# mark FILE, unmark FILE: around work that a power cut would leave half done. The file holds the boot's id.
+mark() {
+  mkdir -p "$STAMPS"
+  cat "$BOOT_ID" >"$1"
+  sync -f "$1"
+}
+
+unmark() {
+  if [[ ! -e $1 ]]; then return; fi
+  rm "$1"
+  sync -f "$STAMPS"
+}
 
 fetch_mirror_access() {
   if [[ $HAS_MIRROR_CA == true ]]; then keep_object mirror/ca.crt "$MIRROR_CA"; fi
@@ -45,12 +60,13 @@ install_program() {
   esac
   rm "$file"
   # The stamp must not reach the disk before what it vouches for.
-  sync -f /usr/local/bin
+  sync -f /usr/local/bin /opt/cni/bin
   echo "$wanted" >"$STAMPS/$name.sha256"
 }
 
 start_containerd() {
   step 'starting containerd'
+  discard_torn_images
   mkdir -p /etc/containerd/certs.d
   install -m 600 /dev/null /etc/containerd/config.toml
   # containerd 2 reads this format too.
@@ -58,6 +74,7 @@ start_containerd() {
 version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "${IMAGES[pause]}"
+image_pull_with_sync_fs = true
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
@@ -86,7 +103,14 @@ EOF
   systemctl restart containerd
 }
 
-# containerd gets the credentials, not the kubelet, since it pulls the pause image by itself.
+# After a power cut in mid-pull, containerd takes images for whole whose files are empty.
+discard_torn_images() {
+  if [[ ! -e $PULLING || $(<"$PULLING") == "$(<"$BOOT_ID")" ]]; then return; fi
+  step 'discarding images that a power cut interrupted'
+  systemctl stop containerd 2>/dev/null || true
+  rm -rf /var/lib/containerd/*
+}
+
 describe_registry() {
   local host=${REGISTRY_URL#*://} trust=
   if [[ $HAS_MIRROR_CA == true ]]; then trust="ca = \"$MIRROR_CA\""; fi
@@ -98,11 +122,17 @@ $trust
 capabilities = ["pull", "resolve"]
 $trust
 EOF
-  if [[ $HAS_CREDENTIALS == true ]]; then
-    cat >>/etc/containerd/config.toml <<EOF
-[plugins."io.containerd.grpc.v1.cri".registry.configs."$host".auth]
-auth = "$(base64 -w 0 "$CREDENTIALS")"
-EOF
+  if [[ $HAS_CREDENTIALS == true ]]; then provide_credentials "$host" "$(base64 -w 0 "$CREDENTIALS")"; fi
+}
+
+# provide_credentials HOST AUTH
+provide_credentials() {
+  install -D -m 600 /dev/null /.docker/config.json
+  printf '{"auths":{"%s":{"auth":"%s"}}}\n' "$1" "$2" >/.docker/config.json
+  # The kubelet reads only the first such file, so one of the user's would hide ours. Then containerd must be told,
+  # in a form that it has deprecated.
+  if [[ -e /var/lib/kubelet/config.json ]] || grep -qsF config.json "$ATTRIBUTES/after"; then
+    printf '[plugins."io.containerd.grpc.v1.cri".registry.configs."%s".auth]\nauth = "%s"\n' "$1" "$2" >>/etc/containerd/config.toml
   fi
 }
 
@@ -115,12 +145,20 @@ images() {
 # Pulling now makes a missing image a failed boot with a name on it, not a pod that never starts.
 pull_images() {
   step 'pulling images'
-  in_parallel pull_image "${!IMAGES[@]}"
+  local name missing=()
+  for name in "${!IMAGES[@]}"; do
+    [[ $(images check --quiet "name==\"${IMAGES[$name]}\"") ]] || missing+=("$name")
+  done
+  if ((${#missing[@]} > 0)); then mark "$PULLING"; fi
+  in_parallel pull_image "${missing[@]}"
+  # containerd has no credentials to pull this one again, so the kubelet must never collect it.
+  images label "${IMAGES[pause]}" io.cri-containerd.pinned=pinned >/dev/null
+  if [[ -e $PULLING ]]; then sync -f /var/lib/containerd; fi
+  unmark "$PULLING"
 }
 
 pull_image() {
   local image=${IMAGES[$1]} login=()
-  if [[ $(images check --quiet "name==\"$image\"") ]]; then return; fi
   if [[ $HAS_CREDENTIALS == true && $image == "${REGISTRY_URL#*://}"/* ]]; then login=(--user "$(<"$CREDENTIALS")"); fi
   retry 300 image "$image" timeout 600 ctr --namespace k8s.io images pull --local --hosts-dir /etc/containerd/certs.d "${login[@]}" "$image"
 }

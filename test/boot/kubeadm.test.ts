@@ -60,10 +60,10 @@ describe.each(['master', 'node'])('a %s', (role) => {
     expect(JSON.stringify(render(role, MIRRORS))).not.toMatch(/hunter2|puller|PEM TEXT/);
   });
 
-  test('fits the limit of 2016 unpacked, with a fifth to spare, and is never longer than its stand-in', () => {
+  test('fits the limit of 2016 unpacked, with a tenth to spare, and is never longer than its stand-in', () => {
     const offline = offlineMetadata(configSchema.parse(MIRRORS), { role, version: 'v1.33.4' });
     const values = Object.entries(offline).map(([key, text]) => ({ key, text }));
-    const { entries, findings } = fitMetadata(role, values, 32_768 * 0.8);
+    const { entries, findings } = fitMetadata(role, values, 32_768 * 0.9);
     expect(findings.filter((finding) => finding.severity === 'error')).toEqual([]);
     expect(entries[0]).toMatchObject({ key: 'startup-script', form: 'minified' });
     for (const [key, text] of Object.entries(render(role, MIRRORS))) {

@@ -49,7 +49,7 @@ test('bash completes commands, flags and their values', async () => {
 
   const { stdout } = await run('bash', ['-c', script], { env: { PATH: bin + delimiter + process.env.PATH } });
 
-  expect(stdout).toBe('rollback\n--max-surge --max-unavailable\nstop defer\nsnapshot\n');
+  expect(stdout).toBe('rollback\n--max-surge --max-unavailable --max-duration\nstop defer\nsnapshot\n');
 });
 
 test('a terminal gets a live line with an estimate, and a log gets plain lines', () => {

@@ -23,7 +23,9 @@ test('the upgrade that failed in 2016 works, through a symlink, and a second run
     status: 0,
     stdout: expect.stringMatching(/^Instance template name: kubernetes-minion-template-v1-5-0$/m),
   });
-  expect(first.stderr).toMatch(/startup-script +3\d,\d{3} +\d\d,\d{3} +32,768 .* minified/);
+  expect(first.stderr).toMatch(
+    /startup-script is the largest, at \d\d,\d{3} of 32,768 bytes, minified from 3\d,\d{3}/,
+  );
   expectRolled(box, { version: 'v1.5.0' });
   expect([box.peakVms(), box.ledger().peakUnavailable]).toEqual([3, 1]);
 
@@ -170,5 +172,5 @@ test('the demo runs the upgrade and shows its sizes', async () => {
   const { status, stdout, stderr } = await run(process.execPath, [join(ROOT, 'scripts/demo.js')]);
   expect(status).toBe(0);
   expect(stdout.match(/minion-group-\w+ +v1\.5\.0 +Ready/g)).toHaveLength(3);
-  expect(stderr).toContain('HEADROOM');
+  expect(stderr).toContain('of 32,768 bytes, minified from');
 });

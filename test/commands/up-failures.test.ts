@@ -58,7 +58,7 @@ test('a master is not quietly kept in the zone that the user has just left', asy
 });
 
 test('where external addresses are forbidden, the advice to go private works', async () => {
-  const box = await project({}, { externalAddresses: false });
+  const box = await project({}, { externalAddresses: false, denied: ['orgpolicy.policy.get'] });
   const before = box.inventory();
   await expect(box.up()).rejects.toMatchObject({
     code: 'policy',

@@ -75,7 +75,7 @@ describe('one master', () => {
   test('a rerun never changes the shape', async () => {
     const env = { KUBEROLL_MASTERS: '3', CLUSTER_IP_RANGE: '10.80.0.0/14' };
     expect(await refusals(box, () => box.up({}, { env }))).toEqual([
-      expect.stringMatching(/^fixed: masters.count is 3, but the cluster has 1/),
+      expect.stringMatching(/^fixed: masters.count is 3, but the cluster has one master/),
       expect.stringMatching(/^fixed: network.podRange/),
     ]);
   });
@@ -118,7 +118,7 @@ describe('one master', () => {
     box.writeConfig({ nodePools: [{ name: 'minion', count: 1 }] });
     expect((await box.up()).nodes).toHaveLength(3);
     expect(box.findings()).toContainEqual(
-      expect.objectContaining({ remedy: expect.stringContaining('kuberoll remove') }),
+      expect.objectContaining({ remedy: expect.stringContaining('kuberoll apply') }),
     );
   });
 

@@ -6,8 +6,10 @@ import { scratch } from '../support/cli.ts';
 import { startSandbox } from '../support/sandbox.ts';
 import { command, interrupt } from './support/command.ts';
 import { expectKept, expectUnchanged, namesIn } from './support/golden.ts';
+import { KUBE_UP_2026 } from './support/kube-up.ts';
 import { digest, watchMachines } from './support/machines.ts';
 import { outputFacts } from './support/output.ts';
+import { NEW_KEYS, withReleasedScript } from './support/scripts.ts';
 
 const OLD = 'v1.33.4';
 const NEW = 'v1.34.3';
@@ -118,7 +120,9 @@ test('the offline commands', async () => {
   created['minify --fit long.sh'] = digest((await run('minify --fit long.sh')).stdout);
   for (const entry of readdirSync(join(cwd, 'out'), { recursive: true, withFileTypes: true })) {
     const file = join(entry.parentPath, entry.name);
-    if (entry.isFile()) created[relative(cwd, file)] = digest(readFileSync(file));
+    if (!entry.isFile() || NEW_KEYS.includes(entry.name)) continue;
+    const limit = file.includes('out/packed') ? 16_000 : undefined;
+    created[relative(cwd, file)] = digest(withReleasedScript(readFileSync(file, 'utf8'), limit));
   }
   expectAsReleased('offline', offline);
 });
@@ -205,7 +209,7 @@ test('a cluster that kube-up made in 2016', async () => {
 
 test('a cluster that kube-up made in 2026', async () => {
   const cluster = await session(
-    { cluster: { madeBy: 'kube-up-2026', nodes: 1 } },
+    { cluster: { ...KUBE_UP_2026, nodes: 1 } },
     {
       masters: { machineType: 'n2-standard-4', kubeEnv: { KUBELET_TEST_ARGS: '--v=4' } },
       nodePools: [

@@ -50,7 +50,7 @@ test.each([
   ['zone: a\nname: b\nzone: c\n', /^cluster.yaml:3:1: not valid YAML: duplicate key: zone/],
   ['zoen: a\n', /^cluster.yaml:1:1: zoen is not a known key. Did you mean zone\?/],
   ['nodePools:\n  - name: a\n    machine_type: b\n', /:3:5: nodePools\[0\].machine_type .* machineType\?/],
-  ['images:\n  codedns_autoscaler: a\n', /:2:3: images.codedns_autoscaler .* coredns\?/],
+  ['images:\n  codedns: a\n', /:2:3: images.codedns .* coredns\?/],
   ['maxSurge: 1\n', /It belongs under upgrade/],
   ['nodePools:\n  - count: 1\n', /:2:5: nodePools\[0\].name is missing/],
   ['```yaml\nname: a\n```\n', /:1:1: .*a Markdown fence/],

@@ -1,3 +1,4 @@
+import { chmodSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { Connection } from '../../src/kube/connection.ts';
 import { accessFrom, loadKubeconfig } from '../../src/kube/kubeconfig.ts';
@@ -36,6 +37,38 @@ test('a tokenFile is read from beside the kubeconfig', async () => {
     'kube/token': 'abc\n',
   };
   expect((await access(files, 'kube/config')).headers).toEqual({ Authorization: 'Bearer abc' });
+});
+
+test('a credential plugin is found from beside the kubeconfig, and is told of the cluster', async () => {
+  const apiVersion = 'client.authentication.k8s.io/v1';
+  const exec = { apiVersion, command: './bin/login', provideClusterInfo: true, env: null };
+  const cwd = scratch({
+    'kube/config': kubeconfig('https://127.0.0.1:1', { exec }),
+    'kube/bin/login': `#!${process.execPath}
+      console.log(JSON.stringify({ status: { token: process.env.KUBERNETES_EXEC_INFO } }))`,
+  });
+  chmodSync(join(cwd, 'kube/bin/login'), 0o755);
+  const { headers } = await accessFrom(await loadKubeconfig({ cwd, env: { KUBECONFIG: 'kube/config' } }));
+  expect(JSON.parse(headers.Authorization.replace('Bearer ', ''))).toEqual({
+    apiVersion,
+    kind: 'ExecCredential',
+    spec: { interactive: false, cluster: { server: 'https://127.0.0.1:1' } },
+  });
+});
+
+test('a user is impersonated with their groups, id and extras', async () => {
+  const user = {
+    as: 'ops',
+    'as-groups': ['a', 'b'],
+    'as-uid': '7',
+    'as-user-extra': { 'x.io/why': ['roll'] },
+  };
+  expect((await access({ config: kubeconfig('https://127.0.0.1:1', user) }, 'config')).headers).toEqual({
+    'Impersonate-User': 'ops',
+    'Impersonate-Group': ['a', 'b'],
+    'Impersonate-Uid': ['7'],
+    'Impersonate-Extra-x.io%2Fwhy': ['roll'],
+  });
 });
 
 test('a file that does not parse is reported without being quoted', async () => {

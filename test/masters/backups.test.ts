@@ -4,7 +4,7 @@ import { computeOf, ZONE } from '../sandbox/client.ts';
 import { codesOf, expectMastersHealthy } from '../support/expectations.ts';
 import { kubeUpCluster, OLD, ownCluster } from '../support/harness.ts';
 import { killAfter } from '../support/interruptions.ts';
-import { MASTER } from '../support/views.ts';
+import { GROUP, MASTER } from '../support/views.ts';
 
 const write = (box, name) =>
   box.cluster.apply([{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace: 'default' } }]);
@@ -38,13 +38,17 @@ test.each([1, 3])(
   },
 );
 
-test('a restore can itself be undone, and brings back the join token of a newer node template', async () => {
+test('a restore can itself be undone, and brings back the nodes and the join token of a newer template', async () => {
   const box = await ownCluster();
   const tokens = () => box.cluster.list('secrets', 'kube-system').length;
   const { backup } = await box.etcdSnapshot();
+  const [{ name: replaced }] = box.members(GROUP);
   await box.upgrade({ only: undefined });
   write(box, 'since');
-  const { kept } = await box.etcdRestore({ backup: backup.name });
+  const [{ name: joined }] = box.members(GROUP);
+  const { kept, nodes } = await box.etcdRestore({ backup: backup.name });
+  expect(nodes).toEqual({ restarted: [joined], deleted: [replaced], notReady: [] });
+  expect(await box.validate()).toMatchObject({ status: 'healthy', strangers: [] });
   expect(written(box)).toEqual([]);
   expect(tokens()).toBe(2);
   expect(codesOf({ findings: box.events.flatMap(({ finding }) => finding ?? []) }, 'warning')).toContain(
@@ -53,6 +57,21 @@ test('a restore can itself be undone, and brings back the join token of a newer 
 
   await box.etcdRestore({ backup: kept });
   expect(written(box)).toEqual(['since']);
+});
+
+test("a restore does not take the backup's word for a dead kubelet, and leaves a Node of another cloud alone", async () => {
+  const box = await ownCluster();
+  box.cluster.apply([
+    { kind: 'Node', metadata: { name: 'edge' }, spec: { providerID: 'metal://edge' }, status: {} },
+  ]);
+  await box.etcdSnapshot();
+  const [{ name }] = box.members(GROUP);
+  box.cluster.stop(name, { accident: true });
+  await box.clock.sleep(5000);
+
+  const { nodes } = await box.etcdRestore({ backup: 'latest', bootTimeout: '30s' });
+  expect(nodes).toEqual({ restarted: [], deleted: [], notReady: [name] });
+  expect((await box.status()).stopped).toBeUndefined();
 });
 
 test('a snapshot is copied to a private file, and a file is restored only if it is whole', async () => {

@@ -1,6 +1,7 @@
 import { decideEtcd } from '../../src/etcd/version.ts';
 
 const ALLOWED = { isAllowed: true };
+const KUBEADM_36 = { kubernetes: 'v1.36.3', isKubeadm: true };
 const CHOSEN = { chosenBy: '`pins.etcd`' };
 
 test.each([
@@ -37,8 +38,21 @@ test.each([
     { kubernetes: 'v1.13.0' },
     /v1.13.0 cannot use etcd 2.3.7/,
   ],
+  ['3.5 under kubeadm 1.36', '3.5.24-0', '3.6.8-0', KUBEADM_36, /cannot use etcd 3.5.24-0/],
+  ['3.5 pinned under kubeadm 1.36', '3.5.24-0', '3.5.26-0', { ...KUBEADM_36, ...CHOSEN }, /needs 3.6/],
   ['a running etcd that is not known', undefined, '3.6.5', {}, /is not known/],
 ])('%s is refused', (_, running, wanted, more, message) => {
   const { findings } = decideEtcd({ running, wanted, kubernetes: 'v1.34.3', isAllowed: false, ...more });
   expect(findings).toMatchObject([{ severity: 'error', message: expect.stringMatching(message) }]);
+});
+
+test.each([
+  ['3.5.24-0', '3.6.5-0', ['pins.etcd: 3.5.26-0']],
+  ['3.5.26-0', '3.6.5-0', []],
+  ['3.6.8-0', '3.7.0-0', ['pins.etcd: 3.6.11-0']],
+])('from %s to %s, a warning names the way: %j', (running, wanted, ways) => {
+  const { findings } = decideEtcd({ running, wanted, ...ALLOWED });
+  expect(findings).toMatchObject(
+    ways.map((way) => ({ severity: 'warning', remedy: expect.stringContaining(way) })),
+  );
 });

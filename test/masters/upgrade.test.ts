@@ -78,7 +78,7 @@ test('everything that a master could be made again from exists before it is dele
 test("a master keeps its settings, even those that kuberoll does not know, and its operator's cordon", async () => {
   const box = await kubeUpCluster();
   const settings = {
-    minCpuPlatform: 'Intel Skylake',
+    description: 'Ask the data team first.',
     displayDevice: { enableDisplay: true },
     hostname: 'm.example.com',
   };

@@ -270,7 +270,7 @@ describe('a run with another --state', () => {
       RECREATE,
       () => void (second = other.unlock({ force: true }).then(() => other.upgrade(IN_PLACE))),
     );
-    await expect(box.upgrade(IN_PLACE)).rejects.toMatchObject({ code: 'locked' });
+    await expect(box.upgrade(IN_PLACE)).rejects.toMatchObject({ code: 'lock-lost' });
     await second;
     expectUpgraded(box, 3);
     expect(box.boots).toHaveLength(3);

@@ -1,45 +1,12 @@
 // The checks that need only an Impact and a few facts, with no sandbox.
-import { groupBy } from '../../src/core/collections.ts';
 import { DAY, HOUR } from '../../src/core/duration.ts';
-import { summarisePod } from '../../src/kube/pods.ts';
-import { checkCapacity } from '../../src/preflight/capacity.ts';
+import { errorsIn } from '../../src/core/findings.ts';
 import { checkPdbs } from '../../src/preflight/pdbs.ts';
 import { checkExpiry } from '../../src/preflight/expiry.ts';
-import { combine } from '../../src/preflight/impact.ts';
 import { checkQuotas } from '../../src/preflight/machines.ts';
 import { checkDowngrade, checkKubeletSkew, checkMinorSkip } from '../../src/preflight/versions.ts';
-import { budget, pod } from '../sandbox/kubernetes/support/objects.ts';
-
-const READY = [{ type: 'Ready', status: 'True' }];
-
-function node(name, { version = 'v1.33.4', labels, ...spec } = {}) {
-  const allocatable = { cpu: '2', memory: '8Gi', pods: '110' };
-  const status = { conditions: READY, allocatable, nodeInfo: { kubeletVersion: version } };
-  return { metadata: { name, labels }, spec, status };
-}
-
-function podOn(nodeName, name, { owner = 'ReplicaSet', status, spec, ...options } = {}) {
-  const object = pod(name, { app: 'web', spec: { nodeName, ...spec }, ...options });
-  object.metadata.ownerReferences = [{ kind: owner, controller: true }];
-  return summarisePod({ ...object, status: { phase: 'Running', conditions: READY, ...status } });
-}
-
-function clusterOf({ nodes = [], pods = [], pdbs = [], upgrade = {} }) {
-  const podsOn = groupBy(pods, (one) => one.node);
-  return {
-    spec: { name: 'kubernetes', upgrade },
-    kubernetes: async () => ({ nodes: { all: () => nodes } }),
-    workloads: async () => ({ pods, podsOn, pdbs, volumes: new Map(), emptySelectsAll: true }),
-  };
-}
-
-/** `expected` holds a pattern for each finding, as `severity: message`. */
-async function expectFindings(check, impact, cluster, expected) {
-  const findings = await check(combine(impact), cluster);
-  expect(findings.map(({ severity, message }) => `${severity}: ${message}`)).toEqual(
-    expected.map((pattern) => expect.stringMatching(pattern)),
-  );
-}
+import { budget } from '../sandbox/kubernetes/support/objects.ts';
+import { clusterOf, expectFindings, node, podOn } from './support.ts';
 
 describe('versions', () => {
   const [V31, V32, V33, V34, V35] = ['v1.31.0', 'v1.32.3', 'v1.33.4', 'v1.34.3', 'v1.35.0'];
@@ -90,6 +57,7 @@ describe('PodDisruptionBudgets', () => {
     status: { expectedPods: 2, ...status },
   });
   const web = (options) => [podOn('a', 'web-0', options), podOn('b', 'web-1', options)];
+  const syncFailed = (message) => ({ expectedPods: 0, conditions: [{ reason: 'SyncFailed', message }] });
   const STRICT = { maxUnavailable: 0 };
   const UNREADY = { status: { conditions: [] } };
 
@@ -101,6 +69,14 @@ describe('PodDisruptionBudgets', () => {
     [{ maxUnavailable: '0%' }, {}, {}, [NEVER]],
     [{ maxUnavailable: 1 }, { currentHealthy: 1, desiredHealthy: 1 }, {}, [NOT_NOW]],
     [{ maxUnavailable: 1 }, { expectedPods: 0 }, { owner: 'Job' }, [/no controller says how many/]],
+    [
+      { maxUnavailable: 1 },
+      syncFailed('no scale subresource'),
+      { owner: 'Guest' },
+      [/^error: .*SyncFailed .no scale/],
+    ],
+    [{ maxUnavailable: 1 }, syncFailed('found no controllers for pod'), {}, [NOT_NOW]],
+    [{ minAvailable: 2 }, {}, { owner: 'Database' }, [NEVER]],
     [STRICT, {}, { owner: 'DaemonSet' }, []],
     [STRICT, {}, { status: { phase: 'Pending' } }, []],
     [STRICT, {}, { status: { phase: 'Succeeded' } }, []],
@@ -113,6 +89,16 @@ describe('PodDisruptionBudgets', () => {
     return expectFindings(checkPdbs, { drains: [drain] }, cluster, expected);
   });
 
+  test.each([
+    ['an operator has a standby', 'Database', 'Database', NOT_NOW],
+    ['it has none', 'Database', 'ReplicaSet', NEVER],
+    ['the other pod is of another Deployment', 'ReplicaSet', 'ReplicaSet', NEVER],
+  ])('one on a primary, where %s', (_, owner, other, expected) => {
+    const pods = [podOn('a', 'web-0', { owner }), podOn('b', 'standby', { app: 'standby', owner: other })];
+    const cluster = clusterOf({ pods, pdbs: [pdb({ minAvailable: 1 }, { expectedPods: 1 })] });
+    return expectFindings(checkPdbs, { drains: [drain] }, cluster, [expected]);
+  });
+
   test('two over one pod block it, though each would allow its eviction', () => {
     const pdbs = ['one', 'two'].map((name) => pdb({ minAvailable: 1 }, {}, name));
     return expectFindings(checkPdbs, { drains: [drain] }, clusterOf({ pods: web(), pdbs }), [
@@ -121,48 +107,12 @@ describe('PodDisruptionBudgets', () => {
   });
 
   test.each([
-    [{}, /^warning/],
+    [{ settings: { onBlocked: 'defer' } }, /^warning/],
     [{ isPermanent: true }, NEVER],
     [{ role: 'master' }, NEVER],
   ])('only a node of a roll can be deferred: %j', (kind, expected) => {
     const cluster = clusterOf({ pods: web(), pdbs: [pdb(STRICT)], upgrade: { onBlocked: 'defer' } });
     return expectFindings(checkPdbs, { drains: [{ ...drain, ...kind }] }, cluster, [expected]);
-  });
-});
-
-describe('capacity, on nodes of two CPUs', () => {
-  const NO_NODE = /^error: 1 pod would have no node to go to when evicted: default\/on-a/;
-  const surge = (cpus) => ({ surge: { cpus, memoryMb: 0, isInSameZone: true } });
-  const taints = [{ key: 'gpu', effect: 'NoSchedule' }];
-  const using = (name, cpu, spec) => podOn(name, `on-${name}`, { requests: { cpu }, spec });
-
-  test.each([
-    ['another node has just enough', { cpu: '1' }, []],
-    ['it lacks a thousandth', { cpu: '1001m' }, [NO_NODE]],
-    ['it is tainted', { other: { taints } }, [NO_NODE]],
-    ['that is tolerated', { other: { taints }, spec: { tolerations: [{ operator: 'Exists' }] } }, []],
-    ['it is cordoned', { other: { unschedulable: true } }, [NO_NODE]],
-    ['it lacks a label', { spec: { nodeSelector: { disk: 'ssd' } } }, [NO_NODE]],
-    ['a surge VM takes the pod', { cpu: '2', drain: surge(0) }, []],
-    ['the surge VM is too small', { cpu: '2', drain: surge(-1) }, [NO_NODE]],
-    ["a master's pod can wait", { cpu: '2', drain: { role: 'master' } }, []],
-    ['a rollback is only warned', { cpu: '2', roll: { kind: 'rollback' } }, [/^warning/]],
-    ['so is a resumed run', { cpu: '2', roll: { groups: [{ resumed: true }] } }, [/^warning/]],
-  ])('%s', (_, { cpu = '1', spec, other, drain, roll }, expected) => {
-    const nodes = [node('a'), node('b', other)];
-    const cluster = clusterOf({ nodes, pods: [using('a', cpu, spec), using('b', '1')] });
-    const impact = { drains: [{ node: nodes[0], role: 'node', ...drain }], nodes: roll };
-    return expectFindings(checkCapacity, impact, cluster, expected);
-  });
-
-  test.each([
-    [1, []],
-    [2, [/With 2 nodes out at once, the others lack the cpu/]],
-  ])('three half-full nodes, with %i out at once', (maxUnavailable, expected) => {
-    const nodes = ['a', 'b', 'c'].map((name) => node(name));
-    const cluster = clusterOf({ nodes, pods: ['a', 'b', 'c'].map((name) => using(name, '1')) });
-    const drains = nodes.map((one) => ({ node: one, role: 'node' }));
-    return expectFindings(checkCapacity, { drains, maxUnavailable }, cluster, expected);
   });
 });
 
@@ -191,7 +141,8 @@ describe('quota', () => {
       quotas: async () => new Map(quotas),
       machineType: async (__, name) => ({ guestCpus: Number(name.split('-').pop()) }),
     };
-    return expectFindings(checkQuotas, { creates }, cluster, expected);
+    const refusals = async (...args) => errorsIn(await checkQuotas(...args));
+    return expectFindings(refusals, { creates }, cluster, expected);
   });
 });
 

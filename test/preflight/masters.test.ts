@@ -147,11 +147,11 @@ test('a learner or two members that lag stop the plan', async () => {
   await expectRefused(box, /quorum: .* is a learner/);
 });
 
-test('several masters whose etcd cannot be asked go on only if that is waived', async () => {
-  const box = await kubeUpCluster({ madeBy: 'kube-up-2016', version: 'v1.5.0', masters: 3 });
-  expect(codesOf(await box.plan({ version: 'v1.5.1' }))).toEqual(['etcd-access']);
-  await box.upgrade({ version: 'v1.5.1', waive: ['etcd-access'] });
-  expect(box.masterVersions()).toEqual(Array(3).fill('v1.5.1'));
+test('several masters whose etcd should answer and does not go on only if that is waived', async () => {
+  const box = await kubeUpCluster({ masters: 3 }, { kubernetes: { forbidden: ['create pods/portforward'] } });
+  expect(codesOf(await box.plan())).toEqual(['etcd-access']);
+  await box.upgrade({ waive: ['etcd-access'] });
+  expect(box.masterVersions()).toEqual(Array(3).fill(NEW));
   expect(box.ledger().quorumLost).toEqual([]);
 });
 

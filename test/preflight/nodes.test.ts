@@ -75,7 +75,9 @@ test('every problem is reported at once, each with a remedy, and the upgrade ref
     /default\/lonely can never allow default\/lonely-.*minAvailable is 1 of 1 pod/,
   );
   expect(message(plan, 'budget-overlap')).toMatch(/default\/first and default\/second .* default\/db-0/);
-  await expect(box.upgrade()).rejects.toMatchObject({ findings: plan.findings });
+  await expect(box.upgrade()).rejects.toMatchObject({
+    findings: plan.findings.filter(({ code }) => code !== 'newer-image'),
+  });
   expect(box.writes()).toEqual([]);
   expect(await box.plan({ waive: codes(plan) })).toMatchObject({ ok: true });
   await expect(box.plan({ waive: ['bare-pod'] })).rejects.toMatchObject({ code: 'bad-waiver' });

@@ -1,10 +1,14 @@
 // The adversary's judge must convict a careless client, and acquit a careful one.
+import { Kube } from '../../src/kube/client.ts';
+import { connectionTo } from '../../src/session/session.ts';
 import { caseOf } from '../support/adversary/cases.ts';
 import { Judge } from '../support/adversary/judge.ts';
 import { play } from '../support/adversary/play.ts';
 import { Run } from '../support/adversary/run.ts';
-import { IN_PLACE, nodeCluster, web } from '../support/harness.ts';
-import { computeOf, GROUP } from './client.ts';
+import { IN_PLACE, nodeCluster, SURGE, web } from '../support/harness.ts';
+import { testRuntime } from '../support/runtime.ts';
+import { MASTER } from '../support/views.ts';
+import { computeOf, GROUP, ZONE } from './client.ts';
 
 async function judged(manifests) {
   const box = await nodeCluster({}, { manifests, bootSeconds: 60 });
@@ -64,4 +68,43 @@ test('a VM that is already dead may be recreated undrained, but an upgrade is no
 test('with no adversary, the product is acquitted', async () => {
   const { violations, trace } = await play({ ...caseOf(11), episodes: [] });
   expect([violations, trace.at(-1)]).toEqual([[], expect.stringContaining('ended done')]);
+});
+
+test('a pod that is deleted past its PodDisruptionBudget is held against it, and one within it is not', async () => {
+  const { box, judge, kinds } = await judged(web());
+  const runtime = testRuntime({ env: box.env, clock: box.clock });
+  const kube = new Kube(connectionTo(runtime), runtime);
+  const deletePod = ({ metadata }) => kube.delete(`/api/v1/namespaces/default/pods/${metadata.name}`);
+  const [first, second] = box.cluster.list('pods').filter(({ metadata }) => metadata.namespace === 'default');
+  await deletePod(first);
+  judge.finish();
+  expect(kinds()).toEqual([]);
+
+  await deletePod(second);
+  judge.finish();
+  expect(kinds()).toEqual(['pdb']);
+});
+
+test('a group that is grown by more than its surge is held against it', async () => {
+  const { box, judge, kinds } = await judged([]);
+  judge.spec.limits = SURGE;
+  await computeOf(box).change('POST', `${GROUP}/resize?size=4`);
+  expect(kinds()).toEqual([]);
+
+  await computeOf(box).change('POST', `${GROUP}/resize?size=5`);
+  expect(kinds()).toEqual(['max-surge']);
+});
+
+test.each([
+  ['killed', []],
+  ['failed', ['master-without-vm']],
+  ['done', ['false-done/master-without-vm']],
+])('a run that deletes a master and ends as %s gives %j', async (outcome, expected) => {
+  const { box, judge, run, kinds } = await judged([]);
+  judge.spec.role = 'masters';
+  await computeOf(box).change('DELETE', `${ZONE}/instances/${MASTER}`);
+
+  judge.afterRun(run, outcome);
+
+  expect(kinds().filter((kind) => kind.endsWith('master-without-vm'))).toEqual(expected);
 });

@@ -1,4 +1,5 @@
 // The harness reaches the product through this file alone. Each command takes its options and a Runtime.
+export { apply } from '../../src/commands/apply.ts';
 export { up } from '../../src/commands/up.ts';
 export { down } from '../../src/commands/down.ts';
 export { kubeconfig } from '../../src/commands/kubeconfig.ts';
@@ -14,3 +15,4 @@ export { etcdBackups, etcdMembers } from '../../src/commands/etcd-reports.ts';
 export { plan } from '../../src/commands/upgrade.ts';
 export { status } from '../../src/commands/status.ts';
 export { validate } from '../../src/commands/validate.ts';
+export { history } from '../../src/commands/history.ts';

@@ -104,10 +104,13 @@ export const nodeCluster = (cluster = {}, scenario = {}, files = {}) =>
 
 const MASTERS = { target: { only: 'masters', version: NEW } };
 
-/** A cluster that kube-up made, with one node. `upgrade` takes its masters to NEW. */
+/** A cluster that kube-up made, with one node and a way to its etcd. `upgrade` takes its masters to NEW. */
 export const kubeUpCluster = (cluster = {}, scenario = {}) =>
   harness(
-    { cluster: { madeBy: 'kube-up-2026', version: OLD, nodes: 1, ...cluster }, ...scenario },
+    {
+      cluster: { madeBy: 'kube-up-2026', version: OLD, nodes: 1, masterDebugging: true, ...cluster },
+      ...scenario,
+    },
     undefined,
     MASTERS,
   );

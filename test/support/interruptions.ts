@@ -1,3 +1,5 @@
+import pMap from 'p-map';
+
 /**
  * Runs a command that dies when `cut` resolves, and breaks its lock as an operator would. The sandbox
  * hears nothing more from it, so none of its cleanup gets through. False if it finished first.
@@ -39,3 +41,24 @@ export async function interruptAfter(box, match, command, skip = 0) {
   await expect(command({ signal: controller.signal })).rejects.toMatchObject({ name: 'AbortError' });
   undo();
 }
+
+const AT_ONCE = 4;
+
+/** Kills a run at its first mutating request, another at its second, and so on, until one finishes first. Counts the kills. */
+export async function forEveryRequest(attempt) {
+  let killed = 0;
+  for (let first = 1; killed === first - 1; first += AT_ONCE) {
+    const batch = Array.from({ length: AT_ONCE }, (_, offset) => first + offset);
+    const outcomes = await pMap(batch, (nth) =>
+      attempt(nth).catch((error) => {
+        error.message = `Killed at request ${nth}: ${error.message}`;
+        throw error;
+      }),
+    );
+    killed += outcomes.filter(Boolean).length;
+  }
+  return killed;
+}
+
+/** A sweep takes minutes, and being killed before a request is much like being killed after the one before it. */
+export const MOMENTS = process.env.KUBEROLL_TEST_EXHAUSTIVE ? ['before', 'after'] : ['after'];

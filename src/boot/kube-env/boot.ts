@@ -3,6 +3,8 @@ import type { LiveMetadata } from '../../gce/metadata.ts';
 import { lastValid } from '../../kube/expiries.ts';
 import type { Boot } from '../types.ts';
 import { chooseEtcd } from './etcd.ts';
+import { KUBELET_CONFIG } from './obsolete.ts';
+import { registrationOf } from './registration.ts';
 import { checkTarballs } from './tarballs.ts';
 import { readKubeEnv } from './text.ts';
 import { upgradeKubeEnv } from './upgrade.ts';
@@ -13,6 +15,7 @@ export function kubeEnvBoot(live: LiveMetadata, version?: string): Boot {
   const decoded = (value = '') => Buffer.from(value, 'base64');
   return {
     version,
+    registration: registrationOf(env),
     change: (wish) => upgradeKubeEnv(live, wish),
     downloads: (reader) => checkTarballs(reader, live),
     expiries: async (_, template) =>
@@ -29,6 +32,9 @@ export function kubeEnvBoot(live: LiveMetadata, version?: string): Boot {
       etcdPod: 'etcd-server',
       eventsPod: 'etcd-server-events',
       exposesEtcd: false,
+      // Before there was a kubelet-config, the scripts turned the handlers off with a flag.
+      forwardsPorts:
+        live.has(KUBELET_CONFIG) && !/^enableDebuggingHandlers: *false/m.test(live.get(KUBELET_CONFIG) ?? ''),
       authority: async () => decoded(env.get('CA_CERT')).toString() || undefined,
       async etcdAuthority() {
         // The ETCD_CA_* of kube-env vouch only for peers.

@@ -1,12 +1,10 @@
 import { resolve } from 'node:path';
-import type { Finding } from '../../core/findings.ts';
-import { listed } from '../../core/words.ts';
+import { when } from '../../core/collections.ts';
 import type { LiveMetadata } from '../../gce/metadata.ts';
 import type { MetadataValue } from '../../metadata/value.ts';
-import { syntaxError } from '../../shell/syntax.ts';
-import { unpack } from '../../shell/unpack.ts';
-import { requiredVariables } from '../../shell/variables.ts';
 import type { BootChange, BootWish } from '../types.ts';
+import { unmetNeeds } from './needs.ts';
+import { dropObsolete, KUBELET_CONFIG } from './obsolete.ts';
 import { distroNamed, osChange } from './os.ts';
 import type { Binaries } from './release.ts';
 import {
@@ -48,11 +46,27 @@ export async function upgradeKubeEnv(live: LiveMetadata, wish: BootWish): Promis
   });
   const ofRelease = release ? await releaseScripts(wish, release, live, before, distro) : [];
   const scripts = [...ofRelease, ...given.filter((value) => value !== base)];
-  const after = readKubeEnv(text);
+  const current = withoutObsolete(live, wish, { ...base, text }, releases.localBuild?.version ?? version);
+  const values = [...current.values, ...scripts, ...(os?.values ?? [])];
+  const metadataKeys = [...live.keys(), ...values.map(({ key }) => key)];
+  const provisions = { role, env: readKubeEnv(text), metadataKeys };
+  const unmet = scripts.flatMap((script) => unmetNeeds(script, live.get(script.key) ?? '', provisions));
+  return { values, dropped: os?.dropped, findings: [...current.findings, ...unmet] };
+}
+
+/** kube-env, and kubelet-config if that changes. */
+function withoutObsolete(live: LiveMetadata, wish: BootWish, kubeEnv: MetadataValue, version?: string) {
+  const { role, machine, given } = wish;
+  if (version === undefined) return { values: [kubeEnv], findings: [] };
+  const givenText = (key: string) => given.find((value) => value.key === key)?.text;
+  const kubeletConfig = givenText(KUBELET_CONFIG) ?? live.get(KUBELET_CONFIG);
+  const isGiven = (key: string) =>
+    key in machine.kubeEnv || givenText(key === KUBELET_CONFIG ? key : kubeEnv.key) !== undefined;
+  const cleaned = dropObsolete({ role, version, kubeEnv: kubeEnv.text, kubeletConfig, isGiven });
+  const config = { key: KUBELET_CONFIG, text: cleaned.kubeletConfig ?? '' };
   return {
-    values: [{ ...base, text }, ...scripts, ...(os?.values ?? [])],
-    dropped: os?.dropped,
-    findings: scripts.flatMap((script) => unmetNeeds(script, live.get(script.key) ?? '', after)),
+    values: [{ ...kubeEnv, text: cleaned.kubeEnv }, ...when(cleaned.kubeletConfig !== kubeletConfig, config)],
+    findings: cleaned.findings,
   };
 }
 
@@ -78,22 +92,4 @@ async function releaseScripts(
     else if (key in required) throw missingScript(source, key, file);
   }
   return scripts;
-}
-
-const needsOf = (script: string) =>
-  script.startsWith('#!') && !syntaxError(script) ? requiredVariables(script) : [];
-
-function unmetNeeds({ key, text }: MetadataValue, former: string, env: Map<string, string>): Finding[] {
-  // What the running script needs too must come from somewhere else.
-  const known = needsOf(unpack(former) ?? former);
-  const lacking = needsOf(text).filter((name) => !env.has(name) && !known.includes(name));
-  if (lacking.length === 0) return [];
-  return [
-    {
-      severity: 'warning',
-      code: 'kube-env-variable',
-      message: `The new ${key} reads ${listed(lacking, 20)}, which kube-env does not set.`,
-      remedy: 'If the VM needs it, set it under `kubeEnv` for the pool or the masters in cluster.yaml.',
-    },
-  ];
 }

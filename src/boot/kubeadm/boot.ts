@@ -1,17 +1,21 @@
+import { when } from '../../core/collections.ts';
+import { parseTaint } from '../../kube/registration.ts';
 import { failure } from '../../core/errors.ts';
-import { decideEtcd } from '../../etcd/version.ts';
 import type { LiveMetadata } from '../../gce/metadata.ts';
 import { readAuthority } from '../../pki/authorities.ts';
-import { etcdVersionFor } from '../../release/artifacts/images.ts';
 import { architectureOf } from '../../release/artifacts/resolve.ts';
 import type { Role } from '../../release/artifacts/types.ts';
 import { artifactFindings } from '../../release/check/artifacts.ts';
-import type { Boot, BootChange, BootWish, ControlPlaneBoot } from '../types.ts';
+import { canRestore } from '../../release/etcd.ts';
+import type { Boot, BootChange, BootWish, ControlPlaneBoot, RestoreRequest } from '../types.ts';
 import { awaitClusterParts } from './cluster-parts.ts';
 import { readConsole } from './console.ts';
-import { isRenderedKey, kubeadmMetadata } from './metadata.ts';
+import { chooseEtcd } from './etcd.ts';
+import { BACKUP_KEY, isRenderedKey, kubeadmMetadata, SCRIPT_KEY } from './metadata.ts';
 import { artifactsFor, pinDownloads, probeMirror, updateMirror } from './mirror.ts';
-import { artifactsOf, type BootRecord, RECORD_KEY, withLiveMirrors } from './record.ts';
+import { obsoleteSettings } from './obsolete.ts';
+import { artifactsOf, type BootRecord } from './record.ts';
+import { olderBodyOf, withBody } from './script.ts';
 import { ensureJoinToken, JOIN_TOKEN_KEY, newJoinToken, revokeJoinToken } from './token.ts';
 
 /** What holds for any such VM, and so is known before its metadata is rendered. */
@@ -40,8 +44,13 @@ export function kubeadmBoot(record: BootRecord, live: LiveMetadata): Boot {
       ? { key: JOIN_TOKEN_KEY, generate: newJoinToken, revoke: ({ kube }) => revokeJoinToken(kube, token) }
       : undefined,
     rights: ['get secrets in kube-system', 'create secrets in kube-system'],
+    registration: {
+      labels: { ...(record.pool && { 'kuberoll.dev/pool': record.pool }), ...record.nodeLabels },
+      taints: (record.nodeTaints ?? []).map(parseTaint),
+    },
     controlPlane: controlPlaneOf(record),
     change: (wish) => upgradeKubeadm(record, live, wish),
+    hasOlderScripts: () => olderBodyOf(record.role, live.get(SCRIPT_KEY)) !== undefined,
     async downloads(reader, isRendered) {
       // Its checksums are written into its script, so their files are of no more use to it.
       const fetched = isRendered
@@ -66,6 +75,7 @@ function controlPlaneOf(record: BootRecord): ControlPlaneBoot {
     renewsCertificates: true,
     etcdPod: 'etcd',
     exposesEtcd: true,
+    forwardsPorts: true,
     authority: async (reader) => (await reader.bucket(record).read('pki/ca.crt'))?.data.toString(),
     async etcdAuthority(reader) {
       const bucket = reader.bucket(record);
@@ -75,25 +85,17 @@ function controlPlaneOf(record: BootRecord): ControlPlaneBoot {
         'No master can boot without it. Copy pki/ back from /etc/kubernetes/pki of a running master.';
       throw failure('no-authority', `etcd's certificate authority is not in ${bucket.location}/pki.`, remedy);
     },
-    async chooseEtcd({ reader: { spec }, from = '', version: kubernetes = from, isAllowed }) {
-      const running = record.controlPlane?.etcdVersion;
-      const wanted = etcdVersionFor(withLiveMirrors(spec, record), kubernetes);
-      const chosenBy = spec.images.etcd ? '`images.etcd`' : spec.pins.etcd && '`pins.etcd`';
-      const decision = decideEtcd({ running, wanted, chosenBy, kubernetes, isAllowed });
-      const next = { ...record, controlPlane: { ...record.controlPlane, etcdVersion: decision.to } };
-      return decision.to === running
-        ? decision
-        : { ...decision, metadata: { [RECORD_KEY]: JSON.stringify(next) } };
-    },
-    restore: {
-      key: 'kuberoll-restore',
-      value({ id, file, sha256, members }) {
-        const cluster = members.map(({ name, address }) => `${name}=https://${address}:2380`).join(',');
-        return ['1', id, encodeURIComponent(`${record.prefix}/${file}`), sha256, cluster].join(' ');
-      },
-    },
+    chooseEtcd: async (question) => chooseEtcd(record, question),
+    restore: canRestore(record.controlPlane?.etcdVersion ?? '')
+      ? { key: 'kuberoll-restore', value: (request) => restoreRequest(record, request) }
+      : undefined,
     awaitClusterParts,
   };
+}
+
+function restoreRequest({ prefix }: BootRecord, { id, file, sha256, members }: RestoreRequest): string {
+  const cluster = members.map(({ name, address }) => `${name}=https://${address}:2380`).join(',');
+  return ['1', id, encodeURIComponent(`${prefix}/${file}`), sha256, cluster].join(' ');
 }
 
 /** Renders the scripts again. The join token stays for now: a template gets its own when it is named. */
@@ -114,10 +116,22 @@ async function upgradeKubeadm(record: BootRecord, live: LiveMetadata, wish: Boot
     joinToken: live.get(JOIN_TOKEN_KEY),
   };
   const rendered = kubeadmMetadata(reader.spec, input);
-  const ours = Object.entries(rendered).filter(([key]) => !given.some((value) => value.key === key));
+  const withGiven = (ours: Record<string, string>) => [
+    ...Object.entries(ours).flatMap(([key, text]) =>
+      when(!given.some((value) => value.key === key), { key, text }),
+    ),
+    ...given,
+  ];
+  const older = Object.entries({ [SCRIPT_KEY]: role, [BACKUP_KEY]: 'backup' } as const).flatMap(
+    ([key, script]) => {
+      const [text, body] = [rendered[key], olderBodyOf(script, live.get(key))];
+      return text && body ? [[key, withBody(text, body)] as const] : [];
+    },
+  );
   return {
-    values: [...ours.map(([key, text]) => ({ key, text })), ...given],
+    values: withGiven(rendered),
+    keepingScripts: older.length > 0 ? withGiven({ ...rendered, ...Object.fromEntries(older) }) : undefined,
     dropped: [...live.keys()].filter((key) => isRenderedKey(key) && !(key in rendered)),
-    findings,
+    findings: [...findings, ...obsoleteSettings(reader.spec, version, role, pool)],
   };
 }

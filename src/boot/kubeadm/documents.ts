@@ -1,5 +1,6 @@
 import { dump } from 'js-yaml';
 import type { Config, PoolConfig } from '../../config/schema.ts';
+import { parseTaint } from '../../kube/registration.ts';
 import { byName, unique } from '../../core/collections.ts';
 import { PUBLIC_REGISTRY } from '../../release/artifacts/images.ts';
 import type { Image } from '../../release/artifacts/types.ts';
@@ -72,12 +73,6 @@ function joinConfiguration(input: DocumentInput): Settings {
   };
 }
 
-function parseTaint(taint: string): Settings {
-  const [pair = '', effect] = taint.split(':');
-  const [key, value] = pair.split('=');
-  return { key, value, effect };
-}
-
 function nodeRegistration({ config, pool, record }: DocumentInput): Settings {
   const labels = {
     'topology.kubernetes.io/region': '__KUBEROLL_REGION__',
@@ -97,7 +92,11 @@ function nodeRegistration({ config, pool, record }: DocumentInput): Settings {
     'provider-id': '__KUBEROLL_PROVIDER_ID__',
   };
   const theirs = { ...config.kubeadm.kubeletArgs, ...pool?.kubeadm.kubeletArgs };
-  const args = { 'resolv-conf': '__KUBEROLL_RESOLV_CONF__', ...extend(ours, theirs, 'kubeadm.kubeletArgs') };
+  const args = {
+    'resolv-conf': '__KUBEROLL_RESOLV_CONF__',
+    ...(record.cloudController && { 'cloud-provider': 'external' }),
+    ...extend(ours, theirs, 'kubeadm.kubeletArgs'),
+  };
   return {
     name: '__KUBEROLL_NAME__',
     criSocket: 'unix:///run/containerd/containerd.sock',

@@ -6,6 +6,7 @@ import { architectureOf, etcdVersionFor, resolveArtifacts } from '../../release/
 import type { Architecture, Role } from '../../release/artifacts/types.ts';
 import { pinsFor } from '../../release/pins.ts';
 import { kubeadmDocuments, kubeadmPatches } from './documents.ts';
+import { AUTOSCALER_KEY, autoscalerHints, featuresOf } from './features.ts';
 import {
   artifactsOf,
   RECORD_FORMAT,
@@ -14,12 +15,15 @@ import {
   type BootRecord,
   type ClusterFacts,
 } from './record.ts';
-import { startupScript } from './script.ts';
+import { renderScript } from './script.ts';
 import { standInChecksums, standInFacts, STAND_IN_TOKEN } from './stand-ins.ts';
 import { JOIN_TOKEN_KEY } from './token.ts';
 
-const CONFIG_KEY = 'kuberoll-kubeadm';
-const PATCH_KEYS = 'kuberoll-patch-';
+export const SCRIPT_KEY = 'startup-script';
+export const BACKUP_KEY = 'kuberoll-backup';
+export const RESERVE_KEY = 'kuberoll-reserve';
+export const CONFIG_KEY = 'kuberoll-kubeadm';
+export const PATCH_KEYS = 'kuberoll-patch-';
 
 export interface RoleAt {
   role: Role;
@@ -45,11 +49,25 @@ export function kubeadmMetadata(given: Config, input: BootInput): Record<string,
   const documents = { config, pool: poolNamed(config, input.pool), record, images };
 
   return {
-    'startup-script': startupScript(record, artifacts, checksums),
+    [SCRIPT_KEY]: renderScript(role, record, artifacts, checksums),
     [RECORD_KEY]: JSON.stringify(record),
     [CONFIG_KEY]: kubeadmDocuments(documents),
     ...Object.fromEntries(kubeadmPatches(documents).map(([target, text]) => [PATCH_KEYS + target, text])),
     ...(role === 'node' && joinToken && { [JOIN_TOKEN_KEY]: joinToken }),
+    ...(record.backups && { [BACKUP_KEY]: renderScript('backup', record, [], {}) }),
+    ...(record.scalesFromZero && { [AUTOSCALER_KEY]: autoscalerHints(record) }),
+  };
+}
+
+/**
+ * For a role's first template. Upgrades carry the added key over and never add it, since the pods of an
+ * older pool might not fit on what it leaves.
+ */
+export function firstMetadata(config: Config, input: BootInput): Record<string, string> {
+  const facts = { ...input.facts, ...featuresOf(config, poolNamed(config, input.pool)) };
+  return {
+    ...kubeadmMetadata(config, { ...input, facts }),
+    ...(input.role === 'node' && { [RESERVE_KEY]: 'true' }),
   };
 }
 
@@ -58,7 +76,7 @@ export function offlineMetadata(config: Config, at: RoleAt): Record<string, stri
   const machine = at.role === 'master' ? config.masters : poolNamed(config, at.pool);
   const architecture = architectureOf(machine?.machineType);
   const artifacts = resolveArtifacts(config, at.version, { roles: [{ role: at.role, architecture }] });
-  return kubeadmMetadata(config, {
+  return firstMetadata(config, {
     ...at,
     architecture,
     facts: standInFacts(config.name),
@@ -70,7 +88,8 @@ export function offlineMetadata(config: Config, at: RoleAt): Record<string, stri
 /** Whether `kubeadmMetadata` is the only author of this key. */
 export function isRenderedKey(key: string): boolean {
   return (
-    ['startup-script', RECORD_KEY, CONFIG_KEY, JOIN_TOKEN_KEY].includes(key) || key.startsWith(PATCH_KEYS)
+    [SCRIPT_KEY, BACKUP_KEY, RECORD_KEY, CONFIG_KEY, JOIN_TOKEN_KEY].includes(key) ||
+    key.startsWith(PATCH_KEYS)
   );
 }
 
@@ -113,8 +132,14 @@ function recordFor(config: Config, { role, pool, version, architecture, facts }:
     pins: pick({ ...pinsFor(version, config.pins) }, (name) => name !== 'etcd' && isUsed(name)),
     images: pick(config.images, isUsed) as Record<string, string>,
     ...(role === 'master'
-      ? { controlPlane: controlPlaneOf(config, version, facts) }
-      : { pool, nodeLabels, nodeTaints }),
+      ? { controlPlane: controlPlaneOf(config, version, facts), backups: facts.backups }
+      : {
+          pool,
+          nodeLabels,
+          nodeTaints,
+          cloudController: facts.cloudController,
+          scalesFromZero: facts.scalesFromZero,
+        }),
   };
 }
 

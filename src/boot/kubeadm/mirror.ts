@@ -2,9 +2,10 @@ import type { Config } from '../../config/schema.ts';
 import { hasCode } from '../../core/errors.ts';
 import { readRegistryAccess, type RegistryAccess } from '../../release/artifacts/access.ts';
 import { readChecksums } from '../../release/artifacts/checksums.ts';
-import { resolveArtifacts } from '../../release/artifacts/resolve.ts';
+import { resolveArtifacts, resolveComponents } from '../../release/artifacts/resolve.ts';
 import type { Artifact, Consumer } from '../../release/artifacts/types.ts';
 import { artifactFindings, type CheckedArtifact, probeArtifacts } from '../../release/check/artifacts.ts';
+import type { ComponentName } from '../../release/components.ts';
 import { ReleaseSite } from '../../release/site.ts';
 import type { Reader, Session } from '../../session/session.ts';
 import { mirrorObjects } from '../layout.ts';
@@ -42,6 +43,9 @@ export function artifactsFor(config: Config, version: string, roles: Consumer[],
   const scope = { roles, etcdVersion: live?.controlPlane?.etcdVersion };
   return roles.length > 0 ? resolveArtifacts(withLiveMirrors(config, live ?? {}), version, scope) : [];
 }
+
+export const componentImages = (config: Config, version: string, names: ComponentName[], live?: Live) =>
+  resolveComponents(withLiveMirrors(config, live ?? {}), version, names);
 
 /** Probes those, and reads the checksums to write into the scripts. */
 export async function pinDownloads(reader: Reader, artifacts: Artifact[], live?: Live) {

@@ -44,6 +44,11 @@ const factsSchema = z.object({
     .optional(),
   nodeLabels: z.record(z.string(), z.string()).optional(),
   nodeTaints: z.array(z.string()).optional(),
+  /** A master's schedule for etcd. */
+  backups: z.object({ seconds: z.int(), keep: z.int() }).optional(),
+  /** Its kubelet leaves a new Node to the cloud controller to initialise. */
+  cloudController: z.boolean().optional(),
+  scalesFromZero: z.boolean().optional(),
 });
 
 const recordSchema = factsSchema.extend({

@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { clusterCommand, examples, flags } from '../flags.ts';
+import { controls, pace } from '../roll/commands.ts';
+import type { ApplyFlags } from './apply.ts';
 import type { DownFlags } from './down.ts';
 import type { KubeconfigFlags } from './kubeconfig.ts';
 import type { UpFlags } from './up.ts';
@@ -30,6 +32,31 @@ export function clusterCommands(program: Command): void {
     .action(async (version: string | undefined, given: UpFlags) =>
       (await import('./up.ts')).upCommand({ ...given, version }),
     );
+
+  clusterCommand(
+    program,
+    'apply',
+    dryRun(),
+    flags.out(),
+    flags.detailedExitcode(),
+    flags.plan(),
+    flags.chain(),
+    flags.limit(),
+    ...pace(),
+    ...controls(),
+    flags.strict(),
+    allowedNotReady(),
+    flags.context(),
+    flags.yes(),
+  )
+    .description('make a cluster match its file: create, change, resize and roll')
+    .option('--prune', 'delete the pools and add-ons that the file no longer names')
+    .option('--allow-etcd-upgrade', 'let etcd change its minor version, which cannot be undone')
+    .addHelpText(
+      'after',
+      examples('kuberoll apply --dry-run', 'kuberoll apply --config prod.yaml --prune --yes'),
+    )
+    .action(async (given: ApplyFlags) => (await import('./apply.ts')).applyCommand(given));
 
   clusterCommand(program, 'down', dryRun(), flags.waive(), flags.yes())
     .description('delete a cluster, and nothing else')

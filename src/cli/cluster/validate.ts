@@ -35,6 +35,7 @@ function report({
   mastersLacking,
   machines,
   components,
+  criticalPods,
   strangers,
 }: Validation): string {
   const rows = [
@@ -46,6 +47,7 @@ function report({
       '-',
       healthy ? 'Healthy' : (problem ?? 'Unhealthy'),
     ]),
+    ...criticalPods.map(({ name, problem }) => [name, 'critical pod', '-', problem]),
   ];
   return [
     table(rows),

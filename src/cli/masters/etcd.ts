@@ -1,5 +1,5 @@
 import { etcdBackups, etcdMembers } from '../../commands/etcd-reports.ts';
-import { restoreEtcd, type RestoreOptions } from '../../commands/etcd-restore.ts';
+import { restoreEtcd, type RestoreOptions, type RestoreResult } from '../../commands/etcd-restore.ts';
 import { snapshotEtcd, type SnapshotOptions } from '../../commands/etcd-snapshot.ts';
 import { counted, listed } from '../../core/words.ts';
 import type { Backup } from '../../etcd/backups.ts';
@@ -76,9 +76,25 @@ export function backupsCommand(flags: EtcdFlags): Promise<void> {
 export function restoreCommand(backup: string, flags: EtcdFlags): Promise<void> {
   return inTerminal({ ...flags, streamsEvents: true }, async (host) => {
     const result = await restoreEtcd({ ...flags, backup }, host);
-    const text = `Done: ${listed(result.masters)} came up from ${result.backup}.\nBackup ${result.kept} holds what that replaced.`;
+    const ok = !result.nodes?.notReady.length;
     host.print(
-      flags.json ? JSON.stringify({ kind: 'result', ok: true, ...result }) : fold(process.stdout, text),
+      flags.json
+        ? JSON.stringify({ kind: 'result', ok, ...result })
+        : fold(process.stdout, formatRestore(result)),
     );
+    return ok ? EXIT.done : EXIT.partial;
   });
+}
+
+function formatRestore({ masters, backup, kept, nodes }: RestoreResult): string {
+  const { restarted = [], deleted = [], notReady = [] } = nodes ?? {};
+  const lines = [
+    `${nodes && notReady.length === 0 ? 'Done: ' : ''}${listed(masters)} came up from ${backup}.`,
+    restarted.length > 0 && `Restarted ${listed(restarted)}, which the backup did not know.`,
+    deleted.length > 0 && `Deleted the Nodes of VMs that are gone: ${listed(deleted)}.`,
+    notReady.length > 0 && `Not Ready: ${listed(notReady)}. See \`kuberoll validate\`.`,
+    !nodes && 'The nodes were not checked.',
+    `Backup ${kept} holds what that replaced.`,
+  ];
+  return lines.filter(Boolean).join('\n');
 }

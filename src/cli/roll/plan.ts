@@ -1,28 +1,34 @@
+import type { Plan } from '../../commands/roll-plan.ts';
 import { plan } from '../../commands/upgrade.ts';
-import { errorsIn } from '../../core/findings.ts';
-import { counted } from '../../core/words.ts';
+import { asFlags } from '../../run/flags.ts';
 import { EXIT, inTerminal } from '../host.ts';
-import { formatFinding } from '../style.ts';
 import { planOptions, type RollFlags } from './options.ts';
-import { formatPlan } from './plan-view.ts';
+import { formatReview } from './plan-view.ts';
 
-export function planCommand(version: string | undefined, flags: RollFlags): Promise<void> {
+export interface ReviewFlags {
+  out?: string;
+  detailedExitcode?: boolean;
+}
+
+export function planCommand(version: string | undefined, flags: RollFlags & ReviewFlags): Promise<void> {
   return inTerminal(flags, async (host) => {
     const result = await plan(planOptions(version, flags), host);
-    if (flags.json) host.print(JSON.stringify(result, undefined, 2));
-    else {
-      host.print(formatPlan(process.stdout, result));
-      for (const finding of result.findings) host.print(formatFinding(process.stdout, finding));
-      const isIdle = !result.masters && !result.nodes?.groups.length && !flags.templates;
-      const problems = counted(errorsIn(result.findings).length, 'problem');
-      host.print(
-        result.ok
-          ? isIdle
-            ? 'There is nothing to do.'
-            : 'Nothing stands in the way.'
-          : `${problems} would stop this upgrade.`,
-      );
-    }
-    return result.ok ? EXIT.done : EXIT.failed;
+    host.print(
+      flags.json
+        ? JSON.stringify(result, undefined, 2)
+        : formatReview(process.stdout, result, 'upgrade') + savedNote('upgrade', result, flags),
+    );
+    return exitOfPlan(result, flags);
   });
+}
+
+export function savedNote(command: string, { ok }: Plan, { out }: ReviewFlags): string {
+  if (out === undefined) return '';
+  const next = [`kuberoll ${command}`, ...asFlags({ plan: out }, ['plan'])].join(' ');
+  return `\n\n${ok ? `The plan is saved. To do exactly this, run \`${next}\`.` : 'The plan was not saved.'}`;
+}
+
+export function exitOfPlan({ ok, changed }: Plan, { detailedExitcode }: ReviewFlags): number {
+  if (!ok) return EXIT.failed;
+  return detailedExitcode && changed ? EXIT.partial : EXIT.done;
 }

@@ -1,4 +1,5 @@
 import type { RollResult, RunOptions } from '../../commands/roll.ts';
+import { when } from '../../core/collections.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { counted, listed } from '../../core/words.ts';
 import { EXIT, type Host, type HostOptions, inTerminal } from '../host.ts';
@@ -12,6 +13,8 @@ const NOTHING_TO_DO: Record<Action, string> = {
   rollback: 'Nothing to do: the last upgrade has already been rolled back.',
   abort: 'Nothing to do: no upgrade is under way.',
 };
+
+const VERDICTS = { done: 'Done', partial: 'Done in part', paused: 'Paused' };
 
 /** Runs a roll in the terminal: its plan, its events, and a closing summary. */
 export function reportRoll(
@@ -36,26 +39,34 @@ export function reportRoll(
   });
 }
 
-function summary(action: Action, { status, changed, plan, masters, nodes, elapsedMs }: RollResult): string {
+function summary(action: Action, result: RollResult): string {
+  const { status, paused, changed, plan, masters, nodes, elapsedMs } = result;
   // Programs written for the original upgrade.sh read this line, and take it for the nodes' template.
   const templates = action === 'upgrade' ? plan.templates.filter(({ role }) => role === 'node') : [];
   const lines = templates.map(({ name }) => `Instance template name: ${name}`);
   if (templates.length > 0 && !plan.nodes) return lines.join('\n');
-  const { replaced, gone, deferred, down } = nodes;
+  const { replaced, gone, deferred, down, unhealthy } = nodes;
   const counts = [
     ...(plan.masters ? [counted(masters.replaced.length, 'master')] : []),
     ...(plan.nodes ? [counted(replaced.length, 'node')] : []),
   ];
-  const did = action === 'abort' ? 'the upgrade is stopped' : `${listed(counts)} replaced`;
+  const outcomes = [
+    ...when(plan.addons, `${counted(plan.addons?.length ?? 0, 'add-on')} applied`),
+    ...when(counts.length > 0, `${listed(counts)} replaced`),
+  ];
+  const did = action === 'abort' ? 'the upgrade is stopped' : outcomes.join(', ');
   lines.push(
-    changed
-      ? `${status === 'done' ? 'Done' : 'Done in part'}: ${did}, in ${formatDuration(elapsedMs)}.`
-      : NOTHING_TO_DO[action],
+    changed ? `${VERDICTS[status]}: ${did}, in ${formatDuration(elapsedMs)}.` : NOTHING_TO_DO[action],
   );
   if (action === 'upgrade' && masters.backup) lines.push(`Backup ${masters.backup} was taken first.`);
   if (gone.length > 0) lines.push(`Removed by something else meanwhile: ${listed(gone)}.`);
   for (const { name, reason } of deferred) lines.push(`Deferred: ${name}. ${reason}`);
   if (deferred.length > 0) lines.push('Run the same command again once they can be drained.');
   if (down.length > 0) lines.push(`Not Ready: ${listed(down, 20)}.`);
+  if (unhealthy) lines.push(`Not Ready again: ${listed(unhealthy, 20)}.`);
+  if (paused)
+    lines.push(
+      `${paused.reason}. To go on, run the upgrade again, with no --pause-after. To go back, run \`kuberoll rollback\`.`,
+    );
   return lines.join('\n');
 }

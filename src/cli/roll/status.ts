@@ -1,8 +1,11 @@
-import { groupBy } from '../../core/collections.ts';
+import { groupBy, when } from '../../core/collections.ts';
 import { listed } from '../../core/words.ts';
+import type { Run } from '../../commands/history.ts';
 import { type MasterStatus, type Status, status } from '../../commands/status.ts';
 import { inTerminal } from '../host.ts';
+import { printable } from '../printable.ts';
 import { fold, paint, table } from '../style.ts';
+import { formatPosition, formatReason, formatTime } from './history.ts';
 import type { RollFlags } from './options.ts';
 
 export function statusCommand(flags: RollFlags): Promise<void> {
@@ -19,7 +22,8 @@ const row = ({ name, version, ready }: MasterStatus, note = '') => [
   note,
 ];
 
-function formatStatus({ masters, nodes, unfinished, stopped, resume, lockedBy }: Status): string {
+function formatStatus(result: Status): string {
+  const { masters, nodes } = result;
   const section = (title: string, rows: string[][]) =>
     `${paint(process.stdout, 'bold', fold(process.stdout, title))}\n${table(rows)}`;
   const parts =
@@ -39,9 +43,41 @@ function formatStatus({ masters, nodes, unfinished, stopped, resume, lockedBy }:
       ),
     );
   }
-  const where = unfinished.length > 0 ? ` in ${listed(unfinished)}` : '';
-  const halfWay = `A run stopped half-way${where}. Finish it with \`${resume ?? 'kuberoll upgrade -N'}\`, or run \`kuberoll rollback\` or \`kuberoll abort\`.`;
-  const note = lockedBy ? `Locked by ${lockedBy}.` : (stopped ?? ((where || resume) && halfWay));
-  if (note) parts.push(fold(process.stdout, note));
+  const notes = notesOn(result).map((note) => fold(process.stdout, printable(note)));
+  if (notes.length > 0) parts.push(notes.join('\n'));
   return parts.join('\n\n');
+}
+
+function notesOn({ unfinished, stopped, resume, lockedBy, lockedIn, lastRun }: Status): string[] {
+  if (lockedBy) {
+    const position = lastRun?.outcome === 'running' && formatPosition(lastRun.position);
+    return [
+      `Locked by ${lockedBy}.`,
+      ...when(lockedIn, `It keeps its state in ${lockedIn}.`),
+      ...when(position, `It was last seen ${position}.`),
+    ];
+  }
+  const where = unfinished.length > 0 ? ` in ${listed(unfinished)}` : '';
+  const canUndo = where || resume?.startsWith('kuberoll upgrade');
+  const instead = canUndo ? ', or run `kuberoll rollback` or `kuberoll abort`' : '';
+  const wayOn =
+    stopped ?? (resume && `A run stopped half-way${where}. Finish it with \`${resume}\`${instead}.`);
+  return [...(lastRun ? endOf(lastRun) : []), ...(wayOn ? [wayOn] : [])];
+}
+
+const ENDINGS: Partial<Record<Run['outcome'], string>> = {
+  partial: 'was done only in part',
+  paused: 'paused',
+  failed: 'failed',
+  interrupted: 'was interrupted',
+  killed: 'was killed',
+};
+
+/** Who stopped, where and why. */
+function endOf(run: Run): string[] {
+  const { command, by, startedAt, outcome, position } = run;
+  if (!ENDINGS[outcome]) return [];
+  const ending = [ENDINGS[outcome], formatPosition(position)].filter(Boolean).join(' ');
+  const sentence = `\`kuberoll ${command}\`, begun by ${by} at ${formatTime(startedAt)}, ${ending}.`;
+  return [sentence, ...when(run.reason, `  ${formatReason(run)}`)];
 }

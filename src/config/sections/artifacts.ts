@@ -76,6 +76,13 @@ export const artifactKeys = {
     coredns: image,
     pause: image,
     etcd: image,
+    'cloud-controller-manager': image,
+    'gcp-compute-persistent-disk-csi-driver': image,
+    'csi-provisioner': image,
+    'csi-attacher': image,
+    'csi-resizer': image,
+    'csi-node-driver-registrar': image,
+    'cluster-autoscaler': image,
   }).describe('Single images to use exactly as written.'),
   downloads: downloads.optional().describe('The URL of a mirror for every file.'),
   pins: block({

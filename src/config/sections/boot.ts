@@ -39,7 +39,7 @@ export const bootKeys = {
   addons: z
     .record(z.string().regex(/^[-\w]{1,100}$/, 'must be letters, digits, hyphens or underscores'), source)
     .default({})
-    .describe('[Manifests](boot-scripts.md#add-ons) to apply, by name.'),
+    .describe('[Manifests](components.md#add-ons) to apply, by name.'),
   kubeadm: block({
     /** Fields of ClusterConfiguration. */
     cluster: settings,

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { unique } from '../../core/collections.ts';
 import { isRange, prefixLength } from '../../net/ranges.ts';
 import { block, count, projectId, resourceName, text, toggle, zone } from '../values.ts';
+import { masterHardwareKeys, poolHardwareKeys } from './machine.ts';
 
-// What `up` makes a cluster from. An upgrade takes all of this from the live cluster instead.
+// What `up` and `apply` make a cluster from. An upgrade takes all of this from the live cluster instead.
 
 const RANGE = 'must be an IPv4 range that starts at its first address, such as 10.64.0.0/14';
 const range = z.string(RANGE).refine(isRange, { message: RANGE, abort: true });
@@ -20,6 +21,19 @@ const setOf = <Item extends z.ZodType<string>>(item: Item) =>
   z.array(item).transform((items) => unique(items));
 
 export const infrastructureKeys = {
+  deletionProtection: toggle
+    .optional()
+    .describe(
+      '`down` refuses, whatever file it is given, until an `apply` [takes this away](day-2.md#deletion-protection).',
+    ),
+  components: block({
+    cloudController: toggle
+      .optional()
+      .describe("Google's [cloud controller](components.md#load-balancers), for `LoadBalancer` Services."),
+    diskDriver: toggle
+      .optional()
+      .describe("Google's [persistent disk driver](components.md#disks), with a default StorageClass."),
+  }),
   network: block({
     name: resourceName.optional().describe('The VPC, which is made if it does not exist. Default `default`.'),
     project: projectId
@@ -97,6 +111,7 @@ const vmKeys = {
 
 export const masterInfrastructureKeys = {
   ...vmKeys,
+  ...masterHardwareKeys,
   dataDiskSizeGb: count
     .refine((size) => size >= 10, 'must be at least 10')
     .optional()
@@ -126,9 +141,17 @@ export function scopeUrl(scope: string): string {
 
 export const poolInfrastructureKeys = {
   ...vmKeys,
+  ...poolHardwareKeys,
   scopes: setOf(text.transform(scopeUrl))
     .optional()
     .describe('Access scopes. Default `storage-ro`, `logging-write` and `monitoring`.'),
+  autoscaling: z
+    .strictObject({ min: count, max: count }, 'must be { min: N, max: N }')
+    .refine(({ min, max }) => min <= max && max > 0, 'needs a max of at least 1, and of at least its min')
+    .optional()
+    .describe(
+      '`min` and `max` nodes, in all zones together, for the [cluster autoscaler](components.md#autoscaling).',
+    ),
   localSsds: count.optional().describe('Local SSDs to attach. They are not mounted.'),
   maxPerGroup: count.optional().describe('A larger pool is split into several groups. Default 1000.'),
 };

@@ -7,6 +7,7 @@ import type { Instance, Resource } from '../../gce/types.ts';
 import type { Reader } from '../../session/session.ts';
 import { Inventory, type Kind, KIND_NAMES, kindOf, ofKind } from '../inventory.ts';
 import { type Kept, namesakes, keptResources } from './kept.ts';
+import { serviceBalancers, volumeDisks } from './made-by-kubernetes.ts';
 import { judgeNetworks } from './network.ts';
 import { madeByOriginals } from './originals.ts';
 import { zonePart } from './zone.ts';
@@ -40,8 +41,8 @@ export async function planDeletion(
     .filter((resource) => isOwnedBy(spec, resource) && kindOf(resource) !== 'snapshots');
   // An upgrade writes an ownership description on what it adds to a cluster of the originals, but only `up` makes firewall rules.
   const isOurs = ofKind(owned, 'firewalls').length > 0;
-  const originals = isOurs ? [] : madeByOriginals(spec, inventory);
-  const { claimed, parts } = await withoutParts(reader, inventory, [...owned, ...originals]);
+  const others = isOurs ? serviceBalancers(reader, inventory) : madeByOriginals(spec, inventory);
+  const { claimed, parts } = await withoutParts(reader, inventory, [...owned, ...others]);
 
   const staying = keptResources(spec, inventory, claimed);
   const candidates = claimed.filter((resource) => !staying.some(([kept]) => kept === resource));
@@ -55,7 +56,12 @@ export async function planDeletion(
   const networks = judgeNetworks(inventory, going, strangers, deleteNetwork);
   const toDelete = [...candidates.filter((resource) => kindOf(resource) !== 'networks'), ...networks.going];
   const known = [...claimed, ...parts, ...staying.map(([resource]) => resource)];
-  const kept = [...staying, ...networks.kept, ...namesakes(spec, inventory, known)];
+  const kept = [
+    ...staying,
+    ...networks.kept,
+    ...namesakes(spec, inventory, known),
+    ...(await volumeDisks(reader)),
+  ];
   return { inventory, toDelete, kept, isOurs, isWhole: true };
 }
 

@@ -1,16 +1,19 @@
 import { bootOf } from '../../boot/boot.ts';
-import { BUCKET_GRANTS } from '../../boot/layout.ts';
+import { BACKUP_GRANT, BUCKET_GRANTS } from '../../boot/layout.ts';
+import { changesToRoles, type Grant, planRoles } from '../../components/roles.ts';
 import { unique } from '../../core/collections.ts';
 import { unless } from '../../core/errors.ts';
 import type { Account } from '../../gce/accounts.ts';
 import { ownAccount } from '../../gce/names.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
+import type { Binding } from '../../gce/policy.ts';
 import type { InstanceTemplate } from '../../gce/types.ts';
 import type { BucketHome, Reader } from '../../session/session.ts';
 import type { BucketPlace } from '../../state/bucket.ts';
 import { LOCK } from '../../state/lock.ts';
-import { type Binding, withoutGrants } from '../../state/sharing.ts';
+import { withoutGrants } from '../../state/sharing.ts';
 import type { StoreReader } from '../../state/store.ts';
+import { emailsOf } from '../access.ts';
 import type { Change } from '../change.ts';
 import { ofKind } from '../inventory.ts';
 import type { DeletePlan } from './plan.ts';
@@ -21,6 +24,8 @@ export interface Remains {
   home?: BucketHome;
   accounts: Account[];
   hasGrants: boolean;
+  /** The components' roles. */
+  revocations: Grant[];
   changes: Change[];
 }
 
@@ -31,7 +36,7 @@ const isSpent = (name: string) =>
 export const spentObjects = async (store: StoreReader) => (await store.list('')).filter(isSpent);
 
 export function withoutClusterGrants(bindings: Binding[], place: BucketPlace): Binding[] {
-  return withoutGrants(bindings, place, unique(BUCKET_GRANTS.map(({ folder }) => folder)));
+  return withoutGrants(bindings, place, unique([...BUCKET_GRANTS, BACKUP_GRANT].map(({ folder }) => folder)));
 }
 
 /** The state, and the VMs' bucket where that is somewhere else. */
@@ -44,11 +49,12 @@ export async function observeRemains(
   reader: Reader,
   { toDelete, isOurs, isWhole }: DeletePlan,
 ): Promise<Remains> {
-  if (!isWhole) return { accounts: [], hasGrants: false, changes: [] };
+  if (!isWhole) return { accounts: [], hasGrants: false, revocations: [], changes: [] };
   const { spec } = reader;
-  const home = ofKind<InstanceTemplate>(toDelete, 'instanceTemplates')
-    .map(({ properties }) => bootOf(properties).record)
-    .find(Boolean);
+  const templates = ofKind<InstanceTemplate>(toDelete, 'instanceTemplates').map(
+    ({ properties }) => properties,
+  );
+  const home = templates.map((properties) => bootOf(properties).record).find(Boolean);
   const bucket = reader.bucket(home);
   // A cluster of the original scripts has none of this, and its owner may have no right to ask.
   const asked = <T>(work: Promise<T>) => unless(isOurs ? [] : ['forbidden', 'api-disabled'], work);
@@ -63,14 +69,28 @@ export async function observeRemains(
   const accounts = found.flatMap((account) => (account && isOwnedBy(spec, account) ? account : []));
   const { bindings = [] } = sharing ?? {};
   const hasGrants = withoutClusterGrants(bindings, bucket.place).length < bindings.length;
+  const node = await emailsOf(
+    reader,
+    templates.filter((one) => bootOf(one).record?.role === 'node'),
+  );
+  const { revocations = [] } = isOurs ? await planRoles(reader, [], { master: [], node, unmade: [] }) : {};
   const changes: Change[] = [
+    ...changesToRoles('delete', revocations),
+    ...unique(revocations.map(({ role }) => role))
+      .filter((role) => role.startsWith('projects/'))
+      .map((name): Change => ({
+        action: 'keep',
+        kind: 'role',
+        name,
+        detail: 'clusters share it, and a deleted name is blocked for weeks',
+      })),
     ...accounts.map(({ email }): Change => ({ action: 'delete', kind: 'service account', name: email })),
     ...(hasGrants
       ? [{ action: 'delete', kind: 'grants', name: `gs://${bucket.place.bucket}` } as const]
       : []),
     ...stored.flatMap((some) => some ?? []),
   ];
-  return { home, accounts, hasGrants, changes };
+  return { home, accounts, hasGrants, revocations, changes };
 }
 
 async function storeChanges(store: StoreReader): Promise<Change[]> {

@@ -13,7 +13,7 @@ import { type Kind, kindOf } from '../inventory.ts';
 const WAVES: Kind[][] = [
   ['forwardingRules', 'routes'],
   ['backendServices', 'targetPools'],
-  ['instanceGroupManagers', 'instances', 'healthChecks'],
+  ['instanceGroupManagers', 'instances', 'healthChecks', 'httpHealthChecks'],
   ['instanceGroups', 'disks', 'addresses', 'instanceTemplates', 'routers'],
   ['subnetworks'],
   ['firewalls'],

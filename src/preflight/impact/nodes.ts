@@ -18,7 +18,7 @@ export async function impactOfNodes(cluster: Cluster, plan?: NodePlan): Promise<
   const {
     kind,
     groups,
-    limits,
+    stages,
     kubernetes: { nodes },
   } = plan;
   const resources = groups.map(({ group }) => ({ path: group.path, verb: 'update' }));
@@ -26,10 +26,16 @@ export async function impactOfNodes(cluster: Cluster, plan?: NodePlan): Promise<
   if (kind === 'abort') return { resources, rights: TO_DRAIN, runsHooks: true };
 
   const nodesOf = (members: Member[]) => members.flatMap(({ path }) => nodes.of(path) ?? []);
-  const surging = groups.filter(({ noSurge }) => limits.maxSurge > 0 && !noSurge);
-  const drains = await pMap(groups, async (one) => {
+  const staged = stages.flatMap((stage) => stage.groups.map((one) => ({ ...stage, one })));
+  const surging = staged
+    .filter(
+      ({ one, limits, settings }) =>
+        settings.strategy === 'blue-green' || (limits.maxSurge > 0 && !one.noSurge),
+    )
+    .map(({ one }) => one);
+  const drains = await pMap(staged, async ({ one, settings }) => {
     const surge = surging.includes(one) ? await surgeOf(cluster, one) : undefined;
-    return nodesOf(one.outdated).map((node): NodeDrain => ({ node, role: 'node', surge }));
+    return nodesOf(one.outdated).map((node): NodeDrain => ({ node, role: 'node', surge, settings }));
   });
   const creates = groups.map((one) => machinesOf(one, one.outdated.length));
   const deletesNodes =
@@ -37,13 +43,25 @@ export async function impactOfNodes(cluster: Cluster, plan?: NodePlan): Promise<
     groups.some(({ outdated }, at) =>
       nodesOf(outdated).some((node) => creates[at]?.boot.mustDeleteNode?.(node)),
     );
-  const rounds =
-    1 + Math.ceil(sum(creates, ({ count }) => count) / (limits.maxSurge + limits.maxUnavailable));
+  const rounds = sum(
+    stages,
+    ({ groups: some, limits }) =>
+      1 + Math.ceil(sum(some, ({ outdated }) => outdated.length) / (limits.maxSurge + limits.maxUnavailable)),
+  );
+  // Blue-green has a whole new set before any node is out.
+  const outAtOnce = stages.map(({ groups: some, limits, settings }) =>
+    settings.strategy === 'blue-green'
+      ? 0
+      : Math.min(
+          limits.maxUnavailable,
+          sum(some, ({ outdated }) => outdated.length),
+        ),
+  );
   return {
     nodes: plan,
     creates,
     drains: drains.flat(),
-    maxUnavailable: limits.maxUnavailable,
+    maxUnavailable: Math.max(...outAtOnce),
     versions: groups.flatMap(({ group, target: { version: to }, outdated, record, resumed }) => {
       // Nodes that an unfinished upgrade moved up may come down again.
       const settled = nodesOf(outdated.filter((member) => !resumed || member.template === record.former));
@@ -106,11 +124,16 @@ function machinesOf({ group, target }: GroupTarget, count: number): NewMachines 
   };
 }
 
-async function surgeOf(cluster: Cluster, { group, target }: GroupTarget): Promise<NodeDrain['surge']> {
-  const [zone = '', ...others] = zonesOf(group.manager);
+async function surgeOf(cluster: Cluster, one: GroupTarget): Promise<NodeDrain['surge']> {
+  return { ...(await growthOf(cluster, one)), isInSameZone: zonesOf(one.group.manager).length < 2 };
+}
+
+/** How much larger a group's new machines are. */
+export async function growthOf(cluster: Cluster, { group, target }: GroupTarget) {
+  const [zone = ''] = zonesOf(group.manager);
   const [from, to] = await pMap([group.template, target.body], ({ properties }) =>
     cluster.machineType(zone, properties.machineType),
   );
   const more = (key: 'guestCpus' | 'memoryMb') => (from && to ? to[key] - from[key] : 0);
-  return { cpus: more('guestCpus'), memoryMb: more('memoryMb'), isInSameZone: others.length === 0 };
+  return { cpus: more('guestCpus'), memoryMb: more('memoryMb') };
 }

@@ -4,10 +4,11 @@ import { orFailure, unless } from '../../core/errors.ts';
 import { error, type Finding, warning } from '../../core/findings.ts';
 import { accountEmail } from '../../gce/accounts.ts';
 import { ownAccount } from '../../gce/names.ts';
+import type { Binding } from '../../gce/policy.ts';
 import { policyFor } from '../../infrastructure/access.ts';
 import type { CreatePlan } from '../../infrastructure/plan.ts';
 import type { Reader } from '../../session/session.ts';
-import { type Binding, isProjectWide } from '../../state/sharing.ts';
+import { isProjectWide } from '../../state/sharing.ts';
 
 // Whoever reads `pki/` is the cluster's administrator, and a node must never be.
 
@@ -53,8 +54,8 @@ function checkAccounts({ spec }: Reader, { existing, access, pools }: CreatePlan
       ),
     ...pools
       .filter(
-        ({ running, properties }) =>
-          needsBucket && !running && isBlind(properties.serviceAccounts?.[0]?.scopes),
+        ({ running, wanted }) =>
+          needsBucket && wanted !== running?.properties && isBlind(wanted.serviceAccounts?.[0]?.scopes),
       )
       .map(({ subject }) =>
         error(
@@ -105,7 +106,7 @@ function checkSettings({ existing: { sharing, bucket }, access }: CreatePlan): F
 async function checkNodesKeptOut(reader: Reader, { existing, access }: CreatePlan): Promise<Finding[]> {
   const emails = access.emails.node.filter((email) => email !== ownAccount(reader.spec, 'node'));
   if (emails.length === 0) return [];
-  const project = await unless(['forbidden'], reader.projects.bindings(reader.spec.project));
+  const project = await unless(['forbidden'], reader.iam.bindings(reader.spec.project));
   if (!project) {
     const message = `Could not check that ${emails.join(' and ')} cannot read the cluster's keys.`;
     return [warning('bucket-access', message, 'That takes resourcemanager.projects.getIamPolicy.')];

@@ -1,15 +1,16 @@
-import { sum, unique } from '../../core/collections.ts';
+import type { Spec } from '../../config/spec.ts';
+import { unique } from '../../core/collections.ts';
 import { error, type Finding, warning } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
 import { locate, nameOf } from '../../gce/paths.ts';
 import type { Address } from '../../gce/resources.ts';
+import { publicAddress } from '../../infrastructure/masters.ts';
 import type { CreatePlan } from '../../infrastructure/plan.ts';
-import { machineOf, setName } from '../../machine/user-metadata.ts';
 import type { Reader } from '../../session/session.ts';
 
 // A cluster that is there is never taken for a new one, and never reshaped.
 
-export function checkRemains(plan: CreatePlan): Finding[] {
+export function checkRemains(plan: CreatePlan, { spec }: Reader): Finding[] {
   const { existing, live, missing } = plan;
   if (!live) return [];
 
@@ -21,23 +22,27 @@ export function checkRemains(plan: CreatePlan): Finding[] {
   const lost = missing.objects.filter((name) => name.startsWith('pki/'));
   const message = `${home} lacks ${listed(lost, 8)}, and new ones would not be this cluster's.`;
   const remedy = 'Copy them back from /etc/kubernetes/pki on a master, or recover them in Cloud Storage.';
-  return [...(lost.length > 0 ? [error('lost-secrets', message, remedy)] : []), ...checkAddresses(plan)];
+  return [
+    ...(lost.length > 0 ? [error('lost-secrets', message, remedy)] : []),
+    ...checkAddresses(plan, spec),
+  ];
 }
 
 /** The masters' template lists their addresses, and so do their certificates. */
-function checkAddresses({ existing, live, foundation }: CreatePlan): Finding[] {
+function checkAddresses({ existing, live, foundation, isGrowing, slots }: CreatePlan, spec: Spec): Finding[] {
   const { addresses = [], names = [] } = live?.record.controlPlane ?? {};
   const known = unique([...addresses, ...names, live?.record.endpoint ?? '']);
   const remedy = `Reserve it again under that name, as one of ${listed(known, 10)}. An external address that was released cannot be had back.`;
   return foundation
     .filter(({ path }) => locate(path).collection === 'addresses')
+    .filter(({ path }) => !isGrowing || path === slots[0]?.internal || path === publicAddress(spec))
     .filter(({ path }) => !known.includes(existing.inventory.find<Address>(path)?.address ?? 'none'))
     .map(({ path }) =>
       error('lost-address', `The address ${nameOf(path)} is no longer reserved as it was.`, remedy),
     );
 }
 
-export function checkFixed({ layout, live }: CreatePlan, { spec }: Reader): Finding[] {
+export function checkFixed({ layout, live, isExact }: CreatePlan, { spec }: Reader): Finding[] {
   const { network } = spec;
   const settings: [key: string, given: unknown, actual: string | number | boolean][] = [
     ['masters.count', spec.masters.count, layout.masterCount],
@@ -47,6 +52,7 @@ export function checkFixed({ layout, live }: CreatePlan, { spec }: Reader): Find
     ['network.subnet', network.subnet, nameOf(layout.subnet)],
     ['network.nodeRange', network.nodeRange, layout.nodeRange],
     ['network.podRange', network.podRange, layout.podRange],
+    ['network.podRangeName', network.podRangeName, layout.podRangeName],
     ['network.serviceRange', network.serviceRange, layout.serviceRange],
     ['network.dnsDomain', network.dnsDomain, layout.dnsDomain],
   ];
@@ -54,14 +60,20 @@ export function checkFixed({ layout, live }: CreatePlan, { spec }: Reader): Find
   const clashes = settings
     .filter(([, given, actual]) => given !== undefined && given !== actual)
     .map(([key, given, actual]) =>
-      error(
-        'fixed',
-        `${key} is ${String(given)}, but ${holder} has ${actual}, and that cannot be changed.`,
-        'Put the setting back, or make a new cluster.',
-      ),
+      key === 'masters.count' && actual === 1
+        ? error(
+            'fixed',
+            `${key} is ${String(given)}, but the cluster has one master.`,
+            '`kuberoll apply` takes one master that is running to three.',
+          )
+        : (key === 'network.podRangeName' && !isExact ? warning : error)(
+            'fixed',
+            `${key} is ${String(given)}, but ${holder} has ${actual}, and that cannot be changed.`,
+            'Put the setting back, or make a new cluster.',
+          ),
     );
   const newNames = (network.apiNames ?? []).filter(
-    (name) => live && !live.record.controlPlane?.names.includes(name),
+    (name) => live && !isExact && !live.record.controlPlane?.names.includes(name),
   );
   return [
     ...clashes,
@@ -69,38 +81,10 @@ export function checkFixed({ layout, live }: CreatePlan, { spec }: Reader): Find
       error(
         'fixed',
         `The API's certificate was not made for ${name}.`,
-        'Add it under kubeadm.cluster.apiServer.certSANs instead, and run `kuberoll upgrade -M`.',
+        '`kuberoll apply` replaces the masters with ones that have it.',
       ),
     ),
   ];
-}
-
-/** What the spec asks for that only another command can do safely. */
-export function checkNotApplied({ existing, masters, pools }: CreatePlan, { spec }: Reader): Finding[] {
-  return [masters, ...pools].flatMap(({ subject, running, groups }) => {
-    const { machineType } = machineOf(spec, subject);
-    const size = sum(
-      groups,
-      ({ path, size: vms }) => vms - (existing.journal.content.groups[path]?.surge?.spares ?? 0),
-    );
-    const isOther = running && machineType && machineType !== running.properties.machineType;
-    const isLarger =
-      size > (subject.pool?.count ?? size) && !groups.some(({ live }) => live?.status?.autoscaler);
-    return [
-      isOther &&
-        warning(
-          'not-applied',
-          `${running.name} is not for ${machineType}, and \`up\` replaces no machine.`,
-          'Run `kuberoll upgrade`.',
-        ),
-      isLarger &&
-        warning(
-          'not-applied',
-          `Pool ${setName(subject)} has ${size} nodes, more than its count, and \`up\` takes none away.`,
-          '`kuberoll remove VM` drains one first.',
-        ),
-    ].flatMap((finding) => finding || []);
-  });
 }
 
 export function checkMasterSlots({ existing, live, slots }: CreatePlan, { spec }: Reader): Finding[] {

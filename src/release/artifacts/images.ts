@@ -1,20 +1,11 @@
 import type { Config } from '../../config/schema.ts';
 import { unique } from '../../core/collections.ts';
 import { pinsFor } from '../pins.ts';
-import type { Consumer, Image, Role } from './types.ts';
+import type { Consumer, Entry, Image, Role } from './types.ts';
 
 export const PUBLIC_REGISTRY = 'registry.k8s.io';
 
 type ImageConfig = Pick<Config, 'registry' | 'images' | 'pins'>;
-
-interface Entry {
-  name: keyof Config['images'];
-  path: string;
-  tag: string;
-  /** The role whose version sets the tag. */
-  setBy?: Role;
-  runsOn?: Role;
-}
 
 export function resolveImages(
   config: ImageConfig,
@@ -33,6 +24,10 @@ export function resolveImages(
     { name: 'pause', path: 'pause', tag: pins.pause },
     { name: 'etcd', path: 'etcd', tag: etcd ?? pins.etcd, ...mastersOnly },
   ];
+  return locateImages(config, entries, consumers);
+}
+
+export function locateImages(config: ImageConfig, entries: Entry[], consumers: Consumer[]): Image[] {
   const having = (role?: Role) => consumers.filter((consumer) => !role || consumer.role === role);
 
   return entries

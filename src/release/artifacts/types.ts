@@ -1,3 +1,5 @@
+import type { Config } from '../../config/schema.ts';
+
 export type Architecture = 'amd64' | 'arm64';
 export type Role = 'master' | 'node';
 
@@ -13,6 +15,16 @@ interface Located {
   source: string;
   /** Where the cluster takes it from. With no mirror, the source. */
   destination: string;
+}
+
+/** An image as it is published on registry.k8s.io. */
+export interface Entry {
+  name: keyof Config['images'];
+  path: string;
+  tag: string;
+  /** The role whose version sets the tag. */
+  setBy?: Role;
+  runsOn?: Role;
 }
 
 export interface Image extends Located {

@@ -47,7 +47,8 @@ export const addresses = {
     });
   },
   remove(compute, address) {
-    const [user] = usersOf(compute, address);
+    // A forwarding rule keeps the address as an ephemeral one, which the cloud controller relies on.
+    const user = usersOf(compute, address).find((link) => !link.includes('/forwardingRules/'));
     if (user) throw inUse(address.selfLink, user);
     compute.leases.release(address.selfLink);
     compute.store.remove('addresses', address.selfLink);

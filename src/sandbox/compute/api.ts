@@ -6,10 +6,11 @@ import { findImage, isImageProject } from './catalog.ts';
 import { collectionOf, deleteResource, insertResource, isKind, setLabels, view } from './collections.ts';
 import { findRoute } from './descriptors.ts';
 import { pathOf, ROOT } from './links.ts';
-import { aggregatedList, list } from './lists.ts';
+import { aggregatedList, list, unreachable } from './lists.ts';
 import { operate } from './operations.ts';
 import { permissionFor } from './permissions.ts';
 import { quotasOf } from './quotas.ts';
+import { OF_A_HOST } from './shared-vpc.ts';
 import type { Change, Compute, Request } from './state.ts';
 import { notFound } from './store.ts';
 import type { Given, Kind, Resource } from './types.ts';
@@ -45,8 +46,9 @@ function answer(compute: Compute, call: Call): object | Promise<object> {
     warnings: [],
     scope: scopeIn(compute, project, place, kind),
   };
-  if (compute.project.isNamed(project)) {
-    compute.project.demand(
+  const owner = [compute.project, compute.host].find((one) => one?.isNamed(project));
+  if (owner) {
+    owner.demand(
       guest,
       permissionFor(kind ?? 'projects', route.method),
       pathname.replace('/compute/v1/', ''),
@@ -69,20 +71,19 @@ function linkTo({ compute, scope }: Request, kind: Kind, name = ''): string {
   return byId?.selfLink ?? `${scope}/${kind}/${name}`;
 }
 
-function scopeIn(
-  { store, project }: Compute,
-  name: string,
-  place: string | undefined,
-  kind: string | undefined,
-) {
-  if (kind === 'images' && isImageProject(name)) return `${ROOT}projects/${name}/global`;
-  if (!project.isNamed(name)) throw notFound(`${ROOT}projects/${name}`);
-  const scope = place ? `${store.home}/${place}` : store.home;
-  const [level, value] = place?.split('/') ?? [];
-  if ((level === 'zones' || level === 'regions') && !store.get(level, scope)) {
+function scopeIn({ store, project, host, settings }: Compute, name: string, place?: string, kind = '') {
+  if (kind === 'images' && isImageProject(store, name)) return `${ROOT}projects/${name}/global`;
+  const isHost = host?.id === name;
+  if (!isHost && !project.isNamed(name)) throw notFound(`${ROOT}projects/${name}`);
+  if (isHost && !OF_A_HOST.includes(kind))
+    throw notImplemented(`${kind || 'the project'} of a Shared VPC's host`);
+  const [level, value = ''] = place?.split('/') ?? [];
+  if ((level === 'zones' || level === 'regions') && !store.get(level, `${store.home}/${place}`)) {
     throw invalid(level.slice(0, -1), value, `Unknown ${level.slice(0, -1)}.`);
   }
-  return scope;
+  if (level === 'zones' && settings.outages.has(value)) throw unreachable(value);
+  const home = isHost ? `${ROOT}projects/${name}` : store.home;
+  return place ? `${home}/${place}` : home;
 }
 
 function dispatch(request: Request, kind: Kind, method: string, link: string): object | Promise<object> {

@@ -3,8 +3,9 @@ import { invalid } from '../google/errors.ts';
 import { addDisk, type DiskPlan, planDisk } from './disks.ts';
 import { nameOf, scopeOf } from './links.ts';
 import { inUse, notReady } from './rules.ts';
+import { seriesOf } from './series.ts';
 import type { Compute } from './state.ts';
-import type { AttachedDisk, Disk } from './types.ts';
+import type { AttachedDisk, Disk, MachineType } from './types.ts';
 
 /** A disk of an instance that is about to be made. A scratch disk is neither `existing` nor `planned`. */
 export interface Attachment {
@@ -30,8 +31,16 @@ export function planAttachment(
     if (existing.status !== 'READY') throw notReady(existing.selfLink);
     return { given, existing };
   }
-  const { diskName, diskSizeGb, diskType, sourceImage, sourceSnapshot, labels } =
-    given.initializeParams ?? {};
+  const {
+    diskName,
+    diskSizeGb,
+    diskType,
+    sourceImage,
+    sourceSnapshot,
+    labels,
+    provisionedIops,
+    provisionedThroughput,
+  } = given.initializeParams ?? {};
   if (given.boot && !sourceImage && !sourceSnapshot) {
     throw invalid(`${at}.initializeParams`, '', 'Boot disk must have a source specified.');
   }
@@ -43,14 +52,21 @@ export function planAttachment(
     sourceImage,
     sourceSnapshot,
     labels,
+    provisionedIops,
+    provisionedThroughput,
+    diskEncryptionKey: given.diskEncryptionKey,
   };
   return { given, planned: planDisk(compute, zone, disk, `${at}.initializeParams`) };
 }
+
+export const deviceNameOf = ({ type }: AttachedDisk, index: number) =>
+  type === 'SCRATCH' ? `local-ssd-${index - 1}` : `persistent-disk-${index}`;
 
 /** The disk as the instance shows it: `initializeParams` is input only, so it names a source instead. */
 export function attach(
   compute: Compute,
   instance: string,
+  type: MachineType,
   { given, existing, planned }: Attachment,
   index: number,
 ) {
@@ -64,15 +80,19 @@ export function attach(
   return {
     type: 'PERSISTENT',
     mode: 'READ_WRITE',
-    interface: 'SCSI',
+    interface: seriesOf(type).isNvme ? 'NVME' : 'SCSI',
     boot: false,
     autoDelete: false,
-    deviceName: `persistent-disk-${index}`,
+    deviceName: deviceNameOf(given, index),
     ...settings,
     kind: 'compute#attachedDisk',
     index,
     source: disk?.selfLink,
     diskSizeGb: disk?.sizeGb ?? '375',
+    diskEncryptionKey: disk?.diskEncryptionKey,
+    architecture: disk?.architecture,
+    guestOsFeatures: disk?.guestOsFeatures,
+    licenses: disk?.licenses,
   };
 }
 

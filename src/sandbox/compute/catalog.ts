@@ -1,9 +1,10 @@
 import { unique } from '../../core/collections.ts';
 import { ROOT } from './links.ts';
+import { MACHINE_TYPES } from './series.ts';
 import { notFound, type Store } from './store.ts';
 import type { Image } from './types.ts';
 
-// What Google provides in every project: places, machine types, disk types and public images.
+// What Google provides in every project: places, machine types, disk types, GPUs and public images.
 
 const ZONES: Record<string, string> = {
   'us-central1': 'abcf',
@@ -14,17 +15,13 @@ const ZONES: Record<string, string> = {
   'australia-southeast1': 'abc',
 };
 
-/** GB of memory for each CPU, and the CPU counts on offer. */
-const SERIES: Record<string, [number, number[]]> = {
-  'n1-standard': [3.75, [1, 2, 4, 8, 16, 32]],
-  'e2-standard': [4, [2, 4, 8, 16, 32]],
-  'e2-highmem': [8, [2, 4, 8, 16]],
-  'n2-standard': [4, [2, 4, 8, 16, 32, 64]],
-  't2a-standard': [4, [1, 2, 4, 8]],
-};
-const SHARED_CORE = { 'e2-micro': 1024, 'e2-small': 2048, 'e2-medium': 4096 };
+const DISK_TYPES = ['pd-standard', 'pd-balanced', 'pd-ssd', 'hyperdisk-balanced', 'local-ssd'];
 
-const DISK_TYPES = ['pd-standard', 'pd-balanced', 'pd-ssd', 'local-ssd'];
+/** The most of each that one VM takes. Only zones that end in `-a` or `-b` have GPUs. */
+const GPUS = { 'nvidia-tesla-t4': 4, 'nvidia-tesla-v100': 8, 'nvidia-l4': 8 };
+
+/** An image from before these existed supports none. */
+const FEATURES = ['VIRTIO_SCSI_MULTIQUEUE', 'UEFI_COMPATIBLE', 'GVNIC'];
 
 /** Project, family, and its images from oldest to newest. */
 const IMAGES: [string, string | undefined, ...string[]][] = [
@@ -41,7 +38,8 @@ const IMAGES: [string, string | undefined, ...string[]][] = [
   ['ubuntu-os-cloud', 'ubuntu-2404-lts-arm64', 'ubuntu-2404-noble-arm64-v20251111'],
 ];
 
-export const isImageProject = (name: string) => IMAGES.some(([project]) => project === name);
+export const isImageProject = (store: Store, name: string) =>
+  store.all('images', `${ROOT}projects/${name}/global`).length > 0;
 
 /** `wanted` are zones that must exist, whether or not they are in the list above. */
 export function addCatalog(store: Store, wanted: string[]): void {
@@ -63,15 +61,13 @@ export function addCatalog(store: Store, wanted: string[]): void {
 
 function addZone(store: Store, name: string, region: string): void {
   const zone = store.add('zones', store.home, { name, region, status: 'UP' }).selfLink;
-  const addType = (type: string, guestCpus: number, memoryMb: number) => {
-    const architecture = type.startsWith('t2a') ? 'ARM64' : 'X86_64';
+  const hasGpus = /-[ab]$/.test(name);
+  for (const type of MACHINE_TYPES) {
     // Unlike other resources, a machine type gives its zone by name.
-    store.add('machineTypes', zone, { name: type, guestCpus, memoryMb, architecture }).zone = name;
-  };
-  for (const [series, [memoryGb, sizes]] of Object.entries(SERIES)) {
-    for (const cpus of sizes) addType(`${series}-${cpus}`, cpus, cpus * memoryGb * 1024);
+    if (hasGpus || !type.accelerators) store.add('machineTypes', zone, type).zone = name;
   }
-  for (const [type, memoryMb] of Object.entries(SHARED_CORE)) addType(type, 2, memoryMb);
+  for (const [type, most] of hasGpus ? Object.entries(GPUS) : [])
+    store.add('acceleratorTypes', zone, { name: type, maximumCardsPerInstance: most });
   for (const type of DISK_TYPES) store.add('diskTypes', zone, { name: type });
 }
 
@@ -83,6 +79,9 @@ export function publishImage(store: Store, image: { project: string; family?: st
     name,
     family,
     architecture,
+    guestOsFeatures: project === 'google-containers' ? undefined : FEATURES.map((type) => ({ type })),
+    licenses: [`${ROOT}projects/${project}/global/licenses/${family ?? name}`],
+    licenseCodes: ['1000000000000000001'],
     status: 'READY',
     diskSizeGb: '10',
   });

@@ -29,6 +29,7 @@ const images: Collection<Image> = {
 };
 
 const COLLECTIONS: { [K in Kind]: Collection<Resources[K]> } = {
+  acceleratorTypes: {},
   addresses,
   autoscalers,
   backendServices,

@@ -36,7 +36,29 @@ function load() {
   const path = ['google', 'cloud', 'compute', 'v1'];
   const types =
     path.reduce<Descriptor | undefined>((outer, name) => outer?.nested?.[name], root)?.nested ?? {};
+  addLegacyHealthChecks(types);
   return { types, routes: indexRoutes(types) };
+}
+
+/** The API serves these, but the client leaves them out. Their methods are those of the other health checks. */
+function addLegacyHealthChecks(types: Record<string, Descriptor>): void {
+  const typed = (type: string, names: string[]) => names.map((name) => [name, { type }] as const);
+  const fields = Object.fromEntries([
+    ...typed('string', ['name', 'description', 'host', 'requestPath']),
+    ...typed('int32', ['port', 'checkIntervalSec', 'timeoutSec', 'healthyThreshold', 'unhealthyThreshold']),
+  ]);
+  const like = (name: string) =>
+    JSON.parse(
+      JSON.stringify(types[name])
+        .replaceAll('/global/healthChecks', '/global/httpHealthChecks')
+        .replaceAll('InsertHealthCheckRequest', 'InsertHttpHealthCheckRequest')
+        .replaceAll('"type":"HealthCheck"', '"type":"HttpHealthCheck"'),
+    ) as Descriptor;
+  Object.assign(types, {
+    HttpHealthCheck: { fields },
+    HttpHealthChecks: like('HealthChecks'),
+    InsertHttpHealthCheckRequest: like('InsertHealthCheckRequest'),
+  });
 }
 
 const camelCase = (name: string) => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());

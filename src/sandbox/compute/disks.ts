@@ -1,7 +1,9 @@
-import { invalid } from '../google/errors.ts';
+import { HOUR } from '../../core/duration.ts';
+import { ApiError, invalid } from '../google/errors.ts';
 import type { Volume } from '../machines.ts';
 import { findImage } from './catalog.ts';
-import { nameOf, scopeOf } from './links.ts';
+import { checkDiskConstraints } from './constraints.ts';
+import { nameOf, pathOf, regionOf, scopeOf } from './links.ts';
 import { checkQuota, usageOfDisk } from './quotas.ts';
 import { checkLabels, checkName, inUse, notReady } from './rules.ts';
 import type { Collection, Compute, Request } from './state.ts';
@@ -9,6 +11,8 @@ import { alreadyExists, newFingerprint } from './store.ts';
 import type { Disk, Given, Snapshot } from './types.ts';
 
 export type DiskPlan = Given<Disk> & Pick<Disk, 'type' | 'sizeGb'>;
+
+const SNAPSHOTS_AN_HOUR = 6;
 
 /** Checks a new disk and fills in its defaults, changing nothing. */
 export function planDisk({ store }: Compute, zone: string, given: Given<Disk>, at: string): DiskPlan {
@@ -47,12 +51,47 @@ export function planDisk({ store }: Compute, zone: string, given: Given<Disk>, a
     ...given,
     type,
     sizeGb,
+    ...speedOf(given, type, Number(sizeGb), at),
+    physicalBlockSizeBytes: '4096',
+    diskEncryptionKey: keyOf(given, zone, at),
     architecture: image?.architecture,
+    guestOsFeatures: image?.guestOsFeatures,
+    licenses: image?.licenses,
+    licenseCodes: image?.licenseCodes,
     sourceImage: image?.selfLink,
     sourceImageId: image?.id,
     sourceSnapshot: snapshot?.selfLink,
     sourceSnapshotId: snapshot?.id,
   };
+}
+
+/** Only a Hyperdisk has a provisioned speed, which by default follows from its size. */
+function speedOf(given: Given<Disk>, type: string, sizeGb: number, at: string): Partial<Disk> {
+  const { provisionedIops, provisionedThroughput } = given;
+  if (nameOf(type).startsWith('hyperdisk-')) {
+    return {
+      provisionedIops: provisionedIops ?? String(3000 + 6 * sizeGb),
+      provisionedThroughput: provisionedThroughput ?? String(Math.min(2400, Math.ceil(140 + 1.5 * sizeGb))),
+    };
+  }
+  if (!provisionedIops && !provisionedThroughput) return {};
+  throw invalid(at, '', `Provisioned performance cannot be specified with disk type ${nameOf(type)}.`);
+}
+
+/** A key is given without a version, and read back with the one that was used. */
+function keyOf({ diskEncryptionKey }: Given<Disk>, zone: string, at: string): Disk['diskEncryptionKey'] {
+  const name = diskEncryptionKey?.kmsKeyName;
+  if (!name) return undefined;
+  const [, location] =
+    /^projects\/[^/]+\/locations\/([^/]+)\/keyRings\/[^/]+\/cryptoKeys\/[^/]+$/.exec(name) ?? [];
+  const region = nameOf(regionOf(zone));
+  if (!location || !['global', region, region.replace(/-.*/, '')].includes(location))
+    throw invalid(
+      `${at}.diskEncryptionKey.kmsKeyName`,
+      name,
+      `Must name a key that can be used in ${region}.`,
+    );
+  return { kmsKeyName: `${name}/cryptoKeyVersions/1` };
 }
 
 export function addDisk({ store }: Compute, zone: string, plan: DiskPlan): Disk {
@@ -85,6 +124,12 @@ function takeSnapshot(compute: Compute, disk: Disk, given: Given<Snapshot>): Pro
   checkLabels(given.labels);
   if (disk.status !== 'READY') throw notReady(disk.selfLink);
   checkQuota(compute, store.global, { SNAPSHOTS: 1 });
+  const recent = (compute.snapshotTimes.get(disk.id) ?? []).filter((time) => time > timers.now() - HOUR);
+  if (recent.length >= SNAPSHOTS_AN_HOUR) {
+    const message = `Operation rate exceeded for resource '${pathOf(disk.selfLink)}'. Too frequent operations from the source resource.`;
+    return Promise.reject(new ApiError(403, 'resourceOperationRateExceeded', message));
+  }
+  compute.snapshotTimes.set(disk.id, [...recent, timers.now()]);
   const snapshot = store.add('snapshots', store.global, {
     ...given,
     status: 'CREATING',
@@ -110,6 +155,7 @@ export const disks = {
       { sourceImage: query.get('sourceImage') ?? undefined, ...body },
       'resource',
     );
+    checkDiskConstraints(compute, plan);
     checkQuota(compute, scope, usageOfDisk(plan));
     return provisionDisk(compute, addDisk(compute, scope, plan));
   },

@@ -1,6 +1,8 @@
 import { mergePatch } from '../google/api.ts';
 import { badRequest, invalid } from '../google/errors.ts';
+import { accessConfigChanges } from './access-configs.ts';
 import { attach, detach, planAttachment } from './attachments.ts';
+import { checkDisk } from './hardware.ts';
 import { inZone, launch } from './launch.ts';
 import { pathOf } from './links.ts';
 import { deleteVm, describeMachine, inTurn, powerOn, resetVm, stopVm } from './power.ts';
@@ -64,7 +66,18 @@ async function serialOutput({ compute, query }: Request, instance: Instance): Pr
   };
 }
 
-function setMetadata({ compute, body }: Request<Metadata>, instance: Instance): void {
+/** Whoever can change what a VM runs can use its service account. */
+function demandActAs(
+  { compute: { project }, guest }: Request<unknown>,
+  { serviceAccounts = [] }: Instance,
+): void {
+  for (const { email = '' } of serviceAccounts)
+    project.demand(guest, 'iam.serviceAccounts.actAs', email, project.accounts.get(email)?.policy);
+}
+
+function setMetadata(request: Request<Metadata>, instance: Instance): void {
+  const { compute, body } = request;
+  demandActAs(request, instance);
   const { machine } = settledVm(compute, instance);
   checkFingerprint(body.fingerprint, instance.metadata.fingerprint);
   checkMetadata(body, compute.settings.metadataLimit, 'resource');
@@ -80,11 +93,16 @@ function deviceOf({ query }: Request, { disks, selfLink }: Instance): AttachedDi
   return device;
 }
 
-function attachDisk({ compute, body }: Request<AttachedDisk>, instance: Instance): void {
+function attachDisk(request: Request<AttachedDisk>, instance: Instance): void {
+  const { compute, body } = request;
+  demandActAs(request, instance);
   const { machine } = settledVm(compute, instance);
   const { selfLink, disks } = instance;
   if (!body.source) throw invalid('resource.source', '', 'Only an existing disk can be attached.');
-  disks.push(attach(compute, selfLink, planAttachment(compute, selfLink, body, disks.length), disks.length));
+  const type = compute.store.need('machineTypes', instance.machineType);
+  const attachment = planAttachment(compute, selfLink, body, disks.length);
+  checkDisk(type, attachment);
+  disks.push(attach(compute, selfLink, type, attachment, disks.length));
   machine.disks = describeMachine(compute, instance).disks;
 }
 
@@ -125,6 +143,7 @@ export const instances = {
     networkInterfaces.flatMap(({ network, subnetwork }) => [network, subnetwork]),
   reads: { GetSerialPortOutput: serialOutput },
   changes: {
+    ...accessConfigChanges,
     AttachDisk: attachDisk,
     DetachDisk: detachDisk,
     Reset: reset,

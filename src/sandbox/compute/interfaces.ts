@@ -1,4 +1,4 @@
-import { ApiError, invalid } from '../google/errors.ts';
+import { invalid } from '../google/errors.ts';
 import { INTERNET, isReservation, type Space } from './leases.ts';
 import { nameOf, regionOf, scopeOf } from './links.ts';
 import type { Compute } from './state.ts';
@@ -42,7 +42,7 @@ export function placementOf(store: Store, region: string, given: NetworkInterfac
     throw invalid(at, '', 'Subnetwork should be specified for custom subnetmode network.');
   }
   const subnetwork = named ?? store.need('subnetworks', `${region}/subnetworks/${network.name}`);
-  if (subnetwork.network !== network.selfLink || subnetwork.region !== region) {
+  if (subnetwork.network !== network.selfLink || nameOf(subnetwork.region ?? '') !== nameOf(region)) {
     throw invalid(
       `${at}.subnetwork`,
       given.subnetwork,
@@ -65,6 +65,7 @@ export function connectInterface(compute: Compute, holder: string, given: Networ
     ? leases.claim(placement.space, holder, literalAddress(store, given.networkIP, at), `${at}.networkIP`)
     : leases.take(placement.space, holder);
   return {
+    stackType: 'IPV4_ONLY',
     ...given,
     kind: 'compute#networkInterface',
     name: `nic${index}`,
@@ -123,14 +124,4 @@ function leaseAlias(
   const length = /^\/(\d+)$/.exec(ipCidrRange)?.[1];
   if (length) return `${leases.take(space, holder, Number(length))}/${length}`;
   return leases.claim(space, holder, ipCidrRange, `${at}.ipCidrRange`);
-}
-
-export function checkExternalPolicy(
-  { settings, project, seeding }: Compute,
-  link: string,
-  interfaces: NetworkInterface[],
-) {
-  if (seeding || settings.externalAddresses || !interfaces.some(({ accessConfigs }) => accessConfigs)) return;
-  const message = `Constraint constraints/compute.vmExternalIpAccess violated for project ${project.number}. Add instance ${nameOf(link)} to the constraint to use external IP with it.`;
-  throw new ApiError(412, 'conditionNotMet', message);
 }

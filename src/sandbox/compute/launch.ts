@@ -1,11 +1,14 @@
 import { ApiError, invalid } from '../google/errors.ts';
 import { attach, type Attachment, planAttachment } from './attachments.ts';
+import { checkDiskConstraints, checkVmConstraints } from './constraints.ts';
 import { provisionDisk } from './disks.ts';
-import { checkExternalPolicy, connectInterface } from './interfaces.ts';
+import { checkHardware, gpusOf, shieldingOf, withBundledSsds } from './hardware.ts';
+import { connectInterface } from './interfaces.ts';
 import { nameOf, pathOf, scopeOf } from './links.ts';
 import { describeMachine, inTurn, powerOn } from './power.ts';
 import { checkQuota, usageOfDisk, usageOfVm } from './quotas.ts';
-import { checkProperties, storedMetadata } from './rules.ts';
+import { checkProperties, storedMetadata, storedScheduling } from './rules.ts';
+import { seriesOf } from './series.ts';
 import type { Compute, Vm } from './state.ts';
 import { alreadyExists, newFingerprint } from './store.ts';
 import type { Given, Instance, MachineType, Properties } from './types.ts';
@@ -24,7 +27,6 @@ interface Plan {
 
 /** A template names its machine type and disks; an instance needs their URLs in its own zone. */
 export function inZone(properties: Properties, zone: string): Properties {
-  const { resourceManagerTags, ...rest } = properties as Properties & { resourceManagerTags?: object };
   const disks = properties.disks?.map(({ source, initializeParams: params, ...disk }) => ({
     ...disk,
     source: source && `${zone}/disks/${nameOf(source)}`,
@@ -33,7 +35,16 @@ export function inZone(properties: Properties, zone: string): Properties {
       diskType: params.diskType && `${zone}/diskTypes/${params.diskType}`,
     },
   }));
-  return { ...rest, disks, machineType: `${zone}/machineTypes/${properties.machineType}` };
+  const guestAccelerators = properties.guestAccelerators?.map((gpu) => ({
+    ...gpu,
+    acceleratorType: `${zone}/acceleratorTypes/${gpu.acceleratorType}`,
+  }));
+  return {
+    ...properties,
+    disks,
+    guestAccelerators,
+    machineType: `${zone}/machineTypes/${properties.machineType}`,
+  };
 }
 
 /** Makes a VM. A bad request throws; a want of capacity, quota or addresses rejects. */
@@ -79,26 +90,25 @@ function planInstance(compute: Compute, zone: string, given: Given<Instance>): P
     const why = `Machine type with name '${nameOf(typeLink)}' does not exist in zone '${nameOf(zone)}'.`;
     throw invalid('resource.machineType', given.machineType, why);
   }
-  const attachments = given.disks?.map((disk, index) => planAttachment(compute, link, disk, index)) ?? [];
-  const { architecture = type.architecture } = attachments[0]?.planned ?? attachments[0]?.existing ?? {};
-  if (architecture !== type.architecture) {
-    const why = `Boot disk architecture (${architecture}) is not compatible with the machine type's (${type.architecture}).`;
-    throw invalid('resource.disks[0]', '', why);
-  }
-  return { link, given, type, attachments };
+  const attachments = withBundledSsds(type, given.disks).map((disk, index) =>
+    planAttachment(compute, link, disk, index),
+  );
+  const gpus = gpusOf(compute.store, zone, type, given);
+  checkHardware(type, { ...given, guestAccelerators: gpus }, attachments);
+  return { link, given: { ...given, guestAccelerators: gpus }, type, attachments };
 }
 
 function checkCapacity(compute: Compute, { link, given, type, attachments }: Plan): void {
   const zone = scopeOf(link);
-  const interfaces = given.networkInterfaces ?? [];
   const email = given.serviceAccounts?.[0]?.email ?? 'default';
   if (email !== 'default' && !compute.project.hasAccount(email)) {
     const message = `The resource '${email}' of type 'serviceAccount' was not found.`;
     throw new ApiError(404, 'externalResourceNotFound', message);
   }
-  checkExternalPolicy(compute, link, interfaces);
+  checkVmConstraints(compute, link, given);
+  for (const { planned } of attachments) if (planned) checkDiskConstraints(compute, planned);
   const disks = attachments.flatMap(({ planned }) => (planned ? [usageOfDisk(planned)] : []));
-  checkQuota(compute, zone, usageOfVm(type, interfaces), ...disks);
+  checkQuota(compute, zone, usageOfVm(type, given), ...disks);
   if (!compute.seeding && compute.settings.stockouts.has(nameOf(zone))) {
     const message = `The zone '${pathOf(zone)}' does not have enough resources available to fulfill the request.  Try a different zone, or try again later.`;
     throw new ApiError(503, 'zoneResourcePoolExhausted', message);
@@ -107,29 +117,29 @@ function checkCapacity(compute: Compute, { link, given, type, attachments }: Pla
 
 function addInstance(compute: Compute, { link, given, type, attachments }: Plan): Instance {
   const { params, ...settings } = given as Given<Instance> & { params?: object };
-  const networkInterfaces = connectAll(compute, link, given);
-  const isSpot = given.scheduling?.preemptible === true || given.scheduling?.provisioningModel === 'SPOT';
+  const networkInterfaces = connectAll(compute, link, given).map((nic) => ({
+    ...(seriesOf(type).isNvme && { nicType: 'GVNIC' }),
+    ...nic,
+  }));
   return compute.store.add('instances', scopeOf(link), {
     canIpForward: false,
     deletionProtection: false,
+    cpuPlatform: given.minCpuPlatform ?? seriesOf(type).platform,
+    startRestricted: false,
+    satisfiesPzi: false,
     ...settings,
     status: 'PROVISIONING',
     machineType: type.selfLink,
     networkInterfaces,
-    disks: attachments.map((attachment, index) => attach(compute, link, attachment, index)),
+    disks: attachments.map((attachment, index) => attach(compute, link, type, attachment, index)),
     metadata: storedMetadata(given.metadata),
     tags: { items: given.tags?.items, fingerprint: newFingerprint() },
     serviceAccounts: given.serviceAccounts?.map(({ email = 'default', scopes }) => ({
       email: email === 'default' ? compute.project.defaultAccount : email,
       scopes,
     })),
-    scheduling: {
-      preemptible: isSpot,
-      automaticRestart: !isSpot,
-      onHostMaintenance: isSpot ? 'TERMINATE' : 'MIGRATE',
-      provisioningModel: 'STANDARD',
-      ...given.scheduling,
-    },
+    scheduling: storedScheduling(given),
+    ...shieldingOf(given, attachments),
     fingerprint: newFingerprint(),
     labelFingerprint: newFingerprint(),
   });

@@ -17,7 +17,7 @@ export const isReservation = (holder: string) => holder.includes('/addresses/');
 /** The addresses and alias ranges that resources hold. */
 export class Leases {
   private readonly pools = new Map<string, Pool>();
-  private readonly held = new Map<string, (() => void)[]>();
+  private readonly held = new Map<string, { space: Space; letGo: () => void }[]>();
 
   holders(space: Space, address: string): string[] {
     return this.pool(space).holders(rangeOf(address));
@@ -27,7 +27,7 @@ export class Leases {
   take(space: Space, holder: string, prefixLength = 32): string {
     const range = this.pool(space).findFree(2 ** (32 - prefixLength));
     if (!range) throw new ApiError(400, 'ipSpaceExhausted', `IP space of '${space.cidr}' is exhausted.`);
-    this.keep(holder, this.pool(space).hold(range, holder));
+    this.keep(holder, space, this.pool(space).hold(range, holder));
     return formatAddress(range.first);
   }
 
@@ -40,17 +40,20 @@ export class Leases {
       const message = `IP '${wanted}' is already being used by another resource.`;
       throw new ApiError(400, 'ipInUseByAnotherResource', message);
     }
-    this.keep(holder, pool.hold(range, holder));
+    this.keep(holder, space, pool.hold(range, holder));
     return wanted;
   }
 
-  release(holder: string): void {
-    for (const letGo of this.held.get(holder) ?? []) letGo();
-    this.held.delete(holder);
+  /** All that it holds, or only that in one space. */
+  release(holder: string, only?: Space): void {
+    const leases = this.held.get(holder) ?? [];
+    const kept = leases.filter(({ space }) => only && space !== only);
+    for (const lease of leases) if (!kept.includes(lease)) lease.letGo();
+    this.held.set(holder, kept);
   }
 
-  private keep(holder: string, letGo: () => void): void {
-    this.held.set(holder, [...(this.held.get(holder) ?? []), letGo]);
+  private keep(holder: string, space: Space, letGo: () => void): void {
+    this.held.set(holder, [...(this.held.get(holder) ?? []), { space, letGo }]);
   }
 
   private pool({ network, cidr, primary }: Space): Pool {

@@ -6,6 +6,8 @@ export const pathOf = (link: string) => link.slice(ROOT.length);
 
 export const nameOf = (link: string) => link.slice(link.lastIndexOf('/') + 1);
 
+export const projectOf = (link: string) => pathOf(link).split('/')[1] ?? '';
+
 export const scopeOf = (link: string) => link.split('/').slice(0, -2).join('/');
 
 export const isZone = (scope: string) => /\/zones\/[^/]+$/.test(scope);

@@ -106,6 +106,8 @@ export const subnetworks = {
   },
   uses: (subnetwork, { store }) =>
     isAutomatic(store.need('networks', subnetwork.network), subnetwork) ? [] : [subnetwork.network],
+  // Roles are granted on whole projects here.
+  reads: { GetIamPolicy: () => ({ etag: 'ACAB' }) },
   changes: {
     Patch({ compute: { store }, body }: Request<Partial<Subnetwork>>, subnetwork) {
       checkFingerprint(body.fingerprint, subnetwork.fingerprint);

@@ -55,16 +55,16 @@ export async function powerOn(
 }
 
 async function powerOff(compute: Compute, { instance, machine }: Vm): Promise<void> {
-  if (instance.status === 'TERMINATED') return;
+  if (instance.status === 'TERMINATED' || instance.status === 'SUSPENDED') return;
   instance.status = 'STOPPING';
   await compute.machines.powerOff(machine);
   await announceBalancers(compute);
 }
 
-export function stopVm(compute: Compute, vm: Vm): Promise<void> {
+export function stopVm(compute: Compute, vm: Vm, status = 'TERMINATED'): Promise<void> {
   return inTurn(vm, async () => {
     await powerOff(compute, vm);
-    vm.instance.status = 'TERMINATED';
+    Object.assign(vm.instance, { status, lastStopTimestamp: compute.store.timestamp() });
     vm.onLost?.();
   });
 }

@@ -1,19 +1,34 @@
 import { ApiError } from '../google/errors.ts';
 import { nameOf, regionOf } from './links.ts';
+import { seriesOf } from './series.ts';
 import type { Compute } from './state.ts';
-import type { Disk, Kind, MachineType, NetworkInterface } from './types.ts';
+import type { Disk, Kind, MachineType, Properties } from './types.ts';
 
 export type Usage = Record<string, number>;
+
+const GPU_QUOTAS: Record<string, string> = {
+  'nvidia-tesla-t4': 'NVIDIA_T4_GPUS',
+  'nvidia-tesla-v100': 'NVIDIA_V100_GPUS',
+  'nvidia-l4': 'NVIDIA_L4_GPUS',
+};
+
+/** It is enforced, but only the Cloud Quotas API shows it. Here all the series that it covers share one limit. */
+const UNLISTED = 'CPUS_PER_VM_FAMILY';
 
 const REGIONAL = [
   'CPUS',
   'N2_CPUS',
   'T2A_CPUS',
+  'C3_CPUS',
+  UNLISTED,
+  ...Object.values(GPU_QUOTAS),
   'INSTANCES',
   'IN_USE_ADDRESSES',
   'STATIC_ADDRESSES',
   'DISKS_TOTAL_GB',
   'SSD_TOTAL_GB',
+  'HDB_TOTAL_GB',
+  'LOCAL_SSD_TOTAL_GB',
 ];
 
 const COUNTED: Record<string, Kind> = {
@@ -23,23 +38,28 @@ const COUNTED: Record<string, Kind> = {
   NETWORKS: 'networks',
 };
 
-export const METRICS = [...REGIONAL, 'CPUS_ALL_REGIONS', ...Object.keys(COUNTED)];
+export const METRICS = [...REGIONAL, 'CPUS_ALL_REGIONS', 'GPUS_ALL_REGIONS', ...Object.keys(COUNTED)];
 
 const AMPLE = 1_000_000;
 
-export function usageOfVm(type: MachineType, interfaces: NetworkInterface[]): Usage {
-  // N1 and E2 share the plain quota; each later series has its own.
-  const series = /^(n2|t2a)-/.exec(type.name)?.[1]?.toUpperCase();
+export function usageOfVm(type: MachineType, vm: Properties): Usage {
+  const { networkInterfaces = [], guestAccelerators: [gpu] = [], disks = [] } = vm;
+  const { cpuQuota } = seriesOf(type);
+  const gpuQuota = GPU_QUOTAS[nameOf(gpu?.acceleratorType ?? '')];
   return {
-    [series ? `${series}_CPUS` : 'CPUS']: type.guestCpus,
+    ...(cpuQuota && { [cpuQuota]: type.guestCpus }),
+    ...(gpuQuota && { [gpuQuota]: gpu?.acceleratorCount ?? 0 }),
     CPUS_ALL_REGIONS: type.guestCpus,
+    GPUS_ALL_REGIONS: gpu?.acceleratorCount ?? 0,
+    LOCAL_SSD_TOTAL_GB: 375 * disks.filter((disk) => disk.type === 'SCRATCH').length,
     INSTANCES: 1,
-    IN_USE_ADDRESSES: interfaces.flatMap(({ accessConfigs = [] }) => accessConfigs).length,
+    IN_USE_ADDRESSES: networkInterfaces.flatMap(({ accessConfigs = [] }) => accessConfigs).length,
   };
 }
 
 export function usageOfDisk({ type, sizeGb }: Pick<Disk, 'type' | 'sizeGb'>): Usage {
-  return { [nameOf(type) === 'pd-standard' ? 'DISKS_TOTAL_GB' : 'SSD_TOTAL_GB']: Number(sizeGb) };
+  const metric = { 'pd-standard': 'DISKS_TOTAL_GB', 'hyperdisk-balanced': 'HDB_TOTAL_GB' }[nameOf(type)];
+  return { [metric ?? 'SSD_TOTAL_GB']: Number(sizeGb) };
 }
 
 /** What one more resource of this kind adds. */
@@ -57,7 +77,7 @@ export function usageOf({ store }: Compute, metric: string, region?: string): nu
     ...store
       .all('instances')
       .filter(({ zone, status }) => isHere(zone) && status !== 'TERMINATED')
-      .map((vm) => usageOfVm(store.need('machineTypes', vm.machineType), vm.networkInterfaces)),
+      .map((vm) => usageOfVm(store.need('machineTypes', vm.machineType), vm)),
     ...store
       .all('disks')
       .filter(({ zone }) => isHere(zone))
@@ -72,11 +92,14 @@ export function usageOf({ store }: Compute, metric: string, region?: string): nu
 
 /** A region's quotas, or the project's own. */
 export function quotasOf(compute: Compute, region?: string): object[] {
-  return METRICS.filter((metric) => REGIONAL.includes(metric) === (region !== undefined)).map((metric) => ({
-    metric,
-    limit: compute.settings.quotas.get(metric) ?? AMPLE,
-    usage: usageOf(compute, metric, region),
-  }));
+  const listed = METRICS.filter((metric) => metric !== UNLISTED);
+  return listed
+    .filter((metric) => REGIONAL.includes(metric) === (region !== undefined))
+    .map((metric) => ({
+      metric,
+      limit: compute.settings.quotas.get(metric) ?? AMPLE,
+      usage: usageOf(compute, metric, region),
+    }));
 }
 
 export function checkQuota(compute: Compute, scope: string, ...wanted: Usage[]): void {

@@ -40,9 +40,13 @@ function checkedNats(store: Store, region: string, nats: Router['nats']): Router
   });
 }
 
+const MOST_ROUTERS = 5;
+
 export const routers: Collection<Router> = {
   insert({ compute: { store }, scope, body }) {
     const network = store.follow('networks', body.network, 'resource.network').selfLink;
+    if (store.all('routers', scope).filter((router) => router.network === network).length >= MOST_ROUTERS)
+      throw badRequest(`A network can have at most ${MOST_ROUTERS} routers in a region.`);
     store.add('routers', scope, { ...body, network, nats: checkedNats(store, scope, body.nats) });
   },
   uses: ({ network, nats = [] }) => [

@@ -48,6 +48,20 @@ export function storedMetadata({ items }: Metadata = {}): Metadata {
   return { kind: 'compute#metadata', fingerprint: newFingerprint(), items };
 }
 
+export const isPreemptible = ({ scheduling }: Properties) =>
+  scheduling?.preemptible === true || scheduling?.provisioningModel === 'SPOT';
+
+export function storedScheduling(properties: Properties): NonNullable<Properties['scheduling']> {
+  const preemptible = isPreemptible(properties);
+  return {
+    preemptible,
+    automaticRestart: !preemptible,
+    onHostMaintenance: preemptible ? 'TERMINATE' : 'MIGRATE',
+    provisioningModel: 'STANDARD',
+    ...properties.scheduling,
+  };
+}
+
 /** The rules that hold for a template and an instance alike. */
 export function checkProperties(properties: Properties, at: string): void {
   const { disks = [], networkInterfaces = [], scheduling = {}, serviceAccounts = [], tags } = properties;
@@ -66,8 +80,10 @@ export function checkProperties(properties: Properties, at: string): void {
       throw invalid(`${field}.deviceName`, deviceName, 'Device names must be unique.');
     }
   }
-  const isSpot = scheduling.preemptible === true || scheduling.provisioningModel === 'SPOT';
-  if (isSpot && (scheduling.automaticRestart || scheduling.onHostMaintenance === 'MIGRATE')) {
+  if (
+    isPreemptible(properties) &&
+    (scheduling.automaticRestart || scheduling.onHostMaintenance === 'MIGRATE')
+  ) {
     throw invalid(`${at}.scheduling`, scheduling, 'A preemptible VM can neither restart nor migrate.');
   }
   if (serviceAccounts.length > 1)

@@ -10,12 +10,12 @@ interface Settings {
   /** How long an accepted change leaves a VM untouched, and then how long deleting it takes. */
   lagMs: number;
   instanceIds: 'new' | 'kept' | 'mixed';
-  /** An organisation policy forbids them when false. */
-  externalAddresses: boolean;
   /** Limits by metric, in every region. */
   quotas: Map<string, number>;
   /** Names of zones that have no capacity. */
   stockouts: Set<string>;
+  /** Names of zones whose API does not answer. */
+  outages: Set<string>;
 }
 
 export interface Vm {
@@ -38,6 +38,8 @@ export interface Member {
   action: string;
   /** Its `action`, once the group's replies have caught up. */
   shownAction: string;
+  /** The status that it is kept in, if it is in the standby pool. */
+  standby?: 'TERMINATED' | 'SUSPENDED';
   lastError?: { code: string; message: string };
   config?: { name: string; preservedState?: { metadata?: Record<string, string> } };
   /** Counts the actions asked of it, so that an older one can give way. */
@@ -57,6 +59,8 @@ export interface Group {
 /** The whole state of the Compute emulator. */
 export interface Compute {
   project: Project;
+  /** The host of a Shared VPC, which holds networks and nothing else. */
+  host?: Project;
   settings: Settings;
   store: Store;
   leases: Leases;
@@ -68,6 +72,8 @@ export interface Compute {
   /** The instances of each unmanaged group. */
   memberships: Map<string, Set<string>>;
   operations: { running: Map<string, Promise<void>>; byRequestId: Map<string, Operation>; waits: number };
+  /** When each disk, by its id, was last snapshotted. */
+  snapshotTimes: Map<string, number[]>;
   /** The balancers, as the backend last heard of them. */
   announced: string;
   /** While true, what is made is part of the scenario. */

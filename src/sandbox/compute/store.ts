@@ -88,7 +88,8 @@ export class Store {
   /** The link meant by a full or partial URL in `field`. A bare name is not a URL. */
   link(kind: Kind, reference: string | undefined, field: string): string {
     if (!reference) throw required(field);
-    const form = `^(?:(?:https?://[^/]+/compute/\\w+)?/?projects/([^/]+)/)?((?:global|(?:zones|regions)/[^/]+)/${kind}/.+)$`;
+    // The cloud controller names a target pool's instances from `/zones/` on.
+    const form = `^(?:(?:https?://[^/]+/compute/\\w+)?/?projects/([^/]+)/|/)?((?:global|(?:zones|regions)/[^/]+)/${kind}/.+)$`;
     const [, project = this.project.id, path] = new RegExp(form).exec(reference) ?? [];
     if (!path) throw invalid(field, reference, 'The URL is malformed.');
     return `${ROOT}projects/${this.project.isNamed(project) ? this.project.id : project}/${path}`;

@@ -1,11 +1,12 @@
 import { invalid, required } from '../google/errors.ts';
+import { deviceNameOf } from './attachments.ts';
 import { findImage } from './catalog.ts';
 import { checkMayActAs } from './instances.ts';
 import { ACCESS_CONFIG, networkOf } from './interfaces.ts';
-import { checkMetadata, checkProperties, storedMetadata } from './rules.ts';
+import { checkMetadata, checkProperties, storedMetadata, storedScheduling } from './rules.ts';
 import type { Collection, Request } from './state.ts';
 import type { Store } from './store.ts';
-import type { AttachedDisk, Given, NetworkInterface, Template } from './types.ts';
+import type { AttachedDisk, Given, NetworkInterface, Properties, Template } from './types.ts';
 
 const AT = 'resource.properties';
 
@@ -21,7 +22,7 @@ function storedDisk(store: Store, disk: AttachedDisk, index: number) {
   // A family is kept as it was given, and so names another image whenever a new one is published.
   if (params?.sourceImage)
     findImage(store, store.link('images', params.sourceImage, `${at}.initializeParams.sourceImage`));
-  const defaults = { type: 'PERSISTENT', mode: 'READ_WRITE', deviceName: `persistent-disk-${index}` };
+  const defaults = { type: 'PERSISTENT', mode: 'READ_WRITE', deviceName: deviceNameOf(disk, index) };
   return { ...defaults, ...disk, kind: 'compute#attachedDisk', index };
 }
 
@@ -45,13 +46,18 @@ function insert(request: Request<Given<Template>>): void {
   if (!compute.seeding) checkMetadata(properties.metadata ?? {}, settings.metadataLimit, `${AT}.metadata`);
   checkProperties(properties, AT);
   checkBareName(properties.machineType, `${AT}.machineType`);
+  for (const [index, { acceleratorType }] of properties.guestAccelerators?.entries() ?? [])
+    checkBareName(acceleratorType, `${AT}.guestAccelerators[${index}].acceleratorType`);
   checkMayActAs(request, properties);
+  // Secure tags are input only.
+  const { resourceManagerTags, ...shown } = properties as Properties & { resourceManagerTags?: object };
   store.add('instanceTemplates', scope, {
     description: '',
     ...body,
     // What is read back is never quite what was sent.
     properties: {
-      ...properties,
+      ...shown,
+      scheduling: storedScheduling(properties),
       disks: properties.disks?.map((disk, index) => storedDisk(store, disk, index)),
       networkInterfaces: properties.networkInterfaces?.map((nic, index) =>
         storedInterface(store, nic, index),

@@ -31,10 +31,14 @@ export interface AttachedDisk {
   type?: string;
   source?: string;
   diskSizeGb?: string;
+  interface?: string;
+  diskEncryptionKey?: { kmsKeyName?: string };
   initializeParams?: {
     diskName?: string;
     diskSizeGb?: string;
     diskType?: string;
+    provisionedIops?: string;
+    provisionedThroughput?: string;
     sourceImage?: string;
     sourceSnapshot?: string;
     labels?: Record<string, string>;
@@ -46,6 +50,7 @@ export interface NetworkInterface {
   network?: string;
   subnetwork?: string;
   networkIP?: string;
+  nicType?: string;
   accessConfigs?: { name?: string; type?: string; natIP?: string }[];
   aliasIpRanges?: { ipCidrRange?: string; subnetworkRangeName?: string }[];
 }
@@ -65,7 +70,11 @@ export interface Properties {
     automaticRestart?: boolean;
     onHostMaintenance?: string;
     provisioningModel?: string;
+    instanceTerminationAction?: string;
   };
+  guestAccelerators?: { acceleratorType?: string; acceleratorCount?: number }[];
+  minCpuPlatform?: string;
+  shieldedInstanceConfig?: Record<string, boolean>;
 }
 
 export interface Template extends Resource {
@@ -80,15 +89,30 @@ export interface Instance extends Resource, Properties {
   networkInterfaces: NetworkInterface[];
   metadata: Metadata;
   deletionProtection: boolean;
+  cpuPlatform: string;
+  startRestricted: boolean;
+  satisfiesPzi: boolean;
+  lastStopTimestamp?: string;
   lastStartTimestamp?: string;
 }
 
-export interface Disk extends Resource {
+/** What a disk takes over from its image, and an instance shows of its disks. */
+export interface Bootable {
+  architecture?: string;
+  guestOsFeatures?: { type: string }[];
+  licenses?: string[];
+  licenseCodes?: string[];
+}
+
+export interface Disk extends Resource, Bootable {
   zone: string;
   status: string;
   type: string;
   sizeGb: string;
-  architecture?: string;
+  provisionedIops?: string;
+  provisionedThroughput?: string;
+  physicalBlockSizeBytes?: string;
+  diskEncryptionKey?: { kmsKeyName?: string };
   sourceImage?: string;
   sourceImageId?: string;
   sourceSnapshot?: string;
@@ -104,10 +128,9 @@ export interface Snapshot extends Resource {
   storageBytes: string;
 }
 
-export interface Image extends Resource {
+export interface Image extends Resource, Bootable {
   status: string;
   family?: string;
-  architecture?: string;
   diskSizeGb: string;
   deprecated?: { state?: string };
 }
@@ -116,6 +139,8 @@ export interface MachineType extends Resource {
   guestCpus: number;
   memoryMb: number;
   architecture: string;
+  accelerators?: { guestAcceleratorType: string; guestAcceleratorCount: number }[];
+  bundledLocalSsds?: { partitionCount: number; defaultInterface: string };
 }
 
 export interface GroupManager extends Resource {
@@ -124,6 +149,11 @@ export interface GroupManager extends Resource {
   instanceTemplate: string;
   versions: { name?: string; instanceTemplate: string; targetSize?: { fixed?: number; percent?: number } }[];
   targetSize: number;
+  targetStoppedSize: number;
+  targetSuspendedSize: number;
+  instanceFlexibilityPolicy?: {
+    instanceSelections?: Record<string, { machineTypes?: string[]; rank?: number }>;
+  };
   targetPools?: string[];
   listManagedInstancesResults: string;
   distributionPolicy?: { zones?: { zone: string }[]; targetShape?: string };
@@ -260,6 +290,7 @@ export interface Operation extends Resource {
 }
 
 export interface Resources {
+  acceleratorTypes: Resource & { maximumCardsPerInstance: number };
   addresses: Address;
   autoscalers: Autoscaler;
   backendServices: BackendService;

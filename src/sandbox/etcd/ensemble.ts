@@ -45,6 +45,7 @@ export class Ensemble {
   readonly members: Member[] = [];
   leader?: Member;
   term = 1;
+  dbSize = 2 ** 21;
   /** Lies for the gateway to tell, to see whether its client checks. */
   readonly faults = new Set<'ignores-removal' | 'empty-list' | 'bad-snapshot'>();
   private entries = 0;

@@ -26,7 +26,7 @@ const HTTP_STATUS = new Map([
   [GRPC.unavailable, 503],
 ]);
 const BLOB = 32 * 1024;
-const DB_SIZE = '2097152';
+const QUOTA = 2 ** 31;
 const MUTATIONS = /\/(add|remove|promote|transfer-leadership)$/;
 
 function idOf(value: unknown = '0'): string {
@@ -61,8 +61,8 @@ function status(server: Server) {
   return {
     header: { ...headerOf(server), revision: String(ensemble.revision()) },
     version: member.version,
-    dbSize: DB_SIZE,
-    dbSizeInUse: DB_SIZE,
+    dbSize: String(ensemble.dbSize),
+    dbSizeInUse: String(ensemble.dbSize),
     leader: ensemble.leader?.id,
     raftIndex: index,
     raftAppliedIndex: index,
@@ -121,9 +121,20 @@ function health({ ensemble, member }: Server): Reply {
   return { status: isHealthy ? 200 : 503, body };
 }
 
+function metrics({ ensemble: { dbSize } }: Server): Reply {
+  const gauges = {
+    etcd_mvcc_db_total_size_in_bytes: dbSize,
+    etcd_mvcc_db_total_size_in_use_in_bytes: dbSize,
+    etcd_server_quota_backend_bytes: QUOTA,
+  };
+  const lines = Object.entries(gauges).map(([name, value]) => `${name} ${value.toExponential()}\n`);
+  return { status: 200, body: lines.join('') };
+}
+
 async function route(server: Server, { method, url: { pathname }, body }: Call): Promise<Reply> {
   const { version = '', isLearner } = server.member;
   if (pathname === '/health') return health(server);
+  if (pathname === '/metrics') return metrics(server);
   if (pathname === '/version')
     return { status: 200, body: { etcdserver: version, etcdcluster: version.replace(/\d+$/, '0') } };
   // The gateway took this prefix in 3.4.

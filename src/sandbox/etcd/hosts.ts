@@ -75,6 +75,10 @@ export class Hosts {
     if (disk) this.disks.set(to, { member: disk.member, contents: disk.contents ?? this.keyspace.dump() });
   }
 
+  snapshot(): Buffer {
+    return snapshotOf(this.keyspace.dump());
+  }
+
   listener(vm: string, isLocal: boolean): Acceptor | undefined {
     const boot = this.boots.get(vm);
     if (!boot || (boot.host.isKubeUp && !isLocal)) return undefined;
@@ -161,7 +165,7 @@ export class Hosts {
     const { ensemble } = this;
     Object.assign(member, attributesOf(host));
     this.disks.set(host.dataDisk, { member });
-    const api = gatewayApi({ ensemble, member, snapshot: () => snapshotOf(this.keyspace.dump()) });
+    const api = gatewayApi({ ensemble, member, snapshot: () => this.snapshot() });
     boot.member = member;
     boot.gateway = new Endpoint(this.traffic, api, isPlain(host) ? undefined : tls);
     ensemble.setRunning(member, true);

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { Api, Call } from '../http.ts';
 import { googleApi, ok, readBody, unlessEmpty } from './api.ts';
+import { answerForRole } from './custom-roles.ts';
 import { ApiError, notImplemented } from './errors.ts';
-import type { Policy } from './policy.ts';
+import { concurrentChange, Policy, policyWrite } from './policy.ts';
 import type { Account, Project } from './project.ts';
 
 const creation = z.strictObject({
@@ -30,17 +31,21 @@ const VERBS: Record<string, string> = {
   POST: 'create',
 };
 
-/** Service accounts. */
+/** Service accounts and custom roles. */
 export function iamApi(iam: Iam): Api {
-  return googleApi('iam', (call) => ok(answer(iam, call)));
+  const mutates = ({ method, url }: Call) => method !== 'GET' && !url.pathname.endsWith(':getIamPolicy');
+  return googleApi('iam', (call) => ok(answer(iam, call)), mutates);
 }
 
 function answer(iam: Iam, call: Call): object {
   const { project } = iam;
   const guest = project.admit(call, 'iam.googleapis.com');
   const path = decodeURIComponent(call.url.pathname);
-  const [, owner, email] = /^\/v1\/projects\/([^/]+)\/serviceAccounts(?:\/([^/:]+))?$/.exec(path) ?? [];
-  const verb = VERBS[email ? `${call.method} one` : call.method];
+  const [, ofRoles, role = ''] = /^\/v1\/projects\/([^/]+)\/roles(.*)$/.exec(path) ?? [];
+  if (project.isNamed(ofRoles)) return answerForRole(project, guest, call, role);
+  const [, owner, email, action] =
+    /^\/v1\/projects\/([^/]+)\/serviceAccounts(?:\/([^/:]+)(?::([gs]etIamPolicy))?)?$/.exec(path) ?? [];
+  const verb = action ?? VERBS[email ? `${call.method} one` : call.method];
   if (!owner || !verb) throw notImplemented(`${call.method} ${path}`);
   if (!project.isNamed(owner) && !(email && owner === '-'))
     throw new ApiError(404, 'notFound', 'Unknown project');
@@ -51,8 +56,15 @@ function answer(iam: Iam, call: Call): object {
   const account = project.accounts.get(email);
   if (!account || !project.hasAccount(email)) throw new ApiError(404, 'notFound', 'Unknown service account');
   if (verb === 'get') return view(project, account);
+  if (verb === 'getIamPolicy')
+    return account.policy.read(Number(call.url.searchParams.get('options.requestedPolicyVersion') ?? 1));
+  if (verb === 'setIamPolicy') {
+    account.policy.write(readBody(call.body, policyWrite).policy, project.hasAccount, concurrentChange());
+    return account.policy.read(3);
+  }
   project.accounts.delete(email);
-  for (const policy of [project.policy, ...iam.bucketPolicies()]) {
+  const ofAccounts = [...project.accounts.values()].map(({ policy }) => policy);
+  for (const policy of [project.policy, ...ofAccounts, ...iam.bucketPolicies()]) {
     policy.retire(`serviceAccount:${email}`, account.uniqueId);
   }
   return {};
@@ -66,7 +78,13 @@ function create({ project, lagMs }: Iam, call: Call): Account {
     throw new ApiError(409, 'alreadyExists', message);
   }
   const uniqueId = `1${String(process.hrtime.bigint()).padStart(20, '0')}`;
-  const account = { ...serviceAccount, email, uniqueId, visibleAt: project.time.now() + lagMs() };
+  const account = {
+    ...serviceAccount,
+    email,
+    uniqueId,
+    visibleAt: project.time.now() + lagMs(),
+    policy: new Policy([]),
+  };
   project.accounts.set(email, account);
   return account;
 }
@@ -79,7 +97,7 @@ function list(project: Project, start: number): object {
   };
 }
 
-function view(project: Project, { visibleAt, ...account }: Account): object {
+function view(project: Project, { visibleAt, policy, ...account }: Account): object {
   return {
     name: `projects/${project.id}/serviceAccounts/${account.email}`,
     projectId: project.id,

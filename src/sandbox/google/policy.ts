@@ -21,6 +21,11 @@ export const policySchema = z.object({
   auditConfigs: z.array(z.unknown()).optional(),
 });
 
+export const policyWrite = z.strictObject({ policy: policySchema, updateMask: z.string().optional() });
+
+export const concurrentChange = () =>
+  new ApiError(409, 'aborted', 'There were concurrent policy changes. Please retry.');
+
 type Binding = z.output<typeof binding>;
 
 /** The IAM policy of a project or a bucket. */
@@ -55,10 +60,13 @@ export class Policy {
     next: z.output<typeof policySchema>,
     accountExists: (email: string) => boolean,
     stale: ApiError,
+    roleExists = (_name: string) => true,
   ): void {
     if (next.etag !== undefined && next.etag !== this.etag) throw stale;
     for (const { role, members, condition } of next.bindings) {
       if (role.includes('_withcond_')) throw badRequest(`Role ${role} is not supported for this resource.`);
+      if (role.startsWith('projects/') && !roleExists(role))
+        throw badRequest(`Role (${role}) does not exist in the resource's hierarchy.`);
       if (condition && next.version !== 3) throw badRequest('A policy with conditions must have version 3.');
       if (condition) holds(condition.expression, '');
       const emails = members.flatMap((member) => /^serviceAccount:(.*)/.exec(member)?.[1] ?? []);
@@ -92,7 +100,7 @@ export class Policy {
   }
 }
 
-/** The part of CEL that limits a binding to some objects. */
+/** The part of CEL that limits a binding to some objects, or to the time after a date. */
 function holds(expression: string, resource: string): boolean {
   const alternatives = expression
     .split('||')
@@ -101,6 +109,8 @@ function holds(expression: string, resource: string): boolean {
 }
 
 function test(term: string, resource: string): boolean {
+  const since = /^\s*request\.time\s*>\s*timestamp\("(.+)"\)\s*$/.exec(term)?.[1];
+  if (since) return Date.parse(since) < Date.now();
   const pattern = /^\s*(!?)resource\.name(?:\.(startsWith|endsWith)\(|\s*==\s*)(["'])(.*)\3\)?\s*$/;
   const [, negated, method, , text] = pattern.exec(term) ?? [];
   if (text === undefined) throw notImplemented(`the condition ${term.trim()}`);

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Call } from '../http.ts';
 import type { Time } from '../timers.ts';
+import type { Constraints } from './constraints.ts';
 import { ApiError } from './errors.ts';
 import { Policy } from './policy.ts';
 import { scopesAllow } from './roles.ts';
@@ -12,6 +13,15 @@ export interface Account {
   description?: string;
   /** A new account is unknown to every API until then. */
   visibleAt: number;
+  /** Who may act as it. */
+  policy: Policy;
+}
+
+export interface CustomRole {
+  name: string;
+  stage?: string;
+  includedPermissions?: string[];
+  deleted?: boolean;
 }
 
 /** A VM, calling with the token of its service account. */
@@ -23,15 +33,16 @@ export interface Guest {
 export const OPERATOR = 'operator@example.com';
 const GUEST_TOKEN = 'sandbox-vm.';
 
-/** The one project, and who may do what in it. The operator may do all that is not in `denied`. */
+/** A project, and who may do what in it. The operator may do all that is not in `denied`. */
 export class Project {
-  readonly number = '123456789012';
-  readonly defaultAccount = `${this.number}-compute@developer.gserviceaccount.com`;
+  readonly defaultAccount: string;
   readonly accounts = new Map<string, Account>();
-  readonly policy = new Policy([
-    { role: 'roles/owner', members: [`user:${OPERATOR}`] },
-    { role: 'roles/editor', members: [`serviceAccount:${this.defaultAccount}`] },
-  ]);
+  readonly policy: Policy;
+  /** By their full names. */
+  readonly roles = new Map<string, CustomRole>();
+  /** The account that managed instance groups act as. */
+  readonly apisAgent: string;
+  constraints: Constraints = {};
   readonly denied = new Set<string>();
   /** By service name, such as `compute.googleapis.com`. */
   readonly disabledApis = new Set<string>();
@@ -40,10 +51,23 @@ export class Project {
   constructor(
     readonly id: string,
     readonly time: Time,
+    readonly number = '123456789012',
   ) {
-    const email = this.defaultAccount;
+    const email = `${number}-compute@developer.gserviceaccount.com`;
+    this.defaultAccount = email;
+    this.apisAgent = `${number}@cloudservices.gserviceaccount.com`;
+    this.policy = new Policy([
+      { role: 'roles/owner', members: [`user:${OPERATOR}`] },
+      { role: 'roles/editor', members: [`serviceAccount:${email}`] },
+    ]);
     const displayName = 'Compute Engine default service account';
-    this.accounts.set(email, { email, displayName, uniqueId: '100000000000000000001', visibleAt: 0 });
+    this.accounts.set(email, {
+      email,
+      displayName,
+      uniqueId: '100000000000000000001',
+      visibleAt: 0,
+      policy: new Policy([]),
+    });
   }
 
   isNamed(name: string | null | undefined): boolean {
@@ -80,11 +104,13 @@ export class Project {
     for (const basic of ['Owner', 'Editor', 'Viewer']) {
       if (roles.includes(`roles/${basic.toLowerCase()}`)) identities.push(`project${basic}:${this.id}`);
     }
+    const custom = roles.flatMap((name) => this.roles.get(name) ?? []).filter(({ deleted }) => !deleted);
+    if (custom.some(({ includedPermissions }) => includedPermissions?.includes(permission))) return true;
     return [this.policy, own].some((policy) => policy?.allows(identities, permission, resource));
   }
 
-  demand(guest: Guest | undefined, permission: string, resource: string): void {
-    if (this.allows(guest, permission)) return;
+  demand(guest: Guest | undefined, permission: string, resource: string, own?: Policy): void {
+    if (this.allows(guest, permission, '', own)) return;
     throw new ApiError(403, 'forbidden', `Required '${permission}' permission for '${resource}'`);
   }
 

@@ -5,13 +5,18 @@ const COMPUTE_READ = String.raw`compute\.\w+\.(get|list|getSerialPortOutput)`;
 // Only the permissions that a VM can use here. The basic roles reach objects through the
 // `projectEditor:` and `projectViewer:` members of a bucket's own policy, not directly.
 const GRANTS: Record<string, string> = {
-  'roles/owner': String.raw`compute\..*|storage\.buckets\.(create|delete|list)`,
-  'roles/editor': String.raw`compute\..*|storage\.buckets\.(create|delete|list)`,
+  'roles/owner': String.raw`iam\.serviceAccounts\.actAs|compute\..*|storage\.buckets\.(create|delete|list)`,
+  'roles/editor': String.raw`iam\.serviceAccounts\.actAs|compute\..*|storage\.buckets\.(create|delete|list)`,
   'roles/viewer': String.raw`${COMPUTE_READ}|storage\.buckets\.list`,
   'roles/compute.admin': String.raw`compute\..*`,
   'roles/compute.viewer': COMPUTE_READ,
   'roles/compute.networkViewer': String.raw`compute\.(?!disks|images|snapshots|instanceTemplates)\w+\.(get|list)`,
+  'roles/compute.networkUser': String.raw`compute\.(networks|subnetworks)\.(get|list|use|useExternalIp)`,
   'roles/compute.instanceAdmin.v1': String.raw`${COMPUTE_READ}|compute\.(instance\w*|disks|images|snapshots|autoscalers)\..*`,
+  'roles/compute.loadBalancerAdmin': String.raw`compute\.(addresses|forwardingRules|targetPools|backendServices|(httpH|h)ealthChecks|instanceGroups)\..*|compute\.(instances|networks|subnetworks)\.(get|list|use)`,
+  'roles/compute.securityAdmin': String.raw`compute\.firewalls\..*|compute\.(networks|subnetworks|zones|regions|\w+Operations)\.(get|list)`,
+  'roles/compute.storageAdmin': String.raw`compute\.(disks|images|snapshots)\..*|compute\.(diskTypes|projects|zones|regions|\w+Operations)\.(get|list)`,
+  'roles/iam.serviceAccountUser': String.raw`iam\.serviceAccounts\.(actAs|get|list)`,
   'roles/storage.admin': String.raw`storage\..*`,
   'roles/storage.objectAdmin': String.raw`storage\.objects\..*`,
   'roles/storage.objectUser': String.raw`storage\.objects\.(create|delete|get|list|update)`,

@@ -9,6 +9,7 @@ import { Access } from './api/access.ts';
 import { Lists } from './api/list.ts';
 import { ControlPlane } from './control-plane.ts';
 import { runControllers } from './controllers/all.ts';
+import { hasCloudController } from './controllers/cloud.ts';
 import { addFillerPods } from './filler.ts';
 import { Fleet } from './fleet.ts';
 import { kubeconfigOf } from './kubeconfig.ts';
@@ -19,7 +20,7 @@ import { applyManifests, ensureNamespace } from './manifests.ts';
 import type { KubeObject } from './model/objects.ts';
 import { Store } from './model/store.ts';
 import { createAuthority, issue, type KeyPair } from './pki.ts';
-import { DEFAULT_TIMINGS, type Timings, type World } from './world.ts';
+import { DEFAULT_TIMINGS, type StartupTaint, type Timings, type World } from './world.ts';
 
 export interface ClusterOptions {
   name: string;
@@ -34,6 +35,9 @@ export interface ClusterOptions {
   /** What even an administrator may not do, such as `create pods/eviction`. */
   forbidden?: string[];
   timings?: Partial<Timings>;
+  /** The size of etcd's database, whose quota is 2 GiB. */
+  etcdBytes?: number;
+  startupTaints?: StartupTaint[];
   traffic?: Traffic;
   time?: Time;
 }
@@ -69,6 +73,7 @@ export class Cluster {
       store: new Store(time),
       loop: new Loop(time, () => !this.isPaused && this.etcd.leader !== undefined),
       timings: { ...DEFAULT_TIMINGS, ...options.timings },
+      startupTaints: options.startupTaints ?? [],
       kubelets: new Map(),
       watches: new Set(),
       minor: () => minorOf(this.masters.version ?? options.version),
@@ -89,6 +94,7 @@ export class Cluster {
       etcdAuthority,
       lists: new Lists(),
     });
+    this.etcd.dbSize = options.etcdBytes ?? this.etcd.dbSize;
     runControllers(world);
     for (const name of ['default', 'kube-system', 'kube-public', 'kube-node-lease'])
       ensureNamespace(world.store, name);
@@ -96,6 +102,10 @@ export class Cluster {
 
   get etcd(): Ensemble {
     return this.masters.etcd.ensemble;
+  }
+
+  snapshot(): Buffer {
+    return this.masters.etcd.snapshot();
   }
 
   etcdCertificate(): Promise<KeyPair> {
@@ -152,7 +162,9 @@ export class Cluster {
 
   destroy(vm: string, cause: Cause = {}): void {
     this.masters.stop(vm, cause);
-    this.fleet.destroy(vm, { ...cause, deletesNode: this.options.deletesNodes });
+    this.fleet.stop(vm, cause);
+    const deletesNode = this.options.deletesNodes || hasCloudController(this.world);
+    this.fleet.destroy(vm, { ...cause, deletesNode });
   }
 
   /** The Node is not Ready for `ms`, though its VM and its pods run on. */

@@ -103,6 +103,7 @@ export class ControlPlane {
     externalAddress,
     names = [],
     version,
+    mayCallKubelets,
   }: Master): Promise<Endpoint> {
     const { authority, traffic } = this.around;
     const all = [name, address, externalAddress ?? [], names, LOCAL_NAMES, SERVICE_NAMES].flat();
@@ -112,7 +113,13 @@ export class ControlPlane {
     const endpoint = new Endpoint(traffic, kubernetesApi(this.around, version, hasEtcd), tls);
     endpoint.server.on(
       'upgrade',
-      portForwarder(this.around, traffic, (vm, port) => this.listener(vm, port, true), hasEtcd),
+      portForwarder(
+        this.around,
+        traffic,
+        (vm, port) => this.listener(vm, port, true),
+        hasEtcd,
+        mayCallKubelets,
+      ),
     );
     return endpoint;
   }

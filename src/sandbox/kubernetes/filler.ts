@@ -1,3 +1,4 @@
+import { ZONE_LABELS } from './controllers/placement.ts';
 import { createPod } from './controllers/templates.ts';
 import { ensureNamespace } from './manifests.ts';
 import { timestamp, withConditions } from './model/facts.ts';
@@ -62,19 +63,37 @@ function runningStatus(now: number, containers: { name: string; image: string }[
   };
 }
 
-function addApp({ store }: World, number: number, nodeNames: string[]): void {
+/** One app in twenty keeps its replicas on separate nodes by anti-affinity, and another spreads them. */
+function rulesOf(number: number, labelSelector: object): object | undefined {
+  const [byNode, byZone] = ['kubernetes.io/hostname', ZONE_LABELS[0]].map((topologyKey) => ({
+    labelSelector,
+    topologyKey,
+  }));
+  if (number % 20 === 0)
+    return { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [byNode] } } };
+  const spread = [byNode, byZone].map((term) => ({
+    ...term,
+    maxSkew: 1,
+    whenUnsatisfiable: 'DoNotSchedule',
+  }));
+  return number % 20 === 10 ? { topologySpreadConstraints: spread } : undefined;
+}
+
+function addApp({ store, kubelets }: World, number: number, nodeNames: string[]): void {
   const name = `app-${number}`;
   const namespace = `team-${Math.floor(number / APPS_PER_NAMESPACE)}`;
   const metadata = { name, namespace, generation: 1 };
   const labels = { app: name };
   const containers = [name, 'proxy'].map(containerOf);
-  const spec = { containers, volumes: [{ name: 'settings', configMap: { name: `${name}-settings` } }] };
+  const selector = { matchLabels: labels };
+  const volumes = [{ name: 'settings', configMap: { name: `${name}-settings` } }];
+  // Only a large cluster has a node for each replica, and more to move to.
+  const spec = { containers, volumes, ...(kubelets.size > 2 * REPLICAS && rulesOf(number, selector)) };
   const status = runningStatus(store.now(), containers);
   const managedFields = [
     { manager: 'kube-controller-manager', operation: 'Update', fieldsV1: fieldsOf({ spec }) },
     { manager: 'kubelet', operation: 'Update', subresource: 'status', fieldsV1: fieldsOf({ status }) },
   ];
-  const selector = { matchLabels: labels };
   ensureNamespace(store, namespace);
   store.budgets.create({
     metadata,

@@ -6,6 +6,7 @@ import { minorOf, nodeNameOf, type Machine } from './machine.ts';
 import { deleteNow } from './model/deletion.ts';
 import { checkNodePassword, forgetNodePassword } from './node-passwords.ts';
 import { joinRefusal, register, reportReady } from './registration.ts';
+import { applyStartupTaints } from './startup-taints.ts';
 import { mirrorStaticPods } from './static-pods.ts';
 import type { Kubelet, World } from './world.ts';
 
@@ -128,6 +129,7 @@ export class Fleet {
     const nodeName = nodeNameOf(kubelet.machine);
     kubelets.set(nodeName, kubelet);
     register(store, kubelet);
+    applyStartupTaints(this.world, kubelet);
     markPodsNotReady(store, nodeName);
     mirrorStaticPods(store, kubelet);
     this.renewLease(kubelet);

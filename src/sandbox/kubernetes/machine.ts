@@ -22,6 +22,10 @@ export interface Machine {
   joinToken?: string;
   /** `k3s` or `rke2`, whose agents join with a node password. */
   distribution?: string;
+  /** False for a kubelet whose debugging handlers are off. */
+  forwardsPorts?: boolean;
+  /** Whether its service account has this permission in the project. */
+  isAllowed?: (permission: string) => boolean;
   /** The serial console. */
   log?: (line: string) => void;
 }
@@ -33,6 +37,8 @@ export interface Master extends Machine, Host {
   registers?: boolean;
   /** Stands for the cluster-wide settings that a kubeadm master booted with. */
   revision?: string;
+  /** Whether kubelets let its API server in. Default: they do. */
+  mayCallKubelets?: () => boolean;
 }
 
 export const nodeNameOf = (machine: Machine): string => machine.nodeName ?? machine.name;

@@ -9,7 +9,8 @@ import type { Store } from './model/store.ts';
 const RESOURCES = resourcesAt(LATEST);
 
 export function ensureNamespace(store: Store, name: string): void {
-  store.table('namespaces').upsert({ metadata: { name }, status: { phase: 'Active' } });
+  const labels = { 'kubernetes.io/metadata.name': name };
+  store.table('namespaces').upsert({ metadata: { name, labels }, status: { phase: 'Active' } });
 }
 
 function applyOne(store: Store, { apiVersion: _, ...manifest }: Json): void {

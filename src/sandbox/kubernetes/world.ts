@@ -1,6 +1,6 @@
 import type { Loop } from './loop.ts';
 import type { Machine } from './machine.ts';
-import type { KubeObject } from './model/objects.ts';
+import type { KubeObject, Taint } from './model/objects.ts';
 import type { Store } from './model/store.ts';
 import type { Table } from './model/table.ts';
 
@@ -14,6 +14,13 @@ export interface Timings {
 
 export const DEFAULT_TIMINGS: Timings = { podStartMs: 20, podStopMs: 20, detachMs: 100, notReadyMs: 2000 };
 
+export interface StartupTaint extends Taint {
+  /** Of the kubelets whose Nodes get it. Default: all. */
+  version?: string;
+  /** How long it stays. Default: for ever. */
+  seconds?: number;
+}
+
 /** One boot of a machine. */
 export interface Kubelet {
   machine: Machine;
@@ -26,6 +33,7 @@ export interface World {
   store: Store;
   loop: Loop;
   timings: Timings;
+  startupTaints: StartupTaint[];
   /** The kubelets that are running and registered, by Node name. */
   kubelets: Map<string, Kubelet>;
   /** For each open watch, a function that silences it and returns one that resets its connection. */

@@ -9,6 +9,13 @@ const HELPERS: Record<string, RegExp> = {
   etcd: /^3\.\d+\.\d+-\d+$/,
   pause: /^3\.\d+(\.\d+)?$/,
   'coredns/coredns': /^v1\.\d+\.\d+$/,
+  'cloud-provider-gcp/cloud-controller-manager': /^v3\d\.\d+\.\d+$/,
+  'cloud-provider-gcp/gcp-compute-persistent-disk-csi-driver': /^v1\.\d+\.\d+$/,
+  'sig-storage/csi-provisioner': /^v\d\.\d+\.\d+$/,
+  'sig-storage/csi-attacher': /^v\d\.\d+\.\d+$/,
+  'sig-storage/csi-resizer': /^v\d\.\d+\.\d+$/,
+  'sig-storage/csi-node-driver-registrar': /^v\d\.\d+\.\d+$/,
+  'autoscaling/cluster-autoscaler': /^v1\.\d+\.\d+$/,
 };
 
 export interface Content {

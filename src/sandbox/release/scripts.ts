@@ -97,10 +97,16 @@ function configureScript(version: string, tarballs: string[]): string {
   return `${opening(version)}${keys.map(recorder).join('')}\n${steps.join('\n')}\n`;
 }
 
+const MASTER_CERTS = `if [[ "\${KUBERNETES_MASTER:-}" == true ]]; then
+  curl --fail --output /var/cache/kube-master-certs.yaml --header 'Metadata-Flavor: Google' \\
+    http://metadata.google.internal/computeMetadata/v1/instance/attributes/kube-master-certs
+fi
+`;
+
 /** The Container-Optimized OS script of 2016 was a small one. */
 const smallScript = (version: string) => `${opening(version)}
 load-kube-env
-fetch-tarball "\${SERVER_BINARY_TAR_HASH}" "\${SERVER_BINARY_TAR_URL}"
+${minorOf(version) < 6 ? '' : MASTER_CERTS}fetch-tarball "\${SERVER_BINARY_TAR_HASH}" "\${SERVER_BINARY_TAR_URL}"
 fetch-tarball "\${KUBE_MANIFESTS_TAR_HASH}" "\${KUBE_MANIFESTS_TAR_URL}"
 write-health-check
 `;

@@ -41,7 +41,8 @@ const OF_2026 = {
   CNI_VERSION: 'v1.6.2',
   CONTAINER_RUNTIME_ENDPOINT: 'unix:///run/containerd/containerd.sock',
   ENABLE_METRICS_SERVER: 'true',
-  KUBELET_ARGS: `--v=2 --cloud-provider=external --node-labels='tier=general' --cert-dir=/var/lib/kubelet/pki/`,
+  // Each role has its own.
+  KUBELET_ARGS: '',
   NODE_PROBLEM_DETECTOR_VERSION: '',
   SERVICEACCOUNT_ISSUER: 'https://kubernetes.default.svc.cluster.local',
   VOLUME_PLUGIN_DIR: '/home/kubernetes/flexvolume',

@@ -18,6 +18,7 @@ export const RELEASES = [
   'v1.34.3',
   'v1.35.0',
   'v1.36.3',
+  'v1.37.2',
 ];
 
 /** Made up, in the form that CI builds have. */

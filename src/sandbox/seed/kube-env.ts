@@ -19,6 +19,8 @@ export interface Origin {
   masterAddress: string;
   podRange: string;
   secrets: Secrets;
+  /** MASTER_KUBELET_ENABLE_DEBUGGING_HANDLERS. */
+  masterDebugging: boolean;
   /** Further settings, which come last. */
   extra: Values;
 }
@@ -99,11 +101,39 @@ const UNREAD_ON_MASTER = {
   MANIFEST_URL_HEADER: '',
 };
 
+/** As the real scripts of each release pass them. */
+function kubeletFlags({ role, version }: Origin): Values {
+  const own =
+    role === 'node'
+      ? '--bootstrap-kubeconfig=/var/lib/kubelet/bootstrap-kubeconfig --kubeconfig=/var/lib/kubelet/kubeconfig'
+      : '--register-with-taints=node-role.kubernetes.io/control-plane=:NoSchedule --kubeconfig=/var/lib/kubelet/bootstrap-kubeconfig';
+  const flags = [
+    '--v=2  --cloud-provider=external',
+    '--experimental-mounter-path=/home/kubernetes/containerized_mounter/mounter',
+    '--cert-dir=/var/lib/kubelet/pki/',
+    '--image-credential-provider-config=/home/kubernetes/cri-auth-config.yaml',
+    '--image-credential-provider-bin-dir=/home/kubernetes/bin',
+    own,
+    ...(role === 'master' && minorOf(version) < 34 ? ['--register-schedulable=false'] : []),
+    "--volume-plugin-dir=/home/kubernetes/flexvolume --node-labels='tier=general'",
+    '--container-runtime-endpoint=unix:///run/containerd/containerd.sock',
+    '--runtime-cgroups=/system.slice/containerd.service',
+  ];
+  return isOld(version) ? {} : { KUBELET_ARGS: flags.join(' ') };
+}
+
 function kubeEnv(origin: Origin): string {
   const { role, version, secrets, extra } = origin;
   const odd = isOld(version) ? '' : ODD_LINES + (role === 'master' ? ODD_MASTER_LINES : '');
   const unread = isOld(version) && { ...UNREAD, ...(role === 'master' && UNREAD_ON_MASTER) };
-  const values = { ...identity(origin), ...tarballKeys(origin), ...settingsOf(version), ...unread, ...extra };
+  const values = {
+    ...identity(origin),
+    ...tarballKeys(origin),
+    ...settingsOf(version),
+    ...kubeletFlags(origin),
+    ...unread,
+    ...extra,
+  };
   return lines(values) + odd + lines({ ...secrets.shared, ...secrets[role] });
 }
 
@@ -131,6 +161,7 @@ export function kubeUpMetadata(origin: Origin): Values {
       'gci-update-strategy': 'update_disabled\n',
       'gci-ensure-gke-docker': 'true\n',
       'gci-docker-version': '\n',
+      ...(role === 'master' && minorOf(version) >= 6 && { 'kube-master-certs': lines({ CA_KEY: '' }) }),
     };
   }
   const own: Values =
@@ -142,7 +173,9 @@ export function kubeUpMetadata(origin: Origin): Values {
         };
   return {
     ...gci,
-    'kubelet-config': KUBELET_CONFIG,
+    'kubelet-config':
+      KUBELET_CONFIG +
+      (role === 'master' && !origin.masterDebugging ? 'enableDebuggingHandlers: false\n' : ''),
     'cluster-location': `${origin.zone}\n`,
     'gci-update-strategy': 'update_disabled',
     ...own,

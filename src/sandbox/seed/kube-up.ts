@@ -50,6 +50,7 @@ export async function seedKubeUp(world: World, wanted: ClusterScenario): Promise
     masterAddress,
     secrets,
     extra,
+    masterDebugging: wanted.masterDebugging,
     project: scenario.project,
     zone: scenario.zone,
   };

@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { dump } from 'js-yaml';
+import { ROOT } from '../compute/links.ts';
 import type { ClusterScenario } from '../scenario.ts';
 import type { Residence, World } from '../world.ts';
 import { seedEtcdHosts } from './etcd-hosts.ts';
@@ -21,6 +22,10 @@ export async function seedScenario(world: World, { dir, env, manifests }: Surrou
   const mode =
     wanted?.madeBy === 'kube-up-2016' ? { IPv4Range: '10.240.0.0/16' } : { autoCreateSubnetworks: true };
   await make(compute, 'networks', compute.store.global, { name: 'default', ...mode });
+  if (compute.host) {
+    const shared = { name: 'shared', autoCreateSubnetworks: false };
+    await make(compute, 'networks', `${ROOT}projects/${compute.host.id}/global`, shared);
+  }
   if (!wanted) return;
 
   if (wanted.madeBy === 'kuberoll') {

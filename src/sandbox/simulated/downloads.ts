@@ -1,4 +1,4 @@
-import { regionOf } from '../compute/links.ts';
+import { regionOf, scopeOf } from '../compute/links.ts';
 
 import type { Guest } from './guest.ts';
 
@@ -21,7 +21,7 @@ export function reachesInternet(guest: Guest): boolean {
   if (guest.machine.externalIp) return true;
   const { network, subnetwork, region } = interfaceOf(guest);
   return guest.world.compute.store
-    .all('routers', region)
+    .all('routers', subnetwork ? scopeOf(subnetwork) : region)
     .flatMap((router) => (router.network === network ? (router.nats ?? []) : []))
     .some(({ subnetworks }) => !subnetworks || subnetworks.some(({ name }) => name === subnetwork));
 }

@@ -73,6 +73,9 @@ export function kubeletOf({ machine, world, log }: Guest, boot: Kubelet['boot'],
     version,
     boot,
     bootDisk: machine.disks[0]?.id ?? machine.id,
+    isAllowed: (permission) =>
+      machine.serviceAccount !== undefined &&
+      world.compute.project.allows(machine.serviceAccount, permission),
     log,
   };
 }

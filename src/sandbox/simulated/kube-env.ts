@@ -12,6 +12,7 @@ import {
   readScript,
   remembered,
 } from './guest.ts';
+import { refuseRemoved } from './removed.ts';
 
 const FILES = {
   SERVER_BINARY: 'kubernetes-server-',
@@ -94,6 +95,11 @@ export async function bootKubeEnv(guest: Guest): Promise<void> {
   const env = certificates ? { ...readMap(guest, 'kube-env'), ...certificates } : readMap(guest, 'kube-env');
   const version = install(guest, env);
   const role = env.KUBERNETES_MASTER === 'true' ? 'master' : 'node';
+  const { 'kubelet-config': kubeletConfig, 'configure-sh': script } = machine.metadata;
+  if (role === 'master' && script && minorOf(version) >= 6 && !certificates)
+    throw new BootFailure('curl: (22) 404 Not Found: instance/attributes/kube-master-certs');
+  const plugins = role === 'master' ? env.ADMISSION_CONTROL : undefined;
+  refuseRemoved(version, [env.KUBELET_ARGS, env.FEATURE_GATES, kubeletConfig, plugins]);
   const residence = world.residences.get(Buffer.from(env.CA_CERT ?? '', 'base64').toString());
   if (!residence) throw new BootFailure('kubelet: x509: certificate signed by unknown authority (CA_CERT)');
   const [lost] = Object.entries(residence.secrets[role]).find(([key, value]) => env[key] !== value) ?? [];
@@ -103,8 +109,18 @@ export async function bootKubeEnv(guest: Guest): Promise<void> {
   const kubelet = kubeletOf(guest, 'kube-env', version);
   guest.log(`Starting the kubelet of ${version}`);
   guest.cluster = cluster;
-  if (role === 'node') return cluster.bootNode(kubelet);
-  await cluster.bootMaster({ ...kubelet, names, dataDisk: dataDiskOf(guest), etcdVersion: env.ETCD_VERSION });
+  const labels = (env.NODE_LABELS?.match(/[^,]+/g) ?? []).map((pair) => pair.split('=') as [string, string]);
+  if (role === 'node') return cluster.bootNode({ ...kubelet, labels: Object.fromEntries(labels) });
+  const forwardsPorts =
+    kubeletConfig !== undefined &&
+    readMap(guest, 'kubelet-config').enableDebuggingHandlers?.toString() !== 'false';
+  await cluster.bootMaster({
+    ...kubelet,
+    names,
+    dataDisk: dataDiskOf(guest),
+    etcdVersion: env.ETCD_VERSION,
+    forwardsPorts,
+  });
 
   openPorts(guest, cluster);
 }

@@ -24,9 +24,23 @@ export function expectKept(name, facts) {
 const withoutPodRanges = (value) =>
   JSON.parse(JSON.stringify(value).replace(/("ipCidrRange":"\d+\.\d+\.)\d+(\.0\/24")/g, '$1N$2'));
 
+/** The one intended difference: the masters of a cluster that today's `up` makes boot from `pd-balanced`. */
+function withBetterDisks(bodies) {
+  if (release || !Object.keys(bodies).some((title) => /^\d+ up /.test(title))) return bodies;
+  const improved = (body) => JSON.parse(JSON.stringify(body).replace(/\bpd-standard"/, 'pd-balanced"'));
+  return Object.fromEntries(
+    Object.entries(bodies).map(([title, body]) => [
+      title,
+      /\/[\w-]+-master[^/]*$/.test(title) ? improved(body) : body,
+    ]),
+  );
+}
+
 /** Nothing may be changed, and nothing added. */
 export function expectUnchanged(name, value) {
   const file = fixture(`${name}.yaml`);
   if (release) writeFileSync(file, dump(value, { sortKeys: true, flowLevel: 3, lineWidth: -1 }));
-  expect(withoutPodRanges(value)).toEqual(withoutPodRanges(load(readFileSync(file, 'utf8'))));
+  expect(withoutPodRanges(value)).toEqual(
+    withoutPodRanges(withBetterDisks(load(readFileSync(file, 'utf8')))),
+  );
 }

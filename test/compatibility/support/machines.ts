@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { NEW_KEYS, withReleasedScript } from './scripts.ts';
 
 export const digest = (content) => createHash('sha256').update(content).digest('hex').slice(0, 16);
 
@@ -36,7 +37,11 @@ export function watchMachines(box) {
     labels: Object.fromEntries(
       Object.entries(labels ?? {}).map(([key, value]) => [key, LABEL_MASKS[key] ?? value]),
     ),
-    metadata: Object.fromEntries(metadata.items.map(({ key, value }) => [key, digest(mask(value))])),
+    metadata: Object.fromEntries(
+      metadata.items
+        .filter(({ key }) => !NEW_KEYS.includes(key))
+        .map(({ key, value }) => [key, digest(mask(withReleasedScript(value)))]),
+    ),
   });
   const record = ({ url, body }) => {
     const { name, properties, ...rest } = JSON.parse(body);

@@ -147,3 +147,26 @@ export function caseOf(seed) {
     ),
   };
 }
+
+/** `apply` rolls a setting that `upgrade` leaves alone, or shrinks the pool, or both. */
+export function applyCaseOf(seed) {
+  const dice = diceOf(seed);
+  const [change, shrinksBy] = dice.pick([
+    ['scopes', 0],
+    ['scopes', 1],
+    [undefined, 1],
+    [undefined, 2],
+  ]);
+  return {
+    seed,
+    command: 'apply',
+    role: 'nodes',
+    madeBy: 'kuberoll',
+    ...nodesOf(dice, 'kuberoll'),
+    change,
+    shrinksBy,
+    episodes: Array.from({ length: dice.between(1, 4) }, () =>
+      (dice.chance(0.3) ? ambushOf : episodeOf)(dice, 'nodes'),
+    ),
+  };
+}

@@ -28,7 +28,7 @@ const isLeaving = (box, vm) =>
 
 /** After someone has added a node, either their number or one more than before is right. */
 function sizesAllowed({ spec, resized }, command) {
-  const size = spec.nodes - (command === 'remove' ? 1 : 0);
+  const size = spec.nodes - (command === 'remove' ? 1 : (spec.shrinksBy ?? 0));
   return resized?.to > resized?.from ? [size, Math.max(size + 1, resized.to)] : [size, size];
 }
 
@@ -39,7 +39,7 @@ function* ofNodes(judge, command, horizon) {
   const isJustResized = resized?.at >= horizon;
   if (!resized?.isExcused && !isJustResized && (targetSize < least || targetSize > most))
     yield ['size', `the group has ${targetSize} VMs, not ${least}`];
-  if (command === 'abort' || command === 'remove') return;
+  if (command === 'abort' || command === 'remove' || !spec.change) return;
 
   const isTarget = (template) => (template === originalTemplate) === (command === 'rollback');
   const shortName = (link) => link.split('/').pop();

@@ -192,7 +192,7 @@ export class Judge {
     if (!this.#serving.delete(name) || this.resized || run.command === 'remove') return;
     // A node that is or was down may be taken at no cost.
     if (this.touched.has(name) || !exposures.get(name).availableSince) return;
-    const least = this.spec.nodes - this.spec.limits.maxUnavailable;
+    const least = this.spec.nodes - Math.max(this.spec.limits.maxUnavailable, this.spec.shrinksBy ?? 0);
     if (this.#serving.size < least)
       this.report(
         'max-unavailable',

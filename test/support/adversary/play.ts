@@ -28,6 +28,7 @@ async function clusterOf({
   regional,
   updateType,
   deletesNodes,
+  shrinksBy,
 }) {
   const timings = { podStartMs: 200, podStopMs: 200, notReadyMs: seed % 2 ? 500 : 5000 };
   const scenario = {
@@ -43,6 +44,10 @@ async function clusterOf({
   box.configure({ upgrade: { ...TIMEOUTS, ...limits } });
   if (change === 'machineType')
     box.configure({ nodePools: [{ name: 'minion', machineType: 'e2-standard-4' }] });
+  if (shrinksBy !== undefined)
+    box.configure({
+      nodePools: [{ name: 'minion', count: nodes - shrinksBy, ...(change && { scopes: ['storage-ro'] }) }],
+    });
   if (role === 'nodes') {
     const slowToStop = { annotations: { 'sandbox.kuberoll.dev/stop-after': '3s' } };
     box.cluster.apply([

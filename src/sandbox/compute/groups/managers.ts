@@ -15,7 +15,15 @@ import {
   staying,
 } from './members.ts';
 import { checkGroup, newManager, patched } from './settings.ts';
-import { emptiestZone, groupOf, isAutoscaled, rebalance, resize, setTargetSize } from './sizing.ts';
+import {
+  emptiestZone,
+  fillStandbyPool,
+  groupOf,
+  isAutoscaled,
+  rebalance,
+  resize,
+  setTargetSize,
+} from './sizing.ts';
 import { applyUpdates, type Limits, rollOut } from './updates.ts';
 import { listConfigs, listErrors, listMembers, viewManager } from './views.ts';
 
@@ -52,12 +60,15 @@ function insert({ compute, scope, body }: Request<Given<GroupManager>>): void {
   group.manager = store.add('instanceGroupManagers', scope, settings);
   compute.groups.set(selfLink, group);
   resize(compute, group, body.targetSize);
+  fillStandbyPool(compute, group);
 }
 
 async function remove(compute: Compute, manager: GroupManager): Promise<void> {
   const group = groupOf(compute, manager);
   manager.updatePolicy.type = 'OPPORTUNISTIC';
   resize(compute, group, 0);
+  manager.targetStoppedSize = manager.targetSuspendedSize = 0;
+  fillStandbyPool(compute, group);
   await Promise.all([...group.members.values()].map(({ work }) => work));
   compute.store.remove('instanceGroups', manager.instanceGroup);
   compute.store.remove('instanceGroupManagers', manager.selfLink);
@@ -74,6 +85,7 @@ function patch({ compute, body }: Request<Partial<GroupManager>>, manager: Group
   for (const key of Object.keys(manager)) Reflect.deleteProperty(manager, key);
   Object.assign(manager, next);
   if (targetSize !== manager.targetSize) resize(compute, group, targetSize);
+  fillStandbyPool(compute, group);
   rebalance(compute, group);
   rollOut(compute, group).catch(compute.onCrash);
 }
@@ -127,7 +139,10 @@ function shrinkBy(leave: typeof deleteMember) {
     const group = groupOf(compute, manager);
     const members = select(request, group);
     for (const member of members) leave(compute, group, member);
-    setTargetSize(group, manager.targetSize - members.length);
+    const count = (standby?: string) => members.filter((member) => member.standby === standby).length;
+    setTargetSize(group, manager.targetSize - count(undefined));
+    manager.targetStoppedSize -= count('TERMINATED');
+    manager.targetSuspendedSize -= count('SUSPENDED');
     rebalance(compute, group);
   };
 }

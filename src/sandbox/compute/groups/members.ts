@@ -1,8 +1,9 @@
 import { inZone, launch } from '../launch.ts';
 import { pathOf, scopeOf } from '../links.ts';
 import { asApiError } from '../operations.ts';
-import { deleteVm, describeMachine } from '../power.ts';
+import { deleteVm, describeMachine, stopVm } from '../power.ts';
 import { storedMetadata } from '../rules.ts';
+import { checkNetworkUser } from '../shared-vpc.ts';
 import type { Compute, Group, Member } from '../state.ts';
 import type { Given, GroupManager, Instance } from '../types.ts';
 
@@ -12,7 +13,9 @@ const RETRY_MS = 200;
 
 export const isLeaving = ({ action }: Member) => action === 'DELETING' || action === 'ABANDONING';
 
-export const staying = ({ members }: Group) => [...members.values()].filter((member) => !isLeaving(member));
+/** Those that `targetSize` counts. */
+export const staying = ({ members }: Group) =>
+  [...members.values()].filter((member) => !isLeaving(member) && !member.standby);
 
 export function canarySize({ versions, targetSize }: GroupManager): number {
   const { fixed, percent = 0 } = versions.find((version) => version.targetSize)?.targetSize ?? {};
@@ -145,8 +148,11 @@ async function build(compute: Compute, group: Group, member: Member, since: numb
     try {
       const { template } = member;
       const origin = { group: group.manager.name, requestedAt };
-      const vm = await launch(compute, member.zone, instanceOf(compute, group, member), origin);
-      vm.onLost = () => repair(compute, group, member);
+      const instance = instanceOf(compute, group, member);
+      checkNetworkUser(compute, instance);
+      const vm = await launch(compute, member.zone, instance, origin);
+      if (member.standby) await stopVm(compute, vm, member.standby);
+      else vm.onLost = () => repair(compute, group, member);
       Object.assign(member, { builtFrom: template, lastError: undefined });
       if (group.members.size > group.peak.vms)
         group.peak.vms = Math.max(group.peak.vms, countVms(compute, group));
@@ -196,7 +202,13 @@ function repair(compute: Compute, group: Group, member: Member): void {
 
 function instanceOf({ store, project }: Compute, group: Group, member: Member): Given<Instance> {
   const { manager } = group;
-  const properties = inZone(store.need('instanceTemplates', member.template).properties, member.zone);
+  const { properties: template } = store.need('instanceTemplates', member.template);
+  const selections = Object.values(manager.instanceFlexibilityPolicy?.instanceSelections ?? {});
+  const [preferred] = selections.sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
+  const properties = inZone(
+    { ...template, machineType: preferred?.machineTypes?.[0] ?? template.machineType },
+    member.zone,
+  );
   const overrides = manager.allInstancesConfig?.properties;
   const byNumber = (link: string) => pathOf(link).replace(/^projects\/[^/]+/, `projects/${project.number}`);
   const metadata = {

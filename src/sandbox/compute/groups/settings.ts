@@ -1,6 +1,7 @@
 import { mergePatch } from '../../google/api.ts';
 import { badRequest, invalid } from '../../google/errors.ts';
 import { isRegion, nameOf, scopeOf } from '../links.ts';
+import { isPreemptible } from '../rules.ts';
 import type { Compute, Group } from '../state.ts';
 import { newFingerprint, type Store } from '../store.ts';
 import type { Given, GroupManager, Template } from '../types.ts';
@@ -46,6 +47,9 @@ export function newManager({ store }: Compute, scope: string, given: Given<Group
   const spread = { fixed: zones?.length ?? 1, calculated: zones?.length ?? 1 };
   const defaults = {
     listManagedInstancesResults: 'PAGELESS',
+    targetStoppedSize: 0,
+    targetSuspendedSize: 0,
+    standbyPolicy: { mode: 'MANUAL' },
     instanceLifecyclePolicy: { forceUpdateOnRepair: 'NO', defaultActionOnFailure: 'REPAIR' },
     distributionPolicy: zones && { targetShape: 'EVEN' },
     updatePolicy: {
@@ -131,6 +135,8 @@ export function checkGroup(compute: Compute, group: Group, stateful = isStateful
 }
 
 function checkTemplate({ manager }: Group, { name, properties }: Template): void {
+  if (properties.scheduling?.instanceTerminationAction === 'DELETE' && isPreemptible(properties))
+    throw badRequest('Spot VMs with termination action DELETE cannot be used with managed instance groups.');
   const devices = properties.disks?.map(({ deviceName }) => deviceName) ?? [];
   const missing = Object.keys(manager.statefulPolicy?.preservedState?.disks ?? {}).find(
     (device) => !devices.includes(device),

@@ -2,7 +2,7 @@ import { scopeOf } from '../links.ts';
 import type { Compute, Group, Member } from '../state.ts';
 import { notFound } from '../store.ts';
 import type { Autoscaler, GroupManager } from '../types.ts';
-import { addMember, deleteMember, staying } from './members.ts';
+import { addMember, deleteMember, isLeaving, staying } from './members.ts';
 
 export function groupOf({ groups }: Compute, { selfLink }: Pick<GroupManager, 'selfLink'>): Group {
   const group = groups.get(selfLink);
@@ -53,6 +53,22 @@ export function resize(compute: Compute, group: Group, size: number): void {
   const now = staying(group).length;
   for (let count = now; count < size; count++) addMember(compute, group, emptiestZone(group));
   for (let count = now; count > size; count--) shed(compute, group);
+}
+
+/** The standby pool is listed with the members, and is no part of `targetSize`. */
+export function fillStandbyPool(compute: Compute, group: Group): void {
+  const { targetStoppedSize, targetSuspendedSize } = group.manager;
+  for (const [status, size] of [
+    ['TERMINATED', targetStoppedSize],
+    ['SUSPENDED', targetSuspendedSize],
+  ] as const) {
+    const pool = [...group.members.values()].filter(
+      (member) => member.standby === status && !isLeaving(member),
+    );
+    for (let count = pool.length; count < size; count++)
+      addMember(compute, group, emptiestZone(group)).standby = status;
+    for (const member of pool.slice(size)) deleteMember(compute, group, member);
+  }
 }
 
 /** The group picks, and knows nothing of drains: one that has no VM yet, else any in the fullest zone. */

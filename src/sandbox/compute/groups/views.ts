@@ -44,6 +44,7 @@ export function viewManager(compute: Compute, manager: GroupManager): object {
     currentActions: Object.fromEntries(COUNTED.map((action) => [action, count(action)])),
     status: {
       isStable: count('none') === members.length && !group.rollingOut,
+      allInstancesConfig: { effective: true },
       versionTarget: { isReached: !members.some((member) => isOutdated(group, member)) },
       stateful: { hasStatefulConfig: isStateful(group), perInstanceConfigs: { allEffective: true } },
       autoscaler: autoscalerOf(compute, group)?.selfLink,

@@ -7,6 +7,7 @@ import { remove } from './delete.ts';
 import { discoveryOf } from './discovery.ts';
 import { evict } from './eviction.ts';
 import type { Lists } from './list.ts';
+import { Metrics } from './metrics.ts';
 import { patch } from './patch.ts';
 import { existing, objectBody, shown, targetOf, type Request } from './request.ts';
 import { resourcesAt } from './resources.ts';
@@ -69,6 +70,7 @@ export function kubernetesApi(backend: Backend, version: string, hasEtcd: () => 
   const minor = minorOf(version);
   const [served, discovery] = [resourcesAt(minor), discoveryOf(version)];
   const probes = minor >= READYZ_SINCE ? ['/healthz', '/livez', '/readyz'] : ['/healthz'];
+  const metrics = new Metrics();
 
   function route(call: Call): Reply {
     const path = call.url.pathname.replace(/\/$/, '');
@@ -78,7 +80,12 @@ export function kubernetesApi(backend: Backend, version: string, hasEtcd: () => 
       return hasEtcd() ? { status: 200, body: 'ok' } : { status: 500, body: '[-]etcd failed' };
     if (user === ANONYMOUS && path !== '/version') access.demand(user, 'get', path);
     if (discovery.has(path)) return { status: 200, body: discovery.get(path) };
+    if (path === '/metrics') {
+      access.demand(user, 'get', path);
+      return { status: 200, body: metrics.text };
+    }
     const target = targetOf(path, served);
+    metrics.count(target.resource, target.subresource);
     if (!hasEtcd()) throw new Failure(500, 'etcdserver: request timed out', '');
     const table = world.store.table(target.resource.name);
     return serve(backend, user, {

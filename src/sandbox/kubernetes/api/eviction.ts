@@ -4,7 +4,7 @@ import { deletePod } from '../model/deletion.ts';
 import { isActive, isReady, isTerminating, timestamp } from '../model/facts.ts';
 import type { Budget, Pod } from '../model/objects.ts';
 import { checkPreconditions, type DeleteOptions } from './delete.ts';
-import { existing, isDryRun, objectBody, type Request } from './request.ts';
+import { admit, existing, isDryRun, objectBody, type Request } from './request.ts';
 import { evictionVersionAt } from './resources.ts';
 import { Failure } from './status.ts';
 
@@ -71,6 +71,11 @@ function spend({ world }: Request, budget: Budget, pod: Pod): void {
 
 export function evict(request: Request): Reply {
   const { deleteOptions = {} } = evictionOf(request);
+  // A webhook sees the Eviction, which has none of the pod's labels.
+  admit(request, {
+    resource: 'pods/eviction',
+    metadata: { name: request.name ?? '', namespace: request.namespace },
+  });
   const pod = existing(request) as Pod;
   const isReal = !isDryRun(request, deleteOptions);
   const budget = payingBudget(request, pod);

@@ -31,6 +31,7 @@ function destinationOf({ world, access }: Backend, request: IncomingMessage) {
   // A real server takes half a minute to say this.
   const kubelet = world.kubelets.get(pod.spec.nodeName ?? '');
   if (!kubelet) throw new Failure(500, 'error dialing backend: i/o timeout');
+  if (kubelet.machine.forwardsPorts === false) throw new Failure(400, 'Debug endpoints are disabled.');
   return { vm: kubelet.machine.name, port };
 }
 
@@ -63,12 +64,19 @@ function refuse(socket: Duplex, { code, reply }: Failure): void {
 }
 
 /** A listener for a server's `upgrade` event. Only pods on the host's network have anything to forward to. */
-export function portForwarder(backend: Backend, traffic: Traffic, dial: Dial, hasEtcd: () => boolean) {
+export function portForwarder(
+  backend: Backend,
+  traffic: Traffic,
+  dial: Dial,
+  hasEtcd: () => boolean,
+  mayCallKubelets = () => true,
+) {
   return (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
     socket.on('error', () => socket.destroy());
     try {
       if (!hasEtcd()) throw new Failure(500, 'etcdserver: request timed out', '');
       const { vm, port } = destinationOf(backend, request);
+      if (!mayCallKubelets()) throw new Failure(403, 'Forbidden (user=kube-apiserver-kubelet-client)');
       if (!traffic.admit('kubernetes', request, 101)) return void socket.destroy();
       sockets.handleUpgrade(request, socket, head, (upgraded) => tunnel(upgraded, port, dial(vm, port)));
     } catch (error) {

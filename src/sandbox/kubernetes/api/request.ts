@@ -1,5 +1,6 @@
 import { load } from 'js-yaml';
 import type { Call } from '../../http.ts';
+import { type Attempt, refusalOf } from '../controllers/admission.ts';
 import type { Ledger } from '../ledger.ts';
 import { isRecord, type Json } from '../model/merge.ts';
 import type { KubeObject } from '../model/objects.ts';
@@ -40,6 +41,11 @@ export function existing({ table, resource, name = '', namespace }: Request): Ku
   const object = table.get(name, namespace);
   if (!object) throw notFound(resource.name, name);
   return object;
+}
+
+export function admit({ world }: Request, attempt: Attempt): void {
+  const refusal = refusalOf(world.store, attempt);
+  if (refusal) throw new Failure(refusal.code, refusal.message, refusal.reason);
 }
 
 /** The object as this server shows it on its own. In a list, it has no kind. */

@@ -4,6 +4,8 @@ export interface Resource {
   kind: string;
   apiVersion: string;
   namespaced: boolean;
+  /** The first minor version that no longer serves it. */
+  removedIn?: number;
 }
 
 /** The first and last minor version that serves an API version. */
@@ -17,6 +19,14 @@ const POLICY: Record<string, Span> = {
   'policy/v1alpha1': [0, 4],
 };
 const RBAC: Record<string, Span> = { 'rbac.authorization.k8s.io/v1': [8] };
+const ADMISSION: Record<string, Span> = {
+  'admissionregistration.k8s.io/v1': [16],
+  'admissionregistration.k8s.io/v1beta1': [9, 21],
+};
+const FLOW_CONTROL: Record<string, Span> = {
+  'flowcontrol.apiserver.k8s.io/v1': [29],
+  'flowcontrol.apiserver.k8s.io/v1beta3': [26, 31],
+};
 
 /** Kind, whether it lives in a namespace, and its API versions, the preferred one first. */
 const CATALOGUE: [string, boolean, Record<string, Span>][] = [
@@ -42,7 +52,12 @@ const CATALOGUE: [string, boolean, Record<string, Span>][] = [
   ['HorizontalPodAutoscaler', true, { 'autoscaling/v2': [23], 'autoscaling/v1': [0] }],
   ['Lease', true, { 'coordination.k8s.io/v1': [14] }],
   ['StorageClass', false, { 'storage.k8s.io/v1': [6], 'storage.k8s.io/v1beta1': [0, 21] }],
+  ['CSIDriver', false, { 'storage.k8s.io/v1': [18] }],
   ['VolumeAttachment', false, { 'storage.k8s.io/v1': [13] }],
+  ['MutatingWebhookConfiguration', false, ADMISSION],
+  ['ValidatingWebhookConfiguration', false, ADMISSION],
+  ['FlowSchema', false, FLOW_CONTROL],
+  ['PriorityLevelConfiguration', false, FLOW_CONTROL],
   ['ClusterRole', false, RBAC],
   ['ClusterRoleBinding', false, RBAC],
   ['Role', true, RBAC],
@@ -62,7 +77,7 @@ export function resourcesAt(minor: number): Resource[] {
     const name = kind.toLowerCase() + (kind.endsWith('s') ? 'es' : 's');
     return Object.entries(versions)
       .filter(([, [first, last = LATEST]]) => first <= minor && minor <= last)
-      .map(([apiVersion]) => ({ name, kind, apiVersion, namespaced }));
+      .map(([apiVersion, [, last]]) => ({ name, kind, apiVersion, namespaced, removedIn: last && last + 1 }));
   });
 }
 

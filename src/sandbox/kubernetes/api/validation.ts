@@ -21,15 +21,26 @@ const named = z.object({ name: z.string() });
 const nodeSelector = z.object({ nodeSelectorTerms: z.array(selector) });
 const required = (rule: z.ZodType) =>
   z.object({ requiredDuringSchedulingIgnoredDuringExecution: rule.optional() }).optional();
+const term = z.object({
+  labelSelector: selector.optional(),
+  namespaceSelector: selector.optional(),
+  namespaces: z.array(z.string()).optional(),
+  topologyKey: key,
+});
+const spread = term.extend({
+  maxSkew: z.int().min(1),
+  whenUnsatisfiable: z.enum(['DoNotSchedule', 'ScheduleAnyway']),
+  matchLabelKeys: z.array(key).optional(),
+});
 const affinity = z.object({
   nodeAffinity: required(nodeSelector),
-  podAntiAffinity: required(
-    z.array(z.object({ labelSelector: selector.optional(), topologyKey: z.string() })),
-  ),
+  podAffinity: required(z.array(term)),
+  podAntiAffinity: required(z.array(term)),
 });
 const podSpec = z.object({
   affinity: affinity.optional(),
-  containers: z.array(named.extend({ image: z.string() })).min(1),
+  containers: z.array(named.extend({ image: z.string(), ports: z.array(z.object({})).optional() })).min(1),
+  topologySpreadConstraints: z.array(spread).optional(),
   volumes: z.array(named).optional(),
   tolerations: z.array(z.object({})).optional(),
   nodeSelector: labels,
@@ -60,6 +71,19 @@ const budget = z
     'minAvailable and maxUnavailable cannot be both set',
   );
 
+const webhookConfiguration = z.object({
+  webhooks: z
+    .array(
+      named.extend({
+        clientConfig: z.object({ service: named.extend({ namespace: z.string() }).optional() }),
+        namespaceSelector: selector.optional(),
+        objectSelector: selector.optional(),
+        rules: z.array(z.object({})).optional(),
+      }),
+    )
+    .optional(),
+});
+
 const name = z.string().regex(new RegExp(`^${SUBDOMAIN}$`), 'not a lowercase RFC 1123 subdomain');
 const metadata = z.object({ name, labels, annotations: z.record(key, z.string()).optional() });
 const COMMON = z.object({ metadata });
@@ -76,6 +100,19 @@ const SCHEMAS: Record<string, z.ZodType> = {
     spec: z.object({ nodeAffinity: z.object({ required: nodeSelector }).optional() }),
   }),
   PersistentVolumeClaim: z.object({ spec: z.object({}) }),
+  Event: z
+    .object({
+      metadata: z.object({ namespace: z.string().optional() }),
+      involvedObject: z.object({ namespace: z.string().optional() }).optional(),
+    })
+    .refine(
+      ({ metadata, involvedObject }) =>
+        (metadata.namespace ?? 'default') === (involvedObject?.namespace || 'default'),
+      'involvedObject.namespace does not match event.namespace',
+    ),
+  Service: z.object({ spec: z.object({ selector: labels }) }),
+  MutatingWebhookConfiguration: webhookConfiguration,
+  ValidatingWebhookConfiguration: webhookConfiguration,
   Deployment: workload,
   ReplicaSet: workload,
   ReplicationController: workload,

@@ -6,7 +6,7 @@ import { generatedName } from '../model/names.ts';
 import type { KubeObject } from '../model/objects.ts';
 import type { Draft } from '../model/table.ts';
 import { fromDialect } from './dialect.ts';
-import { existing, isDryRun, shown, type Request } from './request.ts';
+import { admit, existing, isDryRun, shown, type Request } from './request.ts';
 import type { Resource } from './resources.ts';
 import { conflict, Failure, invalid, notFound } from './status.ts';
 import { normalised, validate } from './validation.ts';
@@ -47,6 +47,7 @@ export function create(request: Request, body: Json): Reply {
   if (resource.namespaced && !world.store.table('namespaces').get(namespace))
     throw notFound('namespaces', namespace ?? '');
   const draft = draftOf(resource, merged(sent, { metadata: { name } }));
+  if (resource.kind === 'Pod') admit(request, { resource: 'pods', metadata: draft.metadata });
   if (isTaken(name))
     throw new Failure(409, `${resource.name} "${name}" already exists`, 'AlreadyExists', {
       name,

@@ -1,6 +1,7 @@
 import type { World } from '../world.ts';
 import { runBudgets } from './budgets.ts';
 import { runClaims } from './claims.ts';
+import { runCloudController } from './cloud.ts';
 import { runDaemons } from './daemons.ts';
 import { runKubelets } from './kubelet.ts';
 import { runNodes } from './nodes.ts';
@@ -11,6 +12,7 @@ import { runWorkloads } from './workloads.ts';
 export function runControllers(world: World): void {
   for (const run of [
     runNodes,
+    runCloudController,
     runWorkloads,
     runDaemons,
     runClaims,

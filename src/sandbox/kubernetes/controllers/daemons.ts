@@ -4,7 +4,7 @@ import type { Node, Pod, Workload } from '../model/objects.ts';
 import type { Store } from '../model/store.ts';
 import { control, type World } from '../world.ts';
 import { matchesNode, repelling } from './placement.ts';
-import { createPod } from './templates.ts';
+import { requestPod } from './templates.ts';
 
 const GENERATION = 'pod-template-generation';
 
@@ -20,13 +20,14 @@ function isCurrent(set: Workload, pod: Pod): boolean {
   return pod.metadata.labels?.[GENERATION] === String(set.metadata.generation);
 }
 
-function keepDaemon(store: Store, set: Workload, node: Node): void {
+function keepDaemon(world: World, set: Workload, node: Node, retry: () => void): void {
+  const { store } = world;
   const nodeName = node.metadata.name;
   const pod = store.podsOn(nodeName).find((other) => controllerOf(other)?.uid === set.metadata.uid);
   if (pod && !isCurrent(set, pod)) deletePod(store, pod);
   if (pod || !belongsOn(set, node)) return;
   const labels = { [GENERATION]: String(set.metadata.generation) };
-  createPod(store, 'DaemonSet', set, { metadata: { labels }, spec: { nodeName } });
+  requestPod(world, 'DaemonSet', set, retry, { metadata: { labels }, spec: { nodeName } });
 }
 
 function report(store: Store, set: Workload): void {
@@ -47,7 +48,7 @@ function report(store: Store, set: Workload): void {
 export function runDaemons(world: World): void {
   const { store } = world;
   const revisitNode = control(world, 'daemons', store.nodes, (node) => {
-    for (const set of store.daemonSets.all()) keepDaemon(store, set, node);
+    for (const set of store.daemonSets.all()) keepDaemon(world, set, node, () => revisitNode(node));
   });
   store.daemonSets.onChange(({ object, former }) => {
     if (object.metadata.generation !== former?.metadata.generation) store.nodes.all().forEach(revisitNode);

@@ -1,17 +1,16 @@
 import { parseDuration, SECOND } from '../../../core/duration.ts';
 import { deleteNow } from '../model/deletion.ts';
-import { isActive, isReady, isTerminating, timestamp, withReadiness } from '../model/facts.ts';
+import { directionOf, isActive, isReady, isTerminating, timestamp, withReadiness } from '../model/facts.ts';
 import type { Pod } from '../model/objects.ts';
-import { control, type World } from '../world.ts';
+import { control, type Kubelet, type World } from '../world.ts';
+import { failedStatus, failureOf } from './failures.ts';
 import { attachedTo, disksOf } from './volumes.ts';
 
-/** A scenario directs a pod through annotations: `ready-after`, `stop-after` and `phase`. */
-function direction(pod: Pod, name: string): string | undefined {
-  return pod.metadata.annotations?.[`sandbox.kuberoll.dev/${name}`];
-}
+/** For each boot, the uids of the pods whose `fails-after` has passed. */
+const crashed = new WeakMap<Kubelet, Set<string>>();
 
 function delayOf(pod: Pod, name: string, usual: number): number {
-  const text = direction(pod, name) ?? '';
+  const text = directionOf(pod, name) ?? '';
   return text === 'never' ? Infinity : (parseDuration(text) ?? usual);
 }
 
@@ -39,14 +38,37 @@ function stop(world: World, pod: Pod): void {
   later(world, 'stop', pod, ms, (latest) => deleteNow(world.store.pods, latest));
 }
 
-function run(world: World, pod: Pod): void {
+/** Reports the failure that a scenario asks for, once it is due. */
+function hasFailed(world: World, pod: Pod, kubelet: Kubelet): boolean {
+  const { store, loop, kubelets } = world;
+  const { uid } = pod.metadata;
+  const reason = failureOf(pod, kubelet);
+  if (!reason) return false;
+  const ms = delayOf(pod, 'fails-after', 0);
+  if (ms === 0 || crashed.get(kubelet)?.has(uid)) {
+    const conditions = withReadiness(store.now(), pod, false);
+    store.pods.update(pod, { status: { ...failedStatus(pod, reason), conditions } });
+    return true;
+  }
+  if (isReady(pod) && ms < Infinity)
+    loop.timeout(`crash ${uid} ${kubelet.bootId}`, ms, () => {
+      crashed.set(kubelet, (crashed.get(kubelet) ?? new Set<string>()).add(uid));
+      const latest = store.pods.latest(pod);
+      if (latest && kubelets.get(latest.spec.nodeName ?? '') === kubelet) hasFailed(world, latest, kubelet);
+    });
+  return false;
+}
+
+function run(world: World, pod: Pod, kubelet: Kubelet): void {
   const { store, timings } = world;
   const attached = attachedTo(store.nodes.get(pod.spec.nodeName));
   if (!disksOf(store, pod).every((disk) => attached.includes(disk))) return;
+  if (hasFailed(world, pod, kubelet)) return;
+  if (directionOf(pod, 'fails')) store.pods.update(pod, { status: { containerStatuses: null } });
   const report = (latest: Pod, phase: string, ready: boolean) =>
     store.pods.update(latest, { status: { phase, conditions: withReadiness(store.now(), latest, ready) } });
 
-  const phase = direction(pod, 'phase') ?? 'Running';
+  const phase = directionOf(pod, 'phase') ?? 'Running';
   const ms = phase === 'Running' ? delayOf(pod, 'ready-after', timings.podStartMs) : Infinity;
   if (pod.status.phase === 'Pending' && phase !== 'Pending')
     store.pods.update(pod, { status: { startTime: timestamp(store.now()) } });
@@ -58,9 +80,10 @@ function run(world: World, pod: Pod): void {
 export function runKubelets(world: World): void {
   const { store, kubelets } = world;
   const revisit = control(world, 'kubelet', store.pods, (pod) => {
-    if (!kubelets.has(pod.spec.nodeName ?? '')) return;
+    const kubelet = kubelets.get(pod.spec.nodeName ?? '');
+    if (!kubelet) return;
     if (isTerminating(pod)) stop(world, pod);
-    else if (isActive(pod)) run(world, pod);
+    else if (isActive(pod)) run(world, pod, kubelet);
   });
   store.nodes.onChange(({ object, former }) => {
     if (object.status !== former?.status) store.podsOn(object.metadata.name).forEach(revisit);

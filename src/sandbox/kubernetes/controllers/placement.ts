@@ -59,19 +59,3 @@ export function reaches(node: Node, volume: Volume): boolean {
   const isInZone = !zones || zones.includes(zoneOf(node) ?? '');
   return isInZone && admits(volume.spec.nodeAffinity?.required, node.metadata.labels);
 }
-
-/** Whether the pod's required anti-affinity lets it onto a node. */
-export function keepsApart(store: Store, pod: Pod): (node: Node) => boolean {
-  const terms = pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
-  const taken = terms.map(({ labelSelector, topologyKey }) => {
-    const rivals = store
-      .podsIn(pod.metadata.namespace)
-      .filter((other) => !isFinished(other) && selects(labelSelector, other.metadata.labels));
-    const domains = rivals.map(
-      (rival) => store.nodes.get(rival.spec.nodeName)?.metadata.labels?.[topologyKey],
-    );
-    return { topologyKey, domains: new Set(domains.filter(Boolean)) };
-  });
-  return (node) =>
-    taken.every(({ topologyKey, domains }) => !domains.has(node.metadata.labels?.[topologyKey]));
-}

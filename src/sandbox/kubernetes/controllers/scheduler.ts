@@ -4,8 +4,9 @@ import { tolerates } from '../model/selectors.ts';
 import type { Store } from '../model/store.ts';
 import { control, type World } from '../world.ts';
 import { bindToExisting, claimsOf, provision, volumesOf } from './claims.ts';
+import { suitsNeighbours } from './neighbours.ts';
 import { CORDON_TAINT } from './nodes.ts';
-import { hasRoom, keepsApart, matchesNode, reaches, repelling } from './placement.ts';
+import { hasRoom, matchesNode, reaches, repelling } from './placement.ts';
 
 function isOpenTo({ spec }: Pod, node: Node): boolean {
   return (
@@ -39,7 +40,7 @@ function chooseNode(store: Store, pod: Pod): Node | undefined {
   const open = store.nodes
     .all()
     .filter((node) => isOpenTo(pod, node) && volumes.every((volume) => reaches(node, volume)))
-    .filter(keepsApart(store, pod));
+    .filter(suitsNeighbours(store, pod));
   return ranked(store, pod, open).find((node) => hasRoom(store, pod, node));
 }
 
@@ -64,7 +65,7 @@ export function runScheduler(world: World): void {
   });
   const retryAll = () => loop.soon('schedule again', () => store.podsOn(undefined).forEach(revisit));
   for (const table of [store.nodes, store.claims, store.volumes]) table.onChange(retryAll);
-  store.pods.onChange(({ type, object }) => {
-    if (type === 'DELETED' || !isActive(object)) retryAll();
+  store.pods.onChange(({ type, object, former }) => {
+    if (type === 'DELETED' || !isActive(object) || object.spec.nodeName !== former?.spec.nodeName) retryAll();
   });
 }

@@ -9,6 +9,11 @@ export function keyOf({ metadata }: { metadata: { name: string; namespace?: stri
   return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
 }
 
+/** A scenario directs an object through annotations, such as a pod's `ready-after`. */
+export function directionOf({ metadata }: KubeObject, name: string): string | undefined {
+  return metadata.annotations?.[`sandbox.kuberoll.dev/${name}`];
+}
+
 export function controllerOf(object: KubeObject): Owner | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller);
 }

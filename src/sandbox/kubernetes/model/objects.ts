@@ -76,17 +76,41 @@ export interface Node extends KubeObject {
   };
 }
 
+export interface AffinityTerm {
+  labelSelector?: Selector;
+  topologyKey: string;
+  namespaces?: string[];
+  namespaceSelector?: Selector;
+}
+
+export interface Spread {
+  labelSelector?: Selector;
+  topologyKey: string;
+  maxSkew: number;
+  whenUnsatisfiable: string;
+  minDomains?: number;
+  matchLabelKeys?: string[];
+  nodeAffinityPolicy?: string;
+  nodeTaintsPolicy?: string;
+}
+
 export interface PodSpec {
   nodeName?: string;
-  containers: { name: string; image: string; resources?: { requests?: Quantities; limits?: Quantities } }[];
+  containers: {
+    name: string;
+    image: string;
+    resources?: { requests?: Quantities; limits?: Quantities };
+    ports?: { containerPort: number; hostPort?: number; protocol?: string; hostIP?: string }[];
+  }[];
+  hostNetwork?: boolean;
+  topologySpreadConstraints?: Spread[];
   nodeSelector?: Labels;
   tolerations?: Toleration[];
   terminationGracePeriodSeconds?: number;
   affinity?: {
     nodeAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: NodeSelector };
-    podAntiAffinity?: {
-      requiredDuringSchedulingIgnoredDuringExecution?: { labelSelector?: Selector; topologyKey: string }[];
-    };
+    podAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: AffinityTerm[] };
+    podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: AffinityTerm[] };
   };
   volumes?: {
     name: string;
@@ -152,4 +176,27 @@ export interface Volume extends KubeObject {
 export interface Secret extends KubeObject {
   type?: string;
   data?: Labels;
+}
+
+export interface Service extends KubeObject {
+  spec: { selector?: Labels };
+}
+
+export interface Webhook {
+  name: string;
+  clientConfig: { service?: { namespace: string; name: string } };
+  failurePolicy?: string;
+  namespaceSelector?: Selector;
+  objectSelector?: Selector;
+  rules?: {
+    operations?: string[];
+    apiGroups?: string[];
+    apiVersions?: string[];
+    resources?: string[];
+    scope?: string;
+  }[];
+}
+
+export interface WebhookConfiguration extends KubeObject {
+  webhooks?: Webhook[];
 }

@@ -1,6 +1,18 @@
 import type { Time } from '../../timers.ts';
 import { controllerOf } from './facts.ts';
-import type { Budget, Claim, KubeObject, Node, Pod, Secret, Volume, Workload } from './objects.ts';
+import type {
+  Budget,
+  Claim,
+  KubeObject,
+  Labels,
+  Node,
+  Pod,
+  Secret,
+  Service,
+  Volume,
+  WebhookConfiguration,
+  Workload,
+} from './objects.ts';
 import { Table } from './table.ts';
 
 type Dump = Record<string, KubeObject[]>;
@@ -22,11 +34,19 @@ export class Store {
   readonly claims = this.table<Claim>('persistentvolumeclaims');
   readonly volumes = this.table<Volume>('persistentvolumes');
   readonly secrets = this.table<Secret>('secrets');
+  readonly services = this.table<Service>('services');
+  /** In the order in which they are asked. */
+  readonly webhookConfigurations = ['mutating', 'validating'].map((kind) =>
+    this.table<WebhookConfiguration>(`${kind}webhookconfigurations`),
+  );
 
   /** With `undefined`, the pods that have no node yet. */
   readonly podsOn = this.pods.index((pod) => pod.spec.nodeName);
   readonly podsIn = this.pods.index((pod) => pod.metadata.namespace);
   readonly podsOf = this.pods.index((pod) => controllerOf(pod)?.uid);
+  readonly podsThatRepel = this.pods
+    .index((pod) => pod.spec.affinity?.podAntiAffinity && 'yes')
+    .bind(undefined, 'yes');
   readonly replicaSetsOf = this.replicaSets.index((set) => controllerOf(set)?.uid);
   readonly budgetsIn = this.budgets.index((budget) => budget.metadata.namespace);
 
@@ -47,6 +67,10 @@ export class Store {
     return table as unknown as Table<T>;
   }
 
+  labelsOfNamespace(name: string | undefined): Labels | undefined {
+    return this.table('namespaces').get(name)?.metadata.labels;
+  }
+
   dump(): Dump {
     return Object.fromEntries([...this.tables].map(([resource, table]) => [resource, table.all()]));
   }
@@ -55,8 +79,10 @@ export class Store {
   load(dump: unknown): void {
     for (const [resource, table] of this.tables) {
       const objects = (dump as Dump)[resource] ?? [];
-      const kept = new Set(objects.map(({ metadata }) => metadata.uid));
-      for (const object of table.all()) if (!kept.has(object.metadata.uid)) table.remove(object);
+      // A kubelet knows its Node by name, so it goes on reporting to one that an earlier VM registered.
+      const idOf = ({ metadata }: KubeObject) => (resource === 'nodes' ? metadata.name : metadata.uid);
+      const kept = new Set(objects.map(idOf));
+      for (const object of table.all()) if (!kept.has(idOf(object))) table.remove(object);
       for (const object of objects) table.put(object);
     }
   }

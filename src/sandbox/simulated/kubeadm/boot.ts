@@ -1,5 +1,6 @@
 import { loadAll } from 'js-yaml';
 import { BootFailure, type Guest, readScript } from '../guest.ts';
+import { refuseRemoved } from '../removed.ts';
 import { bootMaster } from './master.ts';
 import { bootNode } from './node.ts';
 import { readRecord, step } from './record.ts';
@@ -26,5 +27,7 @@ export async function bootKubeadm(guest: Guest): Promise<void> {
   checkConfig(guest);
   step(guest, 'installing');
   const version = await install(guest, record, script);
+  const flags = metadata['kuberoll-kubeadm']?.replaceAll('- name: ', '--');
+  refuseRemoved(version, [flags, metadata['kuberoll-patch-kubeletconfiguration']]);
   await (record.role === 'master' ? bootMaster : bootNode)(guest, record, version);
 }

@@ -2,9 +2,11 @@ import { createHash, X509Certificate } from 'node:crypto';
 import { createCluster, type Cluster } from '../../kubernetes/cluster.ts';
 import type { Master } from '../../kubernetes/machine.ts';
 import { hashOf } from '../../release/files.ts';
-
+import { minorOf } from '../../release/versions.ts';
 import { BootFailure, dataDiskOf, type Guest, kubeletOf, openPorts, retry } from '../guest.ts';
+import { scheduleBackups } from './backups.ts';
 import { claim, readObject, readText } from './bucket.ts';
+import { kubeletAccessOf } from './kubelet-client.ts';
 import { type BootRecord, ready, step } from './record.ts';
 import { blockedFrom } from './reach.ts';
 
@@ -52,6 +54,8 @@ async function restoreOf(guest: Guest, record: BootRecord, disk: string): Promis
   const [, id, object = '', sha256, peers = ''] = /^1 ([a-z0-9-]+) (\S+) (\S+) (\S+)\s*$/.exec(request) ?? [];
   if (!id)
     throw new BootFailure('The metadata key kuberoll-restore is not as kuberoll writes it.', 'restore');
+  if (/^v?3\.6\.[0-4]-/.test(record.controlPlane.etcdVersion ?? ''))
+    throw new BootFailure('etcdctl: unknown flag: --data-dir', 'restore');
   const { spentClaims } = guest.world;
   const what = `restore-${id}-${guest.machine.name}`;
   if (spentClaims.has(what) || !(await claim(guest, record, what, disk))) return undefined;
@@ -77,6 +81,8 @@ function revisionOf({ machine }: Guest): string {
 
 export async function bootMaster(guest: Guest, record: BootRecord, version: string): Promise<void> {
   const { addresses, names, etcdVersion } = record.controlPlane;
+  if (minorOf(version) >= 36 && /^v?3\.5\./.test(etcdVersion ?? ''))
+    throw new BootFailure('flag provided but not defined: -feature-gates', 'etcd');
   const dataDisk = dataDiskOf(guest);
   step(guest, 'issuing certificates');
   const cluster = await clusterOf(guest, record);
@@ -95,6 +101,7 @@ export async function bootMaster(guest: Guest, record: BootRecord, version: stri
     revision: revisionOf(guest),
     dataDisk,
     mayFound,
+    mayCallKubelets: kubeletAccessOf(guest, cluster, version),
     restore,
     onOutcome(outcome) {
       if ('how' in outcome) ready(guest, record, outcome.how);
@@ -102,4 +109,5 @@ export async function bootMaster(guest: Guest, record: BootRecord, version: stri
     },
   });
   openPorts(guest, cluster);
+  if (guest.isOn) scheduleBackups(guest, record, cluster);
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Cluster } from '../../kubernetes/cluster.ts';
+import { UNINITIALISED } from '../../kubernetes/controllers/cloud.ts';
 import type { Taint } from '../../kubernetes/model/objects.ts';
 import { BootFailure, type Guest, kubeletOf, retry } from '../guest.ts';
 import { caHashOf } from './master.ts';
@@ -33,7 +34,9 @@ export async function bootNode(guest: Guest, record: BootRecord, version: string
   const bootId = () => registered.safeParse(cluster.get('nodes', name)).data?.status.nodeInfo.bootID;
   const former = bootId();
   guest.cluster = cluster;
-  const own = { joinToken, labels: record.nodeLabels, taints: record.nodeTaints.map(parseTaint) };
+  const isExternal = /name: cloud-provider\s+value: external/.test(metadata['kuberoll-kubeadm'] ?? '');
+  const taints = [...record.nodeTaints.map(parseTaint), ...(isExternal ? [UNINITIALISED] : [])];
+  const own = { joinToken, labels: record.nodeLabels, taints };
   cluster.bootNode({ ...kubeletOf(guest, 'kubeadm', version), ...own });
   await retry(guest, () => ![former, undefined].includes(bootId()) || 'the kubelet has not registered');
   ready(guest, record, how);

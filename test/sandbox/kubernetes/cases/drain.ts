@@ -202,6 +202,9 @@ export function drainCases(connect) {
     const named = Object.keys({ ...rules, ...bare }).filter((app) =>
       (stdout + stderr).includes(`default/${app}-budget-0`),
     );
-    expect([status, named]).toEqual([1, refused]);
+    expect([status, named]).toEqual([1, [...refused, 'counted']]);
+    // That one lets its first pod go, which nothing makes again.
+    const evict = async (name) => (await stage.api.post(`${PODS}/${name}/eviction`, eviction(name))).status;
+    expect([await evict('counted-a'), await evict('counted-b')]).toEqual([201, 429]);
   });
 }

@@ -8,6 +8,7 @@ export const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
 
 /** Owners come before what they own, which is the order to delete them in. */
 const PATHS = {
+  ValidatingWebhookConfiguration: '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations',
   Deployment: '/apis/apps/v1/namespaces/default/deployments',
   ReplicaSet: '/apis/apps/v1/namespaces/default/replicasets',
   DaemonSet: '/apis/apps/v1/namespaces/default/daemonsets',

@@ -63,3 +63,23 @@ export function eviction(name, more = {}) {
 export function isReady({ status }) {
   return status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
 }
+
+export function service(app) {
+  const spec = { selector: { app }, ports: [{ port: 443 }] };
+  return { apiVersion: 'v1', kind: 'Service', metadata: { name: app }, spec };
+}
+
+/** By default it is asked about every new pod, fails closed, and is served by the Service of its name. */
+export function webhook(name, { resources = ['pods'], ...more } = {}) {
+  const hook = {
+    name: `${name}.example.com`,
+    clientConfig: { service: { namespace: 'default', name } },
+    rules: [{ operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources }],
+    failurePolicy: 'Fail',
+    sideEffects: 'None',
+    admissionReviewVersions: ['v1'],
+    ...more,
+  };
+  const apiVersion = 'admissionregistration.k8s.io/v1';
+  return { apiVersion, kind: 'ValidatingWebhookConfiguration', metadata: { name }, webhooks: [hook] };
+}

@@ -1,0 +1,133 @@
+import pMap from 'p-map';
+import { addonIn, addonsOf } from '../boot/addons.ts';
+import { bootOf } from '../boot/boot.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { by } from '../core/collections.ts';
+import { hasCode, KuberollError, orFailure } from '../core/errors.ts';
+import { error, type Finding, warning } from '../core/findings.ts';
+import { ParseError } from '../core/parse.ts';
+import { say } from '../core/report.ts';
+import { locator, type Manifest, manifestsIn } from '../kube/manifests.ts';
+import type { UserMetadata } from '../machine/user-metadata.ts';
+import { editMetadata } from '../machine/vm.ts';
+import { fitMetadata } from '../metadata/fit.ts';
+import type { Reader, Session } from '../session/session.ts';
+import type { AddonUpdate, MasterRecord } from '../state/masters.ts';
+import { applyObject } from './objects.ts';
+
+// A master applies the add-ons in its metadata when it boots. Where no master has to be replaced, kuberoll
+// applies them itself, and then writes them to the masters' metadata, which is the record of what was applied.
+
+export interface AddonPlan {
+  /** By metadata key, in the order of their names. A rollback only forgets one that was new, which has no text. */
+  addons: { key: string; name: string; text: string; manifests: Manifest[] }[];
+  /** Paths. */
+  masters: string[];
+  findings: Finding[];
+  record: MasterRecord;
+  /** What the record is to say. */
+  update: AddonUpdate;
+}
+
+/** `undefined` if the masters have every add-on as it is given. */
+export async function planAddons(cluster: Cluster, read: UserMetadata): Promise<AddonPlan | undefined> {
+  const vms = (await cluster.masters()).map(({ vm }) => vm);
+  const { version } = bootOf(vms[0] ?? {}).record ?? {};
+  if (!version) return undefined;
+  const given = (await read({ role: 'master' }, version)).filter(({ key }) => addonIn(key));
+  const changed = fitMetadata('master', given, cluster.spec.limit).entries.filter(({ key, value }) =>
+    vms.some((vm) => addonsOf(vm).get(key) !== value),
+  );
+  if (changed.length === 0) return undefined;
+  // A run that was stopped among the masters has written the first of them already.
+  const former = changed.map(({ key }) => [key, addonsOf(vms.at(-1) ?? {}).get(key) ?? ''] as const);
+  const startedAt = new Date(cluster.clock.now()).toISOString();
+  const texts = Object.fromEntries(changed.map(({ key, value }) => [key, value]));
+  return planTexts(cluster, texts, { state: 'done', startedAt, former: Object.fromEntries(former) });
+}
+
+/** Back to the add-ons as they were. As when one is dropped, the objects that were added since stay. */
+export async function planAddonRollback(
+  cluster: Cluster,
+  update: AddonUpdate,
+): Promise<AddonPlan | undefined> {
+  if (update.state === 'rolled-back') return undefined;
+  return planTexts(cluster, update.former, { ...update, state: 'rolled-back' });
+}
+
+async function planTexts(
+  cluster: Cluster,
+  texts: AddonUpdate['former'],
+  update: AddonUpdate,
+): Promise<AddonPlan> {
+  const findings: Finding[] = [];
+  const addons = Object.entries(texts)
+    .sort(by(([key]) => key))
+    .map(([key, text]) => {
+      const name = addonIn(key) ?? '';
+      try {
+        return { key, name, text, manifests: manifestsIn(`addons.${name}`, text) };
+      } catch (thrown) {
+        if (!(thrown instanceof ParseError)) throw thrown;
+        findings.push(error('addon', thrown.message, thrown.remedy ?? CORRECT));
+        return { key, name, text, manifests: [] };
+      }
+    });
+  return {
+    addons,
+    masters: (await cluster.masters()).map(({ path }) => path),
+    findings: [...findings, ...(await tryOut(cluster, addons))],
+    record: await cluster.masterRecord(),
+    update,
+  };
+}
+
+const CORRECT = 'Correct it in the cluster file.';
+const CHANGES_THE_API = /^(CustomResourceDefinition|APIService|ServiceAccount|.*(Webhook|Admission).*)$/;
+
+/** A server-side dry run. It cannot see what earlier objects will have changed, so with those it only warns. */
+async function tryOut({ kube }: Reader, addons: AddonPlan['addons']): Promise<Finding[]> {
+  const all = addons.flatMap(({ name, manifests }) => manifests.map((manifest) => ({ name, ...manifest })));
+  const defined = all.flatMap(
+    ({ object }) => (object as { spec?: { names?: { kind?: string } } }).spec?.names?.kind ?? [],
+  );
+  const report = all.some(({ object }) => CHANGES_THE_API.test(object.kind ?? '')) ? warning : error;
+  const locate = locator(kube);
+  const findings = await pMap(
+    all,
+    async ({ name, object, text }) => {
+      const { apiVersion, kind = '', metadata } = object;
+      if (!apiVersion || !kind || !metadata?.name)
+        return error('addon', `An object of the add-on ${name} lacks its apiVersion, kind or name.`, CORRECT);
+      const place = await locate(object);
+      if (!place)
+        return defined.includes(kind)
+          ? []
+          : report('addon', `The add-on ${name} has a ${kind}, which ${apiVersion} does not serve.`, CORRECT);
+      const refusal = await orFailure(kube.dryRun(place.path, text));
+      // Its namespace may be among the objects before it.
+      if (!(refusal instanceof KuberollError) || hasCode(refusal, 'not-found')) return [];
+      return report('addon', `The add-on ${name} would fail. ${refusal.message}`, refusal.remedy ?? CORRECT);
+    },
+    { concurrency: 8 },
+  );
+  return findings.flat();
+}
+
+export async function applyAddons(session: Session, { addons, masters, record, update }: AddonPlan) {
+  const save = () => {
+    record.content.addons = update;
+    return record.save(session.store);
+  };
+  // The way back is recorded first, and the end of a rollback last.
+  if (update.state === 'done') await save();
+  for (const { name, manifests } of addons) {
+    for (const manifest of manifests) await applyObject(session, name, manifest);
+    if (manifests.length > 0) say(session, name, 'add-on applied');
+  }
+  const texts = Object.fromEntries(
+    addons.map(({ key, text }) => [key, text || (update.state === 'done' ? '' : null)]),
+  );
+  for (const path of masters) await editMetadata(session, path, texts);
+  await save();
+}

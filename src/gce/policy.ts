@@ -1,0 +1,55 @@
+import { hasCode } from '../core/errors.ts';
+
+export interface Binding {
+  role: string;
+  members: string[];
+  condition?: { title: string; expression: string };
+}
+
+export interface Policy {
+  etag?: string | null;
+  bindings?: Binding[];
+}
+
+/** The IAM policy of a project, a service account or a bucket. */
+export interface PolicyHolder {
+  read(): Promise<Policy>;
+  write(policy: Policy & { version: number }): Promise<unknown>;
+}
+
+/** Only this version of a policy shows conditions. */
+export const POLICY_VERSION = 3;
+const MOST_CONFLICTS = 10;
+
+export const sameBindings = (a: Binding[], b: Binding[]) => JSON.stringify(a) === JSON.stringify(b);
+
+/** Edits the policy as it is now, and again if someone else was quicker. */
+export async function editPolicy(
+  holder: PolicyHolder,
+  change: (bindings: Binding[]) => Binding[],
+): Promise<void> {
+  for (let conflicts = 0; ; conflicts++) {
+    const policy = await holder.read();
+    const bindings = change(policy.bindings ?? []);
+    if (sameBindings(bindings, policy.bindings ?? [])) return;
+    try {
+      await holder.write({ ...policy, version: POLICY_VERSION, bindings });
+      return;
+    } catch (error) {
+      const isStale = hasCode(error, 'precondition-failed', 'already-exists');
+      if (!isStale || conflicts === MOST_CONFLICTS) throw error;
+    }
+  }
+}
+
+export function withBinding(bindings: Binding[], { role, members, condition }: Binding): Binding[] {
+  const same = bindings.find(
+    (one) =>
+      one.role === role &&
+      one.condition?.expression === condition?.expression &&
+      one.condition?.title === condition?.title,
+  );
+  if (!same) return [...bindings, { role, members, condition }];
+  const added = members.filter((member) => !same.members.includes(member));
+  return bindings.with(bindings.indexOf(same), { ...same, members: [...same.members, ...added] });
+}

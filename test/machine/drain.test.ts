@@ -1,0 +1,128 @@
+import { budget, deployment, service, webhook } from '../sandbox/kubernetes/support/objects.ts';
+import { expectRolled } from '../support/expectations.ts';
+import { IN_PLACE, nodeCluster } from '../support/harness.ts';
+import { GROUP } from '../support/views.ts';
+import { fewestReady, placeOn, podsOf, slow, stepsOf } from '../support/workloads.ts';
+
+const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
+describe('the last Ready replica', () => {
+  test.each([
+    ['an upgrade', (box) => box.upgrade()],
+    ['a removal', (box) => box.remove({ vm: box.vmNames()[0] })],
+  ])('is kept through %s until another is Ready', async (_, command) => {
+    const box = await nodeCluster();
+    placeOn(box, box.vmNames()[0], [deployment('dns', 2, slow('3s'))]);
+    const fewest = fewestReady(box, 'dns');
+
+    await command(box);
+
+    expect(fewest()).toBe(1);
+  });
+
+  test('is kept when two nodes drain at once, however short the drain timeout', async () => {
+    const box = await nodeCluster({ nodes: 4 });
+    const [, second, third] = box.vmNames();
+    placeOn(box, second, [deployment('dns', 1, slow('6s'))]);
+    placeOn(box, third, [deployment('dns', 2, slow('6s'))]);
+    const fewest = fewestReady(box, 'dns');
+
+    await box.upgrade({ maxSurge: 0, maxUnavailable: 3, drainTimeout: '3s' });
+
+    expect(fewest()).toBe(1);
+  });
+
+  test('goes with a warning if no other can be scheduled', async () => {
+    const box = await nodeCluster({ nodes: 1 }, { manifests: [deployment('dns', 2)] });
+    await box.upgrade({ ...IN_PLACE, waive: ['capacity'] });
+    expect(box.findings()).toContainEqual(expect.objectContaining({ code: 'last-replica' }));
+  });
+});
+
+test('a node leaves its load balancers before its pods go, and only our own label is taken off', async () => {
+  const balanced = { ...service('web'), spec: { ...service('web').spec, type: 'LoadBalancer' } };
+  const box = await nodeCluster({}, { manifests: [deployment('web', 3), balanced] });
+  const [first, , last] = box.vmNames();
+  box.cluster.patch('nodes', last, { metadata: { labels: { [EXCLUDED]: '' } } });
+  const excluded = () => box.vmNames().filter((name) => EXCLUDED in box.nodeOf(name).metadata.labels);
+  const seen = {};
+  box.after(
+    /^PATCH/,
+    () => {
+      if (excluded().includes(first)) seen.labelled ??= box.clock.now();
+    },
+    Infinity,
+  );
+  box.before(/eviction/, () => void (seen.evicted = box.clock.now()));
+
+  await box.upgrade(IN_PLACE);
+
+  expect(seen.evicted - seen.labelled).toBeGreaterThan(19_000);
+  expect(excluded()).toEqual([last]);
+});
+
+test.each(['400', '403'])("a webhook's denial with status %s is waited out, aloud", async (code) => {
+  const hook = webhook('mover', {
+    resources: ['pods/eviction'],
+    clientConfig: { url: 'https://mover.example.com' },
+  });
+  hook.metadata.annotations = {
+    'sandbox.kuberoll.dev/deny-for': '5s',
+    'sandbox.kuberoll.dev/deny-code': code,
+  };
+  const box = await nodeCluster({}, { manifests: [deployment('broker', 3), hook] });
+
+  await box.upgrade();
+
+  expect(stepsOf(box)).toContainEqual(
+    expect.stringMatching(/^waiting for .* pod default\/broker-.* "mover.example.com"/),
+  );
+  expectRolled(box);
+});
+
+test('a pod that does not stop is named with its finalizer', async () => {
+  const box = await nodeCluster({ nodes: 1 }, { manifests: [deployment('sticky', 1)] });
+  box.cluster.patch('pods', podsOf(box, 'sticky')[0].metadata.name, {
+    metadata: { finalizers: ['example.com/hold'] },
+  });
+  await expect(box.upgrade({ drainTimeout: '3s' })).rejects.toThrow(
+    /held by the finalizer example.com\/hold/,
+  );
+});
+
+describe('a pod that is annotated as not to be evicted', () => {
+  async function protectFirstNode() {
+    const box = await nodeCluster();
+    const [first] = box.vmNames();
+    placeOn(box, first, [deployment('job', 1, { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } })]);
+    return { box, first };
+  }
+
+  test('has its node go last', async () => {
+    const { box, first } = await protectFirstNode();
+    const { plan, nodes } = await box.upgrade();
+    expect([plan.nodes.groups[0].replace.at(-1), nodes.replaced.at(-1)]).toEqual([first, first]);
+  });
+
+  test('blocks its node with --do-not-evict wait', async () => {
+    const { box, first } = await protectFirstNode();
+    const { nodes } = await box.upgrade({ doNotEvict: 'wait', drainTimeout: '3s', onBlocked: 'defer' });
+    expect(nodes.deferred).toEqual([
+      { name: first, reason: expect.stringContaining('annotated as not to be evicted') },
+    ]);
+    expect(Object.keys(box.ledger().evictions)).toEqual([]);
+  });
+});
+
+test('a PodDisruptionBudget does not hold the pods of a VM that is down', async () => {
+  const box = await nodeCluster({}, { kubernetes: { timings: { notReadyMs: 50 } } });
+  const [dead] = box.vmNames();
+  placeOn(box, dead, [deployment('pair', 2), budget('pair', { minAvailable: 1 })]);
+  box.get('instanceGroupManagers', GROUP).instanceLifecyclePolicy = { defaultActionOnFailure: 'DO_NOTHING' };
+  await box.preempt(dead);
+  await box.until(() => box.cluster.get('poddisruptionbudgets', 'pair').status.currentHealthy === 0);
+
+  await box.upgrade({ waive: ['health'], drainTimeout: '10s' });
+
+  expectRolled(box);
+});
