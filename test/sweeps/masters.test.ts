@@ -1,20 +1,9 @@
 import { expectMastersHealthy } from '../support/expectations.ts';
 import { kubeUpCluster, NEW, OLD, ownCluster, web } from '../support/harness.ts';
-import { killAt, killWhen } from '../support/interruptions.ts';
+import { forEveryRequest, killAt, killWhen, MOMENTS } from '../support/interruptions.ts';
 import { GROUP, MASTER } from '../support/views.ts';
 
 const LONG = 900_000;
-
-/** A new cluster for each request, until a run finishes before it is killed. Returns how many were killed. */
-async function forEveryRequest(attempt) {
-  for (let nth = 1; ; nth++) {
-    const wasKilled = await attempt(nth).catch((error) => {
-      error.message = `Killed at request ${nth}: ${error.message}`;
-      throw error;
-    });
-    if (!wasKilled) return nth - 1;
-  }
-}
 
 /**
  * On one cluster, where making it is slow: every run is killed at the first mutating request that no run
@@ -119,9 +108,6 @@ describe.each(['before', 'after'])('killed %s each mutating request in turn', (m
     LONG,
   );
 });
-
-// These take minutes, and being killed before a request is much like being killed after the one before it.
-const MOMENTS = process.env.KUBEROLL_TEST_EXHAUSTIVE ? ['before', 'after'] : ['after'];
 
 describe.each(MOMENTS)('killed %s each new request in turn', (moment) => {
   test(
