@@ -1,7 +1,8 @@
 // The first release, built from this repository's history, leaves a cluster half upgraded. Today's build takes over.
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dump } from 'js-yaml';
+import { KUBE_UP_2026 } from '../compatibility/support/kube-up.ts';
 import { budget, deployment } from '../sandbox/kubernetes/support/objects.ts';
 import { KUBEROLL, run, scratch, start } from '../support/cli.ts';
 import { startSandbox } from '../support/sandbox.ts';
@@ -94,7 +95,7 @@ async function killedUpgrade({ masters, isNow, left, status }) {
     newNodes: countAt(box, box.members(GROUP), NEW),
   }).toEqual(left);
   expect(await today('status')).toMatchObject(status);
-  return { box, today, backup: backup.name, members };
+  return { box, cwd: where.cwd, released, today, backup: backup.name, members };
 }
 
 /** By the sandbox's own account, every machine serves at this version, and nothing of the run is left. */
@@ -127,6 +128,18 @@ describe.each(Object.entries(MOMENTS))('the release is killed %s', (_, moment) =
     expect(Object.values(cluster.box.bootCounts())).toEqual(Array(moment.masters + NODES).fill(1));
   });
 
+  test("a bare `upgrade` by today's build reaches the release's own target, with its boot scripts", async () => {
+    const cluster = await killedUpgrade(moment);
+    rmSync(join(cluster.cwd, 'cluster.yaml'));
+
+    expect(await cluster.today('upgrade --yes')).toMatchObject({ status: 'done' });
+
+    await expectSettledAt(NEW, cluster, moment.masters);
+    // Nodes that the release had not come to have no recorded template, so they take today's scripts.
+    const scope = moment.left.newNodes > 0 ? '' : ' -M';
+    expect(await cluster.released(`upgrade${scope} ${NEW} --yes`)).toMatchObject({ changed: false });
+  });
+
   test("today's build rolls it back", async () => {
     const cluster = await killedUpgrade(moment);
 
@@ -152,20 +165,20 @@ describe.each(Object.entries(MOMENTS))('the release is killed %s', (_, moment) =
 // The golden files must mask ports and secrets. On one cluster, the two builds can be compared with no mask.
 test.each([
   ['the release', undefined, OLD, NEW],
-  ['kube-up in 2016', 'kube-up-2016', 'v1.4.6', 'v1.5.0'],
-  ['kube-up in 2026', 'kube-up-2026', OLD, NEW],
+  ['kube-up in 2016', { madeBy: 'kube-up-2016' }, 'v1.4.6', 'v1.5.0'],
+  ['kube-up in 2026', KUBE_UP_2026, OLD, NEW],
 ])(
   "on a cluster made by %s, today's build replaces nothing that the release would keep",
-  async (_, madeBy, from, to) => {
+  async (_, kubeUp, from, to) => {
     const { configure, released, today } = await project(
-      madeBy && { cluster: { madeBy, version: from, nodes: 1 } },
+      kubeUp && { cluster: { ...kubeUp, version: from, nodes: 1 } },
     );
     const config = (settings) => ({
       masters: settings,
       nodePools: [{ name: 'minion', count: 1, ...settings }],
     });
     configure(config({}));
-    if (!madeBy) await released(`up ${from} --yes`);
+    if (!kubeUp) await released(`up ${from} --yes`);
     await released(`upgrade ${to} --yes`);
 
     expect(await today(`upgrade ${to} --yes`)).toMatchObject({ status: 'done', changed: false });
@@ -175,6 +188,7 @@ test.each([
     const namesBy = async (build) => (await build(`plan ${to}`)).templates.map(({ name }) => name);
     const names = await namesBy(released);
     expect(names).toEqual(Array(2).fill(expect.stringMatching(/-[0-9a-f]{8}$/)));
-    expect(await namesBy(today)).toEqual(names);
+    // A machine of `up` that is replaced anyway takes today's boot scripts.
+    if (kubeUp) expect(await namesBy(today)).toEqual(names);
   },
 );

@@ -81,6 +81,10 @@ install_release() {
 install_all() {
   local version
   install_release
+  # The older ones are for test/real/removals.test.ts alone.
+  for version in ${KUBEROLL_TEST_EXHAUSTIVE:+1.22.4 1.23.6 1.24.3 1.25.3 1.29.4 1.30.3 1.31.4 1.32.3}; do
+    install_once "kubernetes-v$version" from_conda kubernetes-{server,node}="$version"
+  done
   for version in 1.33.4 1.34.3; do
     install_once "kubernetes-v$version" from_conda kubernetes-{server,node,client}="$version"
   done

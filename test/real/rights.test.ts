@@ -1,9 +1,5 @@
-import { Kube } from '../../src/kube/client.ts';
-import { Connection } from '../../src/kube/connection.ts';
 import { denied } from '../../src/kube/rights.ts';
-import { issue } from '../../src/sandbox/kubernetes/pki.ts';
 import { eventually } from '../sandbox/kubernetes/support/client.ts';
-import { testRuntime } from '../support/runtime.ts';
 import { startControlPlane } from './support/control-plane.ts';
 
 const apiGroup = 'rbac.authorization.k8s.io';
@@ -24,10 +20,7 @@ async function grant(kind, rules, namespace) {
 }
 
 test('real RBAC tells a verb, a subresource and a namespace apart as we ask for them', async () => {
-  const { server, authority } = plane;
-  const tls = { ca: authority.cert, ...(await issue(authority, { commonName: 'operator' })) };
-  const connection = new Connection({}, async () => ({ context: 'real', server, tls, headers: {} }));
-  const kube = new Kube(connection, testRuntime());
+  const kube = await plane.kubeAs({ commonName: 'operator' });
   await grant('ClusterRole', [
     { resources: ['nodes'], verbs: ['patch'] },
     { resources: ['pods'], verbs: ['create'] },

@@ -10,11 +10,15 @@ export KUBEROLL_CACHE
 jest=(node --experimental-vm-modules --no-warnings node_modules/jest/bin/jest.js --config test/real/jest.config.js)
 if (($# > 0)); then exec "${jest[@]}" --runInBand "$@"; fi
 
-# The rig's image is built meanwhile. If that fails, the rig tries again and says why.
-bash test/rig/install.sh &>/dev/null &
 status=0
+# The node on a real kernel can use only one core, so test/real runs beside it. If an image fails to build, the test
+# that needs it tries again and says why.
+(
+  (bash test/rig/install.sh && bash test/rig/kernel/install.sh) &>/dev/null || true
+  "${jest[@]}" --runInBand test/rig/kernel/
+) &
 "${jest[@]}" test/real/ || status=$?
-wait
-# The rig measures outages, so it has the machine to itself.
-"${jest[@]}" --runInBand test/rig/
+wait $! || status=$?
+# The rest of the rig measures outages, so it has the machine to itself.
+"${jest[@]}" --runInBand 'test/rig/[^/]+$'
 exit "$status"

@@ -1,9 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Kube } from '../../../src/kube/client.ts';
+import { Connection } from '../../../src/kube/connection.ts';
 import { kubeconfigOf } from '../../../src/sandbox/kubernetes/kubeconfig.ts';
 import { createAuthority, issue } from '../../../src/sandbox/kubernetes/pki.ts';
 import { httpsClient } from '../../sandbox/kubernetes/support/client.ts';
 import { scratch } from '../../support/cli.ts';
+import { testRuntime } from '../../support/runtime.ts';
 import { Kubelets } from './kubelets.ts';
 import { freePorts, installed, launch, savePair } from './programs.ts';
 
@@ -45,10 +48,12 @@ export async function startControlPlane(version, { authority, names = [] } = {})
     'bind-address': '127.0.0.1',
     'advertise-address': '127.0.0.1',
     'secure-port': port,
+    'enable-priority-and-fairness': false,
     'endpoint-reconciler-type': 'none',
     'tls-cert-file': tls.cert,
     'tls-private-key-file': tls.key,
     'client-ca-file': ca.cert,
+    'allow-privileged': true,
     'authorization-mode': 'Node,RBAC',
     'service-cluster-ip-range': '10.96.0.0/16',
     'service-account-issuer': 'https://kubernetes.default.svc',
@@ -80,6 +85,18 @@ export async function startControlPlane(version, { authority, names = [] } = {})
     api,
     kubeconfig,
     kubelets,
+    etcdUrl: url,
+    /** The product's own client, as the subject of a certificate. */
+    async kubeAs(subject) {
+      const access = { ca: authority.cert, ...(await issue(authority, subject)) };
+      const connection = new Connection({}, async () => ({
+        context: 'real',
+        server,
+        tls: access,
+        headers: {},
+      }));
+      return new Kube(connection, testRuntime());
+    },
     /** Holds the controllers still while `work` runs. */
     async withoutControllers(work) {
       await controllers.freeze();

@@ -4,12 +4,18 @@ import { isReady } from '../../sandbox/kubernetes/support/objects.ts';
 
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
 const ATTACHMENTS = '/apis/storage.k8s.io/v1/volumeattachments';
-const SYNC_MS = 100;
+const WATCH = 'watch=true&timeoutSeconds=86400';
+const SYNC_MS = 20;
 const HEARTBEAT_MS = 5000;
+
+/** The API takes exactly six digits here. */
+const microTime = () => new Date().toISOString().replace('Z', '000Z');
 
 /** Stands in for the kubelets of a real control plane. Pods heed the same annotations as in the sandbox. */
 export class Kubelets {
   private readonly heartbeats = new Map();
+  /** Every pod, by uid, as a watch shows it. */
+  readonly pods = new Map();
   private closed = false;
   private readonly done;
 
@@ -32,15 +38,16 @@ export class Kubelets {
       labels: { 'kubernetes.io/hostname': name, 'topology.kubernetes.io/zone': zone, ...labels },
     };
     const annotations = { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' };
-    const created = await this.api.post('/api/v1/nodes', {
+    const created = await this.api.post('/api/v1/nodes?fieldManager=kubelet', {
       metadata: { ...metadata, annotations },
       spec: { providerID: providerId },
       status,
     });
     if (created.status === 409) await this.api.patch(`/api/v1/nodes/${name}/status`, { status });
+    // The node controller takes no renewal for later than a Lease that it first saw without one.
     await this.api.post(LEASES, {
       metadata: { name },
-      spec: { holderIdentity: name, leaseDurationSeconds: 40 },
+      spec: { holderIdentity: name, leaseDurationSeconds: 40, renewTime: microTime() },
     });
     this.heartbeats.set(name, 0);
   }
@@ -49,33 +56,44 @@ export class Kubelets {
     this.heartbeats.delete(name);
   }
 
+  stopAll() {
+    this.heartbeats.clear();
+  }
+
   close() {
     this.closed = true;
     return this.done;
   }
 
   private async run() {
+    const [podEvents, attachmentEvents] = await Promise.all(
+      ['/api/v1/pods', ATTACHMENTS].map((path) => this.api.watch(`${path}?${WATCH}`)),
+    );
+    const synced = new WeakSet();
     for (; !this.closed; await sleep(SYNC_MS)) {
       for (const [name, last] of this.heartbeats)
         if (Date.now() > last + HEARTBEAT_MS) await this.renewLease(name);
-      const { items } = await this.api.read('/api/v1/pods');
-      for (const pod of items) if (this.heartbeats.has(pod.spec.nodeName)) await this.sync(pod);
-      await this.attachDisks();
+      for (const { type, object } of podEvents.splice(0))
+        if (type === 'DELETED') this.pods.delete(object.metadata.uid);
+        else this.pods.set(object.metadata.uid, object);
+      const due = [...this.pods.values()].filter(
+        (pod) => this.heartbeats.has(pod.spec.nodeName) && !synced.has(pod),
+      );
+      for (const pod of due) synced.add(pod);
+      await Promise.all(due.map((pod) => this.sync(pod)));
+      // The part of a disk driver.
+      for (const { type, object } of attachmentEvents.splice(0))
+        if (type === 'ADDED')
+          await this.api.patch(`${ATTACHMENTS}/${object.metadata.name}/status`, {
+            status: { attached: true },
+          });
     }
-  }
-
-  /** The part of a disk driver. */
-  private async attachDisks() {
-    const { items } = await this.api.read(ATTACHMENTS);
-    for (const { metadata } of items.filter(({ status }) => !status.attached))
-      await this.api.patch(`${ATTACHMENTS}/${metadata.name}/status`, { status: { attached: true } });
   }
 
   private renewLease(name) {
     this.heartbeats.set(name, Date.now());
-    // The API takes exactly six digits here.
     return this.api.patch(`${LEASES}/${name}`, {
-      spec: { renewTime: new Date().toISOString().replace('Z', '000Z') },
+      spec: { renewTime: microTime() },
     });
   }
 

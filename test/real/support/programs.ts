@@ -19,7 +19,8 @@ export function installed(folder, name) {
 export function launch(path, flags) {
   const args = Object.entries(flags).map(([name, value]) => `--${name}=${String(value)}`);
   const child = spawn('setpriv', ['--pdeathsig=KILL', path, ...args], {
-    env: { PATH: process.env.PATH },
+    // Collecting garbage less often saves a good part of their CPU time.
+    env: { PATH: process.env.PATH, GOGC: '400' },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   let log = '';

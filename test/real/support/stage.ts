@@ -2,11 +2,13 @@ import { toLoopback } from '../../../src/sandbox/network.ts';
 import { eventually } from '../../sandbox/kubernetes/support/client.ts';
 import { startControlPlane } from './control-plane.ts';
 
-function machineOf({ metadata, spec, status }) {
+export function machineOf({ metadata, spec, status }) {
   const { name, labels } = metadata;
   const [address, version] = [status.addresses[0].address, status.nodeInfo.kubeletVersion];
   const zone = labels['topology.kubernetes.io/zone'];
-  return { name, version, zone, address, providerId: spec.providerID, cpus: 2, memoryMb: 8192 };
+  const { cpu, memory } = status.allocatable;
+  const size = { cpus: Number(cpu), memoryMb: Number.parseInt(memory) / 1024 };
+  return { name, version, zone, address, providerId: spec.providerID, ...size };
 }
 
 /** Puts a real control plane at the address of a sandbox's master, and has the sandbox's VMs join that instead. */
