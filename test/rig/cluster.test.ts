@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { readConsole } from '../../src/boot/kubeadm/console.ts';
 import { ROOT } from '../support/cli.ts';
 import { askApp, startLoad } from './support/load.ts';
+import { execute } from './support/programs.ts';
 import { eventually, NEW, OLD, openRig } from './support/rig.ts';
 import { GATEWAY } from './support/vpc.ts';
 
@@ -103,6 +104,24 @@ test("the user's steps, settings and add-ons take effect", async () => {
   expect((await rig.get('configmap', 'hello', '-n', 'kube-public')).metadata.name).toBe('hello');
 });
 
+test('a new node has run a pod, and has its limits, its reserved resources and a graceful shutdown', async () => {
+  const [worker] = rig.vms('minion');
+  expect(rig.machines.serialOutput(worker.machine)).toContain('running a pod');
+  expect(await worker.shell('ls /etc/kubernetes/manifests')).toBe('');
+  expect(Number(await worker.shell('cat /proc/sys/fs/inotify/max_user_instances'))).toBeGreaterThanOrEqual(
+    8192,
+  );
+  expect(await worker.shell('apt-config dump APT::Periodic::Unattended-Upgrade')).toContain('"0"');
+  const { kubeletconfig } = JSON.parse(
+    await rig.kubectl('get', '--raw', `/api/v1/nodes/${worker.machine.name}/proxy/configz`),
+  );
+  expect(kubeletconfig).toMatchObject({
+    shutdownGracePeriod: '25s',
+    kubeReserved: { memory: expect.stringMatching(/^\d+Mi$/) },
+    systemReserved: { cpu: '30m' },
+  });
+});
+
 test('an app answers through its Service across nodes, and DNS resolves', async () => {
   service = await rig.deployApp();
   const workers = rig.vms('minion').map((vm) => vm.machine.name);
@@ -172,6 +191,20 @@ test('metadata holds no key, and a node can neither read the CAs nor do more tha
   expect(
     secrets.find(({ metadata }) => metadata.name.endsWith(token.slice(0, 6))).data.expiration,
   ).toBeUndefined();
+});
+
+test('a node whose images a power cut left empty pulls them again', async () => {
+  const [, vm] = rig.vms('minion');
+  // The rig's power cut keeps the page cache, so this does to the files what a real one in mid-pull does.
+  await vm.shell('cat /proc/sys/kernel/random/boot_id >/var/lib/kuberoll/pulling');
+  await rig.machines.powerOff(vm.machine);
+  const boot = rig.machines.diskDir(vm.machine.disks.find((disk) => disk.boot).id);
+  const snapshots = join(boot, 'containerd/io.containerd.snapshotter.v1.overlayfs/snapshots');
+  await execute('find', snapshots, '-type', 'f', '-exec', 'truncate', '--size=0', '{}', '+');
+
+  await rig.machines.powerOn(vm.machine);
+  expect(await booted(vm.machine)).toMatchObject({ state: 'ready' });
+  await eventually(async () => expect(await askApp(rig.vms('master')[0], service)).toBe(vm.machine.name));
 });
 
 test('a node reboots and rejoins, with no download', async () => {
@@ -306,6 +339,54 @@ test(
       'jsonpath={..image}',
     );
     expect(running).toBe(`${REGISTRY}/kube-proxy:${NEW} ${REGISTRY}/coredns/coredns:v1.12.1`);
+  },
+  15 * MINUTE,
+);
+
+test(
+  'a bad upgrade under load is stopped and rolled back, and fails no request',
+  async () => {
+    // A hardening step that keeps the kubelet's probes from the app. The node itself is Ready.
+    const after = 'iptables -I OUTPUT -o veth+ -p tcp --dport 8080 -j REJECT';
+    const config = JSON.parse(readFileSync(join(rig.cwd, 'cluster.yaml'), 'utf8'));
+    const nodePools = config.nodePools.map((pool) => ({ ...pool, steps: { after } }));
+    writeFileSync(join(rig.cwd, 'bad.yaml'), JSON.stringify({ ...config, version: undefined, nodePools }));
+    await rig.kubectl('delete', 'poddisruptionbudget', 'web');
+    const machines = () => rig.vms('minion').map(({ machine }) => machine.id);
+    const former = machines();
+
+    const load = startLoad(rig, service);
+    const flags = ['--config', 'bad.yaml', '--health-timeout', '45s', '--on-failure', 'rollback', '--yes'];
+    const { status, stderr } = await rig.kuberoll('upgrade', '-N', ...flags);
+    const seen = await load.stop();
+
+    expect(stderr).toMatch(/Deployment default\/web.*Readiness probe failed.*was rolled back/s);
+    expect(status).toBe(1);
+    expect(seen).toMatchObject({ failedRequests: [], lostWrites: [] });
+    expect(seen.requests).toBeGreaterThan(50);
+    expect(machines()).toEqual(former);
+    expect((await rig.get('deployment', 'web')).status.readyReplicas).toBe(2);
+  },
+  10 * MINUTE,
+);
+
+test(
+  'a restore to before that upgrade brings back the nodes that have joined since, and no dead one',
+  async () => {
+    const { nodes } = JSON.parse(
+      (await rig.succeed(rig.kuberoll('etcd', 'restore', 'latest', '--yes', '--json')))
+        .trim()
+        .split('\n')
+        .at(-1),
+    );
+
+    // The surge VM has taken the place of one node.
+    expect([nodes.restarted.length, nodes.deleted.length, nodes.notReady]).toEqual([1, 1, []]);
+    await rig.succeed(rig.kuberoll('validate'));
+    expect((await rig.get('nodes')).items.map(({ metadata }) => metadata.name)).toEqual(
+      rig.vms().map(({ machine }) => machine.name),
+    );
+    await eventually(() => askApp(rig.vms('master')[0], service));
   },
   15 * MINUTE,
 );

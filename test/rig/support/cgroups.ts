@@ -4,8 +4,6 @@ import { eventually } from './eventually.ts';
 
 const ROOT = '/sys/fs/cgroup';
 
-export const CGROUP_PREFIX = 'kuberoll-rig-';
-
 /** Removes the cgroups whose names start with `prefix`. The kernel refuses while their processes are still ending. */
 export function removeCgroups(prefix: string): Promise<void> {
   const ours = (hierarchy: string) =>

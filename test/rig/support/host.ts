@@ -4,26 +4,27 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { CGROUP_PREFIX, removeCgroups } from './cgroups.ts';
+import { removeCgroups } from './cgroups.ts';
 import { execute, kill, startTied } from './programs.ts';
 
 const here = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 
-/** Waits for this machine's one rig, and clears away what a killed one left. */
-export async function takeHost() {
+/** Waits for this machine's one rig of that name, and clears away what a killed one left. */
+export async function takeHost(name = 'rig') {
   await execute('bash', here('../../real/install.sh'));
   const cache = (await execute('bash', here('../install.sh'))).trim();
   const lock = startTied(
-    ['flock', '--no-fork', join(dirname(cache), 'rig.lock'), 'sh', '-c', 'echo; exec cat'],
+    ['flock', '--no-fork', join(dirname(cache), `${name}.lock`), 'sh', '-c', 'echo; exec cat'],
     {
       stdio: ['pipe', 'pipe', 'inherit'],
     },
   );
   await once(lock.stdout!, 'data');
 
-  const dir = join(tmpdir(), 'kuberoll-rig');
+  const dir = join(tmpdir(), `kuberoll-${name}`);
+  const cgroupPrefix = `kuberoll-${name}-`;
   const clear = async () => {
-    await removeCgroups(CGROUP_PREFIX);
+    await removeCgroups(cgroupPrefix);
     await rm(dir, { recursive: true, force: true });
   };
   await clear().catch(async (error) => {
@@ -37,6 +38,7 @@ export async function takeHost() {
   return {
     cache,
     dir,
+    cgroupPrefix,
     image: `${join(dir, 'image')}:${join(cache, 'root')}`,
     release: () => clear().finally(() => kill(lock)),
   };

@@ -5,24 +5,33 @@ import type { Balancer, Machine, Machines, Volume } from '../../../src/sandbox/m
 import type { Network } from '../../../src/sandbox/network.ts';
 import { Balancers } from './balancers.ts';
 import { execute } from './programs.ts';
-import { Vm } from './vm.ts';
+import { type Surroundings, Vm } from './vm.ts';
 import type { Vpc } from './vpc.ts';
 
 /** The API server and etcd, which the command line reaches through the sandbox's proxy. */
 const PORTS = [443, 2379];
 
+/** Starts one boot of a VM, which writes its console to `serial` in its folder. */
+export type PowerOn = (
+  machine: Machine,
+  around: Surroundings,
+) => Promise<Pick<Vm, 'machine' | 'shell' | 'powerOff'>>;
+
 export interface Site {
   dir: string;
   image: string;
+  cgroupPrefix: string;
   vpc: Vpc;
   network: Network;
   loopbackPorts: number[];
+  /** Default: every VM is a set of namespaces. */
+  powerOn?: PowerOn;
 }
 
 /** The Compute emulator's backend, with VMs that really boot. */
 export class NamespaceMachines implements Machines {
   /** Those with power, by name. */
-  readonly running = new Map<string, Vm>();
+  readonly running = new Map<string, Awaited<ReturnType<PowerOn>>>();
   private readonly withdraw = new Map<string, (() => void)[]>();
   private readonly balancers: Balancers;
   private closing?: Promise<unknown>;
@@ -32,10 +41,11 @@ export class NamespaceMachines implements Machines {
   }
 
   async powerOn(machine: Machine): Promise<void> {
-    const { image, vpc, network } = this.site;
-    const vm = await Vm.powerOn(machine, {
+    const { image, cgroupPrefix, vpc, network } = this.site;
+    const vm = await (this.site.powerOn ?? Vm.powerOn)(machine, {
       dir: this.vmDir(machine),
       image,
+      cgroupPrefix,
       vpc,
       loopbackPorts: this.site.loopbackPorts,
       diskDir: (id) => this.diskDir(id),

@@ -1,7 +1,7 @@
 import { createServer, type Server } from 'node:http';
 import type { Machine } from '../../../src/sandbox/machines.ts';
 
-/** One VM's metadata server. It listens nowhere: the VM hands it the connections to its own loopback. */
+/** One VM's metadata server. It listens nowhere: the VM hands it its connections. */
 export function metadataServer(machine: Machine, forwardedIps: () => string[]): Server {
   return createServer((request, response) => {
     if (request.headers['metadata-flavor'] !== 'Google') return void response.writeHead(403).end();

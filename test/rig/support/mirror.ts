@@ -44,10 +44,11 @@ export class Mirror {
     for (const port of [REGISTRY.port, FILES_PORT]) network.serve(GATEWAY, port, vpc.to(GATEWAY, port));
   }
 
-  async publish(artifacts: Artifact[], version: string): Promise<void> {
+  /** containerd, runc and the CNI plugins come from `downloads` in the folder `cache`. */
+  async publish(artifacts: Artifact[], version: string, cache = this.cache): Promise<void> {
     for (const artifact of artifacts) {
       if (artifact.kind === 'image') this.registry.publish(artifact.name, artifact.destination, version);
-      if (artifact.kind === 'download') await this.publishDownload(artifact, version);
+      if (artifact.kind === 'download') await this.publishDownload(artifact, version, cache);
     }
   }
 
@@ -67,10 +68,14 @@ export class Mirror {
     return all.map(({ client, destination }) => ({ fromVm: client !== GATEWAY, destination }));
   }
 
-  private async publishDownload({ name, destination, checksum }: Download, version: string): Promise<void> {
+  private async publishDownload(
+    { name, destination, checksum }: Download,
+    version: string,
+    cache: string,
+  ): Promise<void> {
     const file = name.startsWith('kube')
-      ? join(dirname(this.cache), `kubernetes-${version}`, 'bin', name)
-      : join(this.cache, 'downloads', name);
+      ? join(dirname(cache), `kubernetes-${version}`, 'bin', name)
+      : join(cache, 'downloads', name);
     const hash = (await execute('openssl', 'dgst', '-sha256', '-r', file)).slice(0, 64);
     const sums = join(this.dir, `${name}-${version}.sums`);
     writeFileSync(sums, name.startsWith('kube') ? hash : `${hash}  ${basename(destination)}\n`);

@@ -23,6 +23,7 @@ const OCI = 'application/vnd.oci.image';
 /** Stand-ins for the published images: the real programs, on busybox. */
 function recipeFor(name: string, tag: string): { layers: string[]; entrypoint?: string[] } {
   if (name === 'app') return { layers: ['base'] };
+  if (name === 'scripts') return { layers: ['base', 'wrappers'] };
   if (name === 'pause')
     return { layers: ['base'], entrypoint: ['sh', '-c', 'trap exit TERM; sleep 9999999 & wait'] };
   if (name === 'etcd') return { layers: ['base', 'etcd'] };
@@ -42,7 +43,7 @@ export class Registry {
 
   async start(vpc: Vpc, tls: { certificate: string; key: string }): Promise<void> {
     mkdirSync(this.dir);
-    await execute('tar', '-C', WRAPPERS, '-cf', join(this.dir, 'wrappers.tar'), '.');
+    await this.useWrappers(WRAPPERS);
     const bcrypt = await execute(
       'perl',
       '-e',
@@ -65,6 +66,11 @@ export class Registry {
     ];
     this.process = startTied([...vpc.namespace.enter, ...command], { stdio: ['ignore', log, 'ignore'] });
     closeSync(log);
+  }
+
+  /** The scripts in the images that are published from now on. */
+  async useWrappers(folder: string): Promise<void> {
+    await execute('tar', '-C', folder, '-cf', join(this.dir, 'wrappers.tar'), '.');
   }
 
   /** `name` says what the image is to hold, whatever its `reference` calls it. */

@@ -8,7 +8,7 @@ import { KUBEROLL, run, scratch } from '../../support/cli.ts';
 import { startSandbox } from '../../support/sandbox.ts';
 import { APP, APP_IMAGE } from './app.ts';
 import { takeHost } from './host.ts';
-import { NamespaceMachines } from './machines.ts';
+import { NamespaceMachines, type PowerOn } from './machines.ts';
 import { Mirror } from './mirror.ts';
 import { Vpc } from './vpc.ts';
 
@@ -19,14 +19,21 @@ export const NEW = 'v1.34.3';
 
 export type Rig = Awaited<ReturnType<typeof openRig>>;
 
+interface Options {
+  /** Rigs of different names can run side by side. */
+  name?: string;
+  powerOn?: PowerOn;
+}
+
 /** An empty project whose VMs really boot, and a folder with a cluster.yaml of `settings` that names the mirror. */
-export async function openRig(settings: object = {}) {
-  const host = await takeHost();
+export async function openRig(settings: object = {}, { name, powerOn }: Options = {}) {
+  const host = await takeHost(name);
   const vpc = await Vpc.create();
   const mirror = new Mirror(join(host.dir, 'mirror'), host.cache);
   let machines!: NamespaceMachines;
   const backend = ({ network, urls }: World) => {
-    machines = new NamespaceMachines({ ...host, vpc, network, loopbackPorts: [portOf(urls.storage)] });
+    const loopbackPorts = [portOf(urls.storage)];
+    machines = new NamespaceMachines({ ...host, vpc, network, loopbackPorts, powerOn });
     return machines;
   };
   const box = await startSandbox({}, { dir: join(host.dir, 'sandbox'), machines: backend });
@@ -43,6 +50,7 @@ export async function openRig(settings: object = {}) {
     box,
     env,
     cwd,
+    config,
     mirror,
     machines,
     vpc,

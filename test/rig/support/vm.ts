@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Machine } from '../../../src/sandbox/machines.ts';
 import { toLoopback } from '../../../src/sandbox/network.ts';
-import { CGROUP_PREFIX, removeCgroups } from './cgroups.ts';
+import { removeCgroups } from './cgroups.ts';
 import { metadataServer } from './metadata-server.ts';
 import { Namespace } from './namespace.ts';
 import { ended, execute, kill, startTied } from './programs.ts';
@@ -17,6 +17,7 @@ export interface Surroundings {
   dir: string;
   /** The read-only layers of a boot disk, as overlayfs takes them. */
   image: string;
+  cgroupPrefix: string;
   vpc: Vpc;
   /** Ports of the host's loopback that the VM finds on its own: the emulator's Storage API. */
   loopbackPorts: number[];
@@ -24,16 +25,21 @@ export interface Surroundings {
   forwardedIps: () => string[];
 }
 
+/** A full name, as on Ubuntu's images. The kernel takes 64 characters. */
+export function hostnameOf({ name, zone, project }: Machine): string {
+  return `${name}.${zone}.c.${project}.internal`.slice(0, 64).replace(/[-.]+$/, '');
+}
+
 /** One boot of a VM: systemd as process 1 of its own namespaces. */
 export class Vm {
   powered = true;
-  private readonly cgroup = `${CGROUP_PREFIX}${randomUUID()}`;
   private process?: ChildProcess;
 
   private constructor(
     readonly machine: Machine,
     readonly network: Namespace,
     private readonly dir: string,
+    private readonly cgroup: string,
     private readonly unplug: () => Promise<unknown>,
   ) {}
 
@@ -42,7 +48,8 @@ export class Vm {
     const metadata = metadataServer(machine, around.forwardedIps);
     await network.listen('127.0.0.1', 80, (socket) => metadata.emit('connection', socket));
     for (const port of around.loopbackPorts) await network.listen('127.0.0.1', port, toLoopback(port));
-    const vm = new Vm(machine, network, around.dir, await around.vpc.attach(network, machine));
+    const cgroup = around.cgroupPrefix + randomUUID();
+    const vm = new Vm(machine, network, around.dir, cgroup, await around.vpc.attach(network, machine));
     vm.start(around);
     return vm;
   }
@@ -84,15 +91,14 @@ export class Vm {
   }
 
   private start({ image, diskDir }: Surroundings): void {
-    const { name, zone, project, disks, internalIp } = this.machine;
+    const { disks, internalIp } = this.machine;
     mkdirSync(this.dir, { recursive: true });
     rmSync(join(this.dir, 'pid'), { force: true });
     writeFileSync(join(this.dir, 'serial'), '');
 
     const boot = diskDir(disks.find((disk) => disk.boot)!.id);
     const data = disks.filter((disk) => !disk.boot).map((disk) => `${disk.deviceName}=${diskDir(disk.id)}`);
-    // A full name, as on Ubuntu's images. The kernel takes 64 characters.
-    const hostname = `${name}.${zone}.c.${project}.internal`.slice(0, 64).replace(/[-.]+$/, '');
+    const hostname = hostnameOf(this.machine);
     const serial = openSync(join(this.dir, 'serial'), 'a');
     this.process = startTied(
       [...this.network.enter, 'bash', POWER_ON, this.dir, this.cgroup, image, boot, hostname, ...data],

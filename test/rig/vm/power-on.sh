@@ -67,8 +67,9 @@ mount_kernel() {
     if [[ -e $root/proc/$setting ]]; then bind "$root/proc/$setting" "$root/proc/$setting" && read_only "$root/proc/$setting"; fi
   done
   bind "$vm/net" "$root/proc/sys/net"
-  # The kubelet insists on setting these, so it gets plain files to write to.
-  for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops,keys/root_maxkeys,keys/root_maxbytes}; do
+  # The kubelet and the boot script set these, so they get plain files to write to.
+  for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops,keys/root_maxkeys,keys/root_maxbytes} \
+    fs/inotify/max_user_{instances,watches}; do
     cat "/proc/sys/$setting" >"$vm/${setting##*/}"
     bind "$vm/${setting##*/}" "$root/proc/sys/$setting"
   done
