@@ -1,6 +1,7 @@
 // How a plan's time and memory grow with the cluster.
 import { inSandbox, report } from './in-sandbox.js';
 
+// The sandbox gives a tenth of them anti-affinity or topology spread constraints.
 const PODS_PER_NODE = 10;
 
 async function plan(nodes) {
@@ -11,8 +12,9 @@ async function plan(nodes) {
   const planned = JSON.parse(run.stdout).nodes.groups.flatMap(({ replace }) => replace).length;
   if (planned !== nodes) throw new Error(`The plan has ${planned} nodes, not ${nodes}.`);
   console.log(`${nodes} nodes, ${nodes * PODS_PER_NODE} pods`);
-  report('whole process', run.seconds, 20, ' s');
-  report('peak memory', run.megabytes, 600, ' MB');
+  report('whole process', run.seconds, 15, ' s');
+  report('of CPU time', run.cpuSeconds, undefined, ' s');
+  report('peak memory', run.megabytes, 500, ' MB');
   return run.seconds;
 }
 

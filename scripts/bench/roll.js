@@ -4,10 +4,20 @@ import { inSandbox, report } from './in-sandbox.js';
 const NODES = 61;
 const WINDOW = 10;
 
-async function roll(bootSeconds) {
-  const cluster = { madeBy: 'kube-up-2026', version: 'v1.33.4', masterVersion: 'v1.34.3', nodes: NODES };
+/** One replica on each node, with no PodDisruptionBudget. */
+function deployment(replicas) {
+  const template = {
+    metadata: { labels: { app: 'web' } },
+    spec: { containers: [{ name: 'web', image: 'web:1' }] },
+  };
+  const spec = { replicas, selector: { matchLabels: { app: 'web' } }, template };
+  return { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'web' }, spec };
+}
+
+async function roll(bootSeconds, nodes = NODES) {
+  const cluster = { madeBy: 'kube-up-2026', version: 'v1.33.4', masterVersion: 'v1.34.3', nodes };
   const pace = ['--max-surge', '0', '--max-unavailable', String(WINDOW)];
-  const run = await inSandbox({ cluster, bootSeconds }, [
+  const run = await inSandbox({ cluster, bootSeconds, manifests: [deployment(nodes)] }, [
     'upgrade',
     '-N',
     'v1.34.3',
@@ -16,7 +26,7 @@ async function roll(bootSeconds) {
     '--json',
   ]);
   const { replaced } = run.events().at(-1).nodes;
-  if (replaced.length !== NODES) throw new Error(`Only ${replaced.length} nodes were replaced.`);
+  if (replaced.length !== nodes) throw new Error(`Only ${replaced.length} nodes were replaced.`);
   return run;
 }
 
@@ -32,12 +42,14 @@ function inBatches(times) {
   return times.length === 0 ? 0 : Math.max(...times.slice(0, WINDOW)) + inBatches(times.slice(WINDOW));
 }
 
+const requestsTo = (name, { requests }) => requests.filter(({ api }) => api === name).length;
+
 const least = 4 * (1 + Math.ceil((NODES - 1) / WINDOW));
 console.log(`${NODES} nodes, ${WINDOW} unavailable, 4 s boots (a canary and full windows take ${least} s)`);
 const even = await roll(4);
 report('whole process', even.seconds, undefined, ' s');
-report('to the least possible', even.seconds / least, 1.25, '×');
-report('Compute requests a node', even.requests.filter(({ api }) => api === 'compute').length / NODES, 4);
+report('to the least possible', even.seconds / least, 1.2, '×');
+report('Compute requests a node', requestsTo('compute', even) / NODES, 4);
 
 console.log('The same with boots of 1 to 7 s');
 const uneven = await roll([1, 7]);
@@ -45,3 +57,8 @@ const batches = inBatches(bootTimes(uneven.events()));
 report('whole process', uneven.seconds, undefined, ' s');
 report("the original's batch schedule, worked out for the same boots", batches, undefined, ' s');
 report('to that schedule', uneven.seconds / batches, undefined, '×');
+
+console.log('Kubernetes requests a node, with boots of 0.5 s');
+const few = requestsTo('kubernetes', await roll(0.5, 60)) / 60;
+report('at 60 nodes', few);
+report('at 600 nodes', requestsTo('kubernetes', await roll(0.5, 600)) / 600, Number(few.toFixed(2)));
