@@ -29,7 +29,7 @@ import { shrinkGroups, type ShrinkOutcome } from '../nodes/shrink.ts';
 import { combine, type Impact } from '../preflight/impact.ts';
 import { impactOfMetadata, impactOfRemovingComponents } from '../preflight/impact/components.ts';
 import { impactOfShrink } from '../preflight/impact/shrink.ts';
-import { unlistedPool } from '../preflight/unapplied.ts';
+import { unlistedPool } from '../preflight/unapplied/checks.ts';
 import type { LockedRun } from '../session/session.ts';
 import { isUnfinished } from '../state/progress.ts';
 import type { PlannedRoll, RollResult } from './roll.ts';

@@ -6,7 +6,6 @@ import type { Finding } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
 import { howToWaive } from '../session/session.ts';
 import { checkOlderScripts } from './boot-scripts.ts';
-
 import { checkCapacity } from './capacity.ts';
 import { checkBarePods, checkEmptyDir, checkLocalVolumes } from './data-loss.ts';
 import { checkDoNotEvict } from './do-not-evict.ts';
@@ -40,7 +39,7 @@ import { checkEtcdOnMasters, checkRestorable } from './restore.ts';
 import { checkOrgPolicies } from './policies.ts';
 import { checkDiskKeys, checkSeries } from './series.ts';
 import { checkRouters, checkSharedVpc } from './shared-network.ts';
-import { checkUnapplied, checkUnlisted } from './unapplied.ts';
+import { checkUnapplied, checkUnlisted } from './unapplied/checks.ts';
 import { checkBucket } from './up/bucket.ts';
 import { checkFixed, checkMastersRun, checkRemains, checkMasterSlots, checkSources } from './up/existing.ts';
 import { checkDrift, checkPoolZones } from './up/fixed.ts';
