@@ -5,7 +5,7 @@ import { shareable } from '../config/shareable.ts';
 import type { Spec, SpecOptions } from '../config/spec.ts';
 import { when } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
-import { error, type Finding } from '../core/findings.ts';
+import { error, type Finding, notice } from '../core/findings.ts';
 import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { listed } from '../core/words.ts';
@@ -80,11 +80,10 @@ const NEEDS_FILE = error(
   '`apply` makes a cluster match a cluster file, and there is none.',
   'Write a cluster.yaml, or pass --config.',
 );
-const LATER: Finding = {
-  severity: 'notice',
-  code: 'nodes-later',
-  message: 'Which machines are replaced is planned and checked once the masters are healthy.',
-};
+const LATER = notice(
+  'nodes-later',
+  'Which machines are replaced is planned and checked once the masters are healthy.',
+);
 
 /** Makes the cluster match the file. Run again, it resumes. */
 export async function apply(given: ApplyOptions, runtime: Runtime): Promise<ApplyResult> {

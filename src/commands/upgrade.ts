@@ -2,10 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { openReleases } from '../boot/releases.ts';
 import { type Cluster, observe } from '../cluster/cluster.ts';
 import { planAddons } from '../components/addons.ts';
-import type { Code } from '../core/codes.ts';
 import { unique, when } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
-import type { Finding } from '../core/findings.ts';
+import { notice } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Drafting } from '../machine/draft.ts';
 import { digestOf } from '../machine/properties.ts';
@@ -58,7 +57,6 @@ interface Options extends UpgradeOptions {
   resume?: string;
 }
 
-const notice = (code: Code, message: string): Finding => ({ severity: 'notice', code, message });
 const NO_MASTERS = notice(
   'no-master',
   'The cluster has no master that kuberoll or kube-up made, so only its nodes are upgraded.',

@@ -161,6 +161,7 @@ export const CODES = {
   'no-template': "The masters' instance template is gone.",
   'no-upgrade': 'No upgrade is on record to roll back.',
   'no-vm': 'There is no such VM.',
+  'nodes-behind': 'The upgrade leaves nodes at an older version than the masters.',
   'nodes-later': 'The nodes are planned once the masters are healthy.',
   normalized: 'kuberoll corrected line ends or an encoding in what it sends.',
   'not-applied': 'The command does not apply a setting that differs.',

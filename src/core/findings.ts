@@ -23,3 +23,9 @@ const ofSeverity =
 
 export const error = ofSeverity('error');
 export const warning = ofSeverity('warning');
+export const notice = (code: Code, message: string, remedy?: string): Finding => ({
+  severity: 'notice',
+  code,
+  message,
+  ...(remedy && { remedy }),
+});

@@ -1,5 +1,5 @@
 import { when } from '../core/collections.ts';
-import { error, type Finding, warning } from '../core/findings.ts';
+import { error, type Finding, notice, warning } from '../core/findings.ts';
 import { isOlder, nextSeries, oldestEtcdFor, seriesOf, WAYS } from '../release/etcd.ts';
 
 export interface EtcdWish {
@@ -104,11 +104,7 @@ function decideBlind(wish: EtcdWish): EtcdDecision {
 function keep({ wanted, kubernetes, stopover = '' }: EtcdWish, running: string): EtcdDecision {
   const to = seriesOf(stopover) === seriesOf(running) && isOlder(running, stopover) ? stopover : running;
   const outcome = to === running ? `stays at ${running}` : `goes only to ${to}`;
-  const finding: Finding = {
-    severity: 'notice',
-    code: 'etcd-version',
-    message: `etcd ${outcome}${wanted ? `, though ${kubernetes} comes with ${wanted}` : ''}.`,
-    remedy: `To move it, which cannot be undone, pass ${FLAG}.`,
-  };
+  const message = `etcd ${outcome}${wanted ? `, though ${kubernetes} comes with ${wanted}` : ''}.`;
+  const finding = notice('etcd-version', message, `To move it, which cannot be undone, pass ${FLAG}.`);
   return { from: running, to, findings: [finding] };
 }

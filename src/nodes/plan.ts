@@ -12,6 +12,7 @@ import type { Drafting, Target } from '../machine/draft.ts';
 import { digestOf } from '../machine/properties.ts';
 import type { GroupRecord } from '../state/journal.ts';
 import { isUnfinished } from '../state/progress.ts';
+import { nodesBehind } from './behind.ts';
 import { resolveLimits } from './limits.ts';
 import { remainingWork } from './progress.ts';
 import { runningVersion, upgradeRecord } from './record.ts';
@@ -58,7 +59,9 @@ export async function planNodeUpgrade(
     groups: plans.filter(hasWork),
     managesTemplates: !scope.toGroupTemplate,
   } as const;
-  return withLimits(cluster, snapshot, outline);
+  const plan = await withLimits(cluster, snapshot, outline);
+  if (plan.groups.length > 0 || drafting.version) return plan;
+  return { ...plan, findings: [...plan.findings, ...nodesBehind(plan)] };
 }
 
 /** A stopped upgrade goes on to the target that it recorded, unless this run clearly asks for another. */

@@ -1,5 +1,5 @@
 import { groupBy, sum, uniqueBy, when } from '../core/collections.ts';
-import { error, type Finding } from '../core/findings.ts';
+import { error, type Finding, notice } from '../core/findings.ts';
 import { grouped } from '../core/words.ts';
 import { nameOf } from '../gce/paths.ts';
 import { bootDiskOf, type InstanceProperties, type VmBody } from '../gce/types.ts';
@@ -58,7 +58,7 @@ export const checkQuotas: Check = async ({ creates, resources }, cluster) => {
       quotas.has('CPUS') && !quotas.has(metric) && ofMachines.some(([used]) => used === metric);
     if (more > 0 && isUnlisted) {
       const message = `${need}, which was not checked: Compute Engine's API does not report it.`;
-      return [{ severity: 'notice', code: 'quota', message, remedy: 'See it under IAM & Admin > Quotas.' }];
+      return [notice('quota', message, 'See it under IAM & Admin > Quotas.')];
     }
     const remedy = 'Ask for more under IAM & Admin > Quotas, or free some.';
     return when(more > left, error('quota', `${need}, which has ${grouped(left)} left.`, remedy));

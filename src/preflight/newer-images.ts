@@ -1,6 +1,6 @@
 import { uniqueBy } from '../core/collections.ts';
 import { orFailure } from '../core/errors.ts';
-import type { Finding } from '../core/findings.ts';
+import { type Finding, notice } from '../core/findings.ts';
 import { nameOf } from '../gce/paths.ts';
 import { bootDiskOf, type InstanceProperties } from '../gce/types.ts';
 import { changedImage } from '../machine/image.ts';
@@ -16,6 +16,6 @@ export function newerImages(reader: Reader, machines: InstanceProperties[]): Pro
     if (typeof newest !== 'string') return [];
     const message = `The OS image stays at ${imageOf(vm)}, though its family now has ${nameOf(newest)}.`;
     const remedy = 'To take it, pass --refresh-image, or change `image` if cluster.yaml names that one.';
-    return [{ severity: 'notice', code: 'newer-image', message, remedy }];
+    return [notice('newer-image', message, remedy)];
   });
 }

@@ -45,6 +45,23 @@ test('a sound cluster has a plan with nothing in its way, no secret in it, and n
   expect(box.writes()).toEqual([]);
 });
 
+test('an upgrade that names no version says which nodes it leaves behind the masters', async () => {
+  const box = await nodeCluster();
+  const behind = async () =>
+    (await box.plan({ version: undefined })).findings.filter(({ code }) => code === 'nodes-behind');
+
+  expect(await behind()).toEqual([
+    {
+      severity: 'notice',
+      code: 'nodes-behind',
+      message: `The masters run ${NEW}, and this leaves ${GROUP} at ${OLD}.`,
+      remedy: `To upgrade the nodes too, run \`kuberoll upgrade -N ${NEW}\`.`,
+    },
+  ]);
+  await box.upgrade();
+  expect(await behind()).toEqual([]);
+});
+
 test('every problem is reported at once, each with a remedy, and the upgrade refuses the same before any write', async () => {
   const manifests = [
     deployment('lonely', 1),

@@ -1,4 +1,4 @@
-import type { Finding } from '../../core/findings.ts';
+import { type Finding, notice } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
 import {
   describe,
@@ -99,7 +99,7 @@ export function dropObsolete(cleaning: Cleaning) {
     if (dropped.length === 0) return text;
     const what = listed(dropped.map(describe), Infinity);
     const message = `The ${role}s' ${key} loses ${what}, which ${version} does not start with.`;
-    findings.push({ severity: 'notice', code: 'removed-setting', message });
+    findings.push(notice('removed-setting', message));
     return cleaned;
   }
 

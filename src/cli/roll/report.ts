@@ -55,9 +55,10 @@ function summary(action: Action, result: RollResult): string {
     ...when(counts.length > 0, `${listed(counts)} replaced`),
   ];
   const did = action === 'abort' ? 'the upgrade is stopped' : outcomes.join(', ');
-  lines.push(
-    changed ? `${VERDICTS[status]}: ${did}, in ${formatDuration(elapsedMs)}.` : NOTHING_TO_DO[action],
-  );
+  const idle = plan.findings.some(({ code }) => code === 'nodes-behind')
+    ? 'Nothing to do: some nodes are behind the masters, but no newer version was asked for.'
+    : NOTHING_TO_DO[action];
+  lines.push(changed ? `${VERDICTS[status]}: ${did}, in ${formatDuration(elapsedMs)}.` : idle);
   if (action === 'upgrade' && masters.backup) lines.push(`Backup ${masters.backup} was taken first.`);
   if (gone.length > 0) lines.push(`Removed by something else meanwhile: ${listed(gone)}.`);
   for (const { name, reason } of deferred) lines.push(`Deferred: ${name}. ${reason}`);

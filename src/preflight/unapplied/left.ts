@@ -143,4 +143,3 @@ async function leftShape(
     ...unique(misfits.map((path) => (isInBoth(path) ? 'maxPerGroup' : 'zones'))),
   ];
 }
-

@@ -116,4 +116,3 @@ export async function overridden({ spec: { file = '', dir, given } }: Cluster): 
     ),
   );
 }
-

@@ -42,4 +42,3 @@ export async function sizeOf({ journal }: Cluster, groups: Group[]): Promise<num
   const records = await journal();
   return sum(groups, ({ manager }) => ownSize(manager, records));
 }
-
