@@ -1,8 +1,10 @@
 import type { OfflineSpec } from '../config/spec.ts';
 import type { Source } from '../config/values.ts';
 import { hasCode, Refusal } from '../core/errors.ts';
+import type { Finding } from '../core/findings.ts';
 import type { MetadataSet, MetadataValue } from '../metadata/value.ts';
 import { pinsFor } from '../release/pins.ts';
+import { parseAddons } from './addons.ts';
 import { offlineMetadata, userSources } from './kubeadm/metadata.ts';
 import { type Machine, readSources } from './sources.ts';
 import { offlineVersion, standInVariables } from './stand-ins.ts';
@@ -52,7 +54,9 @@ async function readRole(spec: OfflineSpec, { role, pool, metadata, isOurs }: Rol
     .map(([key, text]): MetadataValue => ({ key, text, generated: true }));
   try {
     const own = await readSources(sources, standInVariables(spec, { role, pool }), spec.dir);
-    return { name, values: [...generated, ...own], findings: [] };
+    // Only a warning, since nothing here says whether the masters have it already.
+    const findings = parseAddons(own).findings.map((one): Finding => ({ ...one, severity: 'warning' }));
+    return { name, values: [...generated, ...own], findings };
   } catch (error) {
     if (error instanceof Refusal) return { name, values: generated, findings: error.findings };
     throw error;

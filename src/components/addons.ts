@@ -1,18 +1,14 @@
-import pMap from 'p-map';
-import { addonIn, addonsOf } from '../boot/addons.ts';
+import { type Addon, addonIn, addonsOf, parseAddons } from '../boot/addons.ts';
 import { bootOf } from '../boot/boot.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import { by } from '../core/collections.ts';
-import { hasCode, KuberollError, orFailure } from '../core/errors.ts';
-import { error, type Finding, warning } from '../core/findings.ts';
-import { ParseError } from '../core/parse.ts';
+import type { Finding } from '../core/findings.ts';
 import { say } from '../core/report.ts';
-import { locator, type Manifest, manifestsIn } from '../kube/manifests.ts';
 import type { UserMetadata } from '../machine/user-metadata.ts';
 import { editMetadata } from '../machine/vm.ts';
 import { fitMetadata } from '../metadata/fit.ts';
-import type { Reader, Session } from '../session/session.ts';
+import type { Session } from '../session/session.ts';
 import type { AddonUpdate, MasterRecord } from '../state/masters.ts';
+import { dryRunAddons } from './dry-run.ts';
 import { applyObject } from './objects.ts';
 
 // A master applies the add-ons in its metadata when it boots. Where no master has to be replaced, kuberoll
@@ -20,7 +16,7 @@ import { applyObject } from './objects.ts';
 
 export interface AddonPlan {
   /** By metadata key, in the order of their names. A rollback only forgets one that was new, which has no text. */
-  addons: { key: string; name: string; text: string; manifests: Manifest[] }[];
+  addons: Addon[];
   /** Paths. */
   masters: string[];
   findings: Finding[];
@@ -60,58 +56,14 @@ async function planTexts(
   texts: AddonUpdate['former'],
   update: AddonUpdate,
 ): Promise<AddonPlan> {
-  const findings: Finding[] = [];
-  const addons = Object.entries(texts)
-    .sort(by(([key]) => key))
-    .map(([key, text]) => {
-      const name = addonIn(key) ?? '';
-      try {
-        return { key, name, text, manifests: manifestsIn(`addons.${name}`, text) };
-      } catch (thrown) {
-        if (!(thrown instanceof ParseError)) throw thrown;
-        findings.push(error('addon', thrown.message, thrown.remedy ?? CORRECT));
-        return { key, name, text, manifests: [] };
-      }
-    });
+  const { addons, findings } = parseAddons(Object.entries(texts).map(([key, text]) => ({ key, text })));
   return {
     addons,
     masters: (await cluster.masters()).map(({ path }) => path),
-    findings: [...findings, ...(await tryOut(cluster, addons))],
+    findings: [...findings, ...(await dryRunAddons(cluster, addons))],
     record: await cluster.masterRecord(),
     update,
   };
-}
-
-const CORRECT = 'Correct it in the cluster file.';
-const CHANGES_THE_API = /^(CustomResourceDefinition|APIService|ServiceAccount|.*(Webhook|Admission).*)$/;
-
-/** A server-side dry run. It cannot see what earlier objects will have changed, so with those it only warns. */
-async function tryOut({ kube }: Reader, addons: AddonPlan['addons']): Promise<Finding[]> {
-  const all = addons.flatMap(({ name, manifests }) => manifests.map((manifest) => ({ name, ...manifest })));
-  const defined = all.flatMap(
-    ({ object }) => (object as { spec?: { names?: { kind?: string } } }).spec?.names?.kind ?? [],
-  );
-  const report = all.some(({ object }) => CHANGES_THE_API.test(object.kind ?? '')) ? warning : error;
-  const locate = locator(kube);
-  const findings = await pMap(
-    all,
-    async ({ name, object, text }) => {
-      const { apiVersion, kind = '', metadata } = object;
-      if (!apiVersion || !kind || !metadata?.name)
-        return error('addon', `An object of the add-on ${name} lacks its apiVersion, kind or name.`, CORRECT);
-      const place = await locate(object);
-      if (!place)
-        return defined.includes(kind)
-          ? []
-          : report('addon', `The add-on ${name} has a ${kind}, which ${apiVersion} does not serve.`, CORRECT);
-      const refusal = await orFailure(kube.dryRun(place.path, text));
-      // Its namespace may be among the objects before it.
-      if (!(refusal instanceof KuberollError) || hasCode(refusal, 'not-found')) return [];
-      return report('addon', `The add-on ${name} would fail. ${refusal.message}`, refusal.remedy ?? CORRECT);
-    },
-    { concurrency: 8 },
-  );
-  return findings.flat();
 }
 
 export async function applyAddons(session: Session, { addons, masters, record, update }: AddonPlan) {

@@ -8,7 +8,6 @@ export interface KubeObject {
   apiVersion?: string;
   kind?: string;
   metadata?: Partial<ObjectMeta>;
-  items?: unknown[];
 }
 
 /** One object of a manifest. */
@@ -20,8 +19,11 @@ export interface Manifest {
 
 export const manifestOf = (object: KubeObject): Manifest => ({ object, text: JSON.stringify(object) });
 
-const itemsOf = (document: unknown): KubeObject[] =>
-  isMapping(document) ? ((document as KubeObject).items?.flatMap(itemsOf) ?? [document]) : [];
+/** What is no mapping counts as an object with nothing in it, since kubectl refuses both. */
+function itemsOf(document: unknown): KubeObject[] {
+  if (!isMapping(document)) return [{}];
+  return Array.isArray(document.items) ? document.items.flatMap(itemsOf) : [document];
+}
 
 /** Divides a file as kubectl does. Throws `ParseError`. */
 export function manifestsIn(file: string, whole: string): Manifest[] {

@@ -5,6 +5,7 @@ import { failure } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
 import { howToWaive } from '../session/session.ts';
+import { checkChangedAddons, checkFirstAddons } from './addons.ts';
 import { checkOlderScripts } from './boot-scripts.ts';
 import { checkCapacity } from './capacity.ts';
 import { checkBarePods, checkEmptyDir, checkLocalVolumes } from './data-loss.ts';
@@ -126,6 +127,8 @@ const CHECKS: Row[] = [
   { run: checkDataDisks },
   { run: checkImages },
   { run: checkKubeadmSettings, waivable: ['kubeadm-setting'] },
+  { run: checkFirstAddons, waivable: ['addon'] },
+  { run: checkChangedAddons, waivable: ['addon'] },
   { run: checkMachineTypes },
   { run: checkSeries, waivable: ['machine-series'] },
   { run: checkDiskKeys },

@@ -1,3 +1,4 @@
+import { kuberoll } from '../support/cli.ts';
 import { expectMastersHealthy, refusals } from '../support/expectations.ts';
 import { NEW, OLD, operator, project } from '../support/harness.ts';
 import { killAt } from '../support/interruptions.ts';
@@ -85,13 +86,52 @@ test('what was applied outlives a killed run, a lost master, and an upgrade with
   expectMastersHealthy(box, OLD);
 });
 
-test.each([
+const MALFORMED = [
   [`${configMap('a', 2)}---\nkind: [`, /addons\.a:6:\d+: not valid YAML/],
   ['kind: ConfigMap', /lacks its apiVersion, kind or name/],
+  [`${configMap('a', 2)}---\n<html>Not Found</html>\n`, /lacks its apiVersion, kind or name/],
+  ['items: none', /lacks its apiVersion, kind or name/],
+  ['# For later\n', /holds no Kubernetes object/],
+];
+const REFUSED = [
   ['{ apiVersion: example.com/v1, kind: Widget, metadata: { name: w } }', /example.com\/v1 does not serve/],
   [configMap('Not_A_Name', 1), /would fail.*Not_A_Name/],
-])('%j is refused before any change', async (text, expected) => {
-  const box = await made();
-  box.configure({ addons: { a: text } });
-  expect(await refusals(box, () => box.apply())).toEqual([expect.stringMatching(expected)]);
+];
+
+describe('a bad add-on', () => {
+  let box;
+  beforeAll(async () => void (box = await made()));
+
+  test.each([...MALFORMED, ...REFUSED])(
+    '%j is refused before any change, with a new master or none',
+    async (text, expected) => {
+      for (const masters of [{}, { diskSizeGb: 55 }]) {
+        box.configure({ addons: { a: text }, masters });
+        expect(await refusals(box, () => box.apply())).toEqual([expect.stringMatching(expected)]);
+      }
+    },
+  );
+
+  test('is only warned of where the next minor version might accept it', async () => {
+    const severities = async ([text]) => {
+      box.configure({ addons: { a: text }, masters: {} });
+      const { findings } = await box.plan({ version: NEW });
+      return findings.filter(({ code }) => code === 'addon').map(({ severity }) => severity);
+    };
+    expect([await severities(MALFORMED[0]), await severities(REFUSED[0])]).toEqual([['error'], ['warning']]);
+  });
+
+  test.each(MALFORMED)('%j is refused by `up`, and `lint` warns of it', async (text, expected) => {
+    const empty = await project({ addons: { a: text } });
+    expect(await refusals(empty, () => empty.up())).toEqual([expect.stringMatching(expected)]);
+    expect(await kuberoll(['lint'], { cwd: empty.cwd })).toMatchObject({
+      status: 0,
+      stdout: expect.stringMatching(expected),
+    });
+  });
+
+  test('fails the boot of a master once the check is waived', async () => {
+    const empty = await project({ addons: { a: 'kind: ConfigMap' }, upgrade: { waive: ['addon'] } });
+    await expect(empty.up()).rejects.toMatchObject({ message: expect.stringContaining('the add-on a') });
+  });
 });

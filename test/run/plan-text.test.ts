@@ -14,7 +14,9 @@ test('a plan shows each change by its key in cluster.yaml, and no secret', async
     x: 'https://me:hunter2@idp/',
   });
   box.configure({
-    addons: { db: 'kind: Secret\nstringData: { password: hunter2 }\n' },
+    addons: {
+      db: 'apiVersion: v1\nkind: Secret\nmetadata: { name: db }\nstringData: { password: hunter2 }\n',
+    },
     kubeadm: {
       cluster: {
         apiServer: {

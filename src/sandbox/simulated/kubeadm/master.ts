@@ -4,6 +4,7 @@ import type { Master } from '../../kubernetes/machine.ts';
 import { hashOf } from '../../release/files.ts';
 import { minorOf } from '../../release/versions.ts';
 import { BootFailure, dataDiskOf, type Guest, kubeletOf, openPorts, retry } from '../guest.ts';
+import { refusedAddon } from './addons.ts';
 import { scheduleBackups } from './backups.ts';
 import { claim, readObject, readText } from './bucket.ts';
 import { kubeletAccessOf } from './kubelet-client.ts';
@@ -104,8 +105,10 @@ export async function bootMaster(guest: Guest, record: BootRecord, version: stri
     mayCallKubelets: kubeletAccessOf(guest, cluster, version),
     restore,
     onOutcome(outcome) {
-      if ('how' in outcome) ready(guest, record, outcome.how);
-      else guest.log(`kuberoll-boot: failed: ${outcome.failed}: ${outcome.message}`);
+      const addon = refusedAddon(guest);
+      if ('failed' in outcome) guest.log(`kuberoll-boot: failed: ${outcome.failed}: ${outcome.message}`);
+      else if (addon) guest.log(`kuberoll-boot: failed: addon: Waited 300s for the add-on ${addon}`);
+      else ready(guest, record, outcome.how);
     },
   });
   openPorts(guest, cluster);
