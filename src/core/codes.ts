@@ -106,7 +106,7 @@ export const CODES = {
   'kube-forbidden': 'Kubernetes denied a request.',
   'kube-rejected': 'Kubernetes refused a request.',
   'kube-unauthenticated': "Kubernetes did not accept the kubeconfig's credentials.",
-  'kubeadm-setting': 'A kubeadm, kubelet or kube-proxy setting has a name that is not known.',
+  'kubeadm-setting': 'A kubeadm, kubelet or kube-proxy setting has an unknown name or the wrong type.',
   'local-volumes': "A pod would lose a persistent volume on the node's own disk.",
   'lock-kept': 'The lock could not be released. Its lease will run out.',
   'lock-lost': 'Someone broke the lock, or its lease ran out.',

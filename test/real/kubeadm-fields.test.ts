@@ -1,75 +1,100 @@
 import { join } from 'node:path';
-import {
-  CLUSTER_FIELDS,
-  KUBE_PROXY_FIELDS,
-  KUBELET_FIELDS,
-  KUBELET_FLAGS,
-} from '../../src/config/kubeadm-fields.ts';
+import { CLUSTER_FIELDS, KUBE_PROXY_FIELDS, KUBELET_FIELDS } from '../../src/config/kubeadm-fields.ts';
+import { flagsOf } from '../../src/release/flags.ts';
 import { run, scratch } from '../support/cli.ts';
 import { installed } from './support/programs.ts';
 
-const LISTS = /^(extra|vmodule$|registerWithTaints$|reservedMemory$|shutdownGracePeriodByPodPriority$)/;
-/** These cannot be null. */
-const DURATIONS = /^(?!eviction(MaxPod|Soft)).*(Period|Timeout|TTL|Frequency|Age|Interval|CriticalPods)$/;
+const VERSIONS = ['v1.33.4', 'v1.34.3'];
+/** Much of the text is a duration. */
+const RIGHT = {
+  text: '1s',
+  bool: false,
+  int: 1,
+  number: 0.5,
+  list: ['a'],
+  map: { a: 'b' },
+  gates: { A: true },
+  any: null,
+};
+const WRONG = {
+  text: 1,
+  bool: 'true',
+  int: '1',
+  number: '1',
+  list: 'a',
+  map: { a: 1 },
+  gates: { A: 'true' },
+};
 
 function withEvery(fields) {
-  const valueOf = (name, inner) =>
-    inner ? (LISTS.test(name) ? [withEvery(inner)] : withEvery(inner)) : DURATIONS.test(name) ? '1s' : null;
-  return Object.fromEntries(Object.entries(fields).map(([name, inner]) => [name, valueOf(name, inner)]));
+  const valueOf = (field) =>
+    field.fields ? (field.isList ? [withEvery(field.fields)] : withEvery(field.fields)) : RIGHT[field];
+  return Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, valueOf(field)]));
 }
 
 /** With no network, since kubeadm may look a version up. */
 const offline = (version, program, ...args) =>
   run('unshare', ['--net', installed(`kubernetes-${version}`, program), ...args]);
 
-test.each([
-  ['kubeadm.k8s.io/v1beta4', 'ClusterConfiguration', CLUSTER_FIELDS, []],
-  ['kubeproxy.config.k8s.io/v1alpha1', 'KubeProxyConfiguration', KUBE_PROXY_FIELDS, []],
-  [
-    'kubelet.config.k8s.io/v1beta1',
-    'KubeletConfiguration',
-    KUBELET_FIELDS,
-    ['defaultPodSysctls', 'memoryReservationPolicy', 'tlsCurvePreferences'],
-  ],
-])(
-  'kubeadm 1.34 knows every listed field of %s %s, but for newer ones',
-  async (apiVersion, kind, fields, newer) => {
-    const cluster = {
-      apiVersion: 'kubeadm.k8s.io/v1beta4',
-      kind: 'ClusterConfiguration',
-      kubernetesVersion: 'v1.34.3',
-    };
-    const document = { ...withEvery(fields), zzz: 1, apiVersion, kind };
-    const documents = kind === cluster.kind ? [{ ...document, ...cluster }] : [cluster, document];
-    const init = {
-      apiVersion: cluster.apiVersion,
-      kind: 'InitConfiguration',
-      localAPIEndpoint: { advertiseAddress: '10.0.0.1' },
-    };
-    const folder = scratch({
-      'config.yaml': [init, ...documents].map((one) => JSON.stringify(one)).join('\n---\n'),
-    });
+const CLUSTER = {
+  apiVersion: 'kubeadm.k8s.io/v1beta4',
+  kind: 'ClusterConfiguration',
+  kubernetesVersion: 'v1.34.3',
+};
+const KUBELET = { apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration' };
+const KUBE_PROXY = { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration' };
 
-    const { stderr } = await offline(
-      'v1.34.3',
-      'kubeadm',
-      'config',
-      'images',
-      'list',
-      '--config',
-      join(folder, 'config.yaml'),
-    );
+function kubeadmReads(head, settings) {
+  const init = {
+    apiVersion: CLUSTER.apiVersion,
+    kind: 'InitConfiguration',
+    localAPIEndpoint: { advertiseAddress: '10.0.0.1' },
+  };
+  const documents = [init, ...(head === CLUSTER ? [] : [CLUSTER]), { ...settings, ...head }];
+  const folder = scratch({ 'config.yaml': documents.map((one) => JSON.stringify(one)).join('\n---\n') });
+  return offline('v1.34.3', 'kubeadm', 'config', 'images', 'list', '--config', join(folder, 'config.yaml'));
+}
+
+test.each([
+  [CLUSTER, CLUSTER_FIELDS, []],
+  [KUBE_PROXY, KUBE_PROXY_FIELDS, []],
+  [KUBELET, KUBELET_FIELDS, ['defaultPodSysctls', 'memoryReservationPolicy', 'tlsCurvePreferences']],
+])(
+  'kubeadm 1.34 knows every listed field of %j with its type, but for newer ones',
+  async (head, fields, newer) => {
+    const { stderr } = await kubeadmReads(head, { ...withEvery(fields), zzz: 1 });
 
     const unknown = [...stderr.matchAll(/unknown field \\?"([^"\\]+)/g)].map(([, name]) => name);
     expect(new Set(unknown)).toEqual(new Set([...newer, 'zzz']));
+    expect(stderr).not.toContain('cannot unmarshal');
   },
 );
 
-test('the listed flags are those of the kubelets of 1.33 and 1.34, which do not start with another', async () => {
-  const helps = await Promise.all(
-    ['v1.33.4', 'v1.34.3'].map((version) => offline(version, 'kubelet', '--help')),
-  );
-  const flags = helps.flatMap(({ stdout }) => stdout.match(/(?<=^\s+(-\w, )?--)[a-z\d-]+/gm));
-  expect(new Set(Object.keys(KUBELET_FLAGS))).toEqual(new Set(flags));
-  expect(await offline('v1.34.3', 'kubelet', '--max-podz=1', '--version')).toMatchObject({ status: 1 });
+test.each(Object.entries(WRONG))('kubeadm fails on a field of type %s that holds %j', async (type, value) => {
+  const name = Object.keys(KUBELET_FIELDS).find((key) => KUBELET_FIELDS[key] === type);
+  expect(await kubeadmReads(KUBELET, { [name]: value })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('cannot unmarshal'),
+  });
 });
+
+test.each([
+  ['kubelet', ['--help'], /(?<=^\s+(-\w, )?--)[a-z\d-]+/gm],
+  // Their help hides some flags. They log all, and then refuse this port.
+  ...['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'].map((program) => [
+    program,
+    ['-v=1', '--secure-port=-1', `--cert-dir=${scratch()}`],
+    /(?<=FLAG: --)[^=]+/g,
+  ]),
+])(
+  'the listed flags are those of %s 1.33 and 1.34, which does not start with another',
+  async (program, args, flag) => {
+    const outputs = await Promise.all(VERSIONS.map((version) => offline(version, program, ...args)));
+    const flags = outputs.flatMap(({ stdout, stderr }) => (stdout + stderr).match(flag));
+    expect(new Set(flagsOf(program))).toEqual(new Set(flags));
+    expect(await offline('v1.34.3', program, '--max-podz=1', '--version')).toMatchObject({ status: 1 });
+    expect(await offline('v1.34.3', program, '--log_flush_frequency=1s', '--version')).toMatchObject({
+      status: 0,
+    });
+  },
+);

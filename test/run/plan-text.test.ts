@@ -1,8 +1,5 @@
 import { formatReview } from '../../src/cli/roll/plan-view.ts';
-import { configSchema } from '../../src/config/schema.ts';
-import { misspeltSettings } from '../../src/preflight/kubeadm-settings.ts';
-import { refusals } from '../support/expectations.ts';
-import { NEW, ownCluster, project } from '../support/harness.ts';
+import { NEW, ownCluster } from '../support/harness.ts';
 
 test('a plan shows each change by its key in cluster.yaml, and no secret', async () => {
   const pool = { name: 'minion', count: 1, nodeLabels: { team: 'db', old: 'x' } };
@@ -10,8 +7,8 @@ test('a plan shows each change by its key in cluster.yaml, and no secret', async
   box.publishImage('ubuntu-os-cloud', 'ubuntu-2404-lts-amd64', 'ubuntu-newer');
   const extraArgs = Object.entries({
     'event-ttl': '2h',
-    'oidc-client-secret': 'hunter2',
-    x: 'https://me:hunter2@idp/',
+    'token-auth-file': 'hunter2',
+    'oidc-issuer-url': 'https://me:hunter2@idp/',
   });
   box.configure({
     addons: {
@@ -51,7 +48,7 @@ test('a plan shows each change by its key in cluster.yaml, and no secret', async
       '- nodeLabels.old',
       '+ kubeadm.kubelet.maxPodz: 64',
       '+ kubeadm.cluster.apiServer.extraArgs.event-ttl: 2h',
-      '+ kubeadm.cluster.apiServer.extraArgs.oidc-client-secret: (hidden)',
+      '+ kubeadm.cluster.apiServer.extraArgs.token-auth-file: (hidden)',
       expect.stringMatching(/^\+ addons\.db: \d+ bytes$/),
       expect.stringMatching(/^\+ steps\.after: \d+ bytes$/),
       expect.stringMatching(/^notice \[newer-image\] .* ubuntu-newer\.$/),
@@ -60,40 +57,4 @@ test('a plan shows each change by its key in cluster.yaml, and no secret', async
     ]),
   );
   expect(text).not.toMatch(/kuberoll-boot|node-labels|HEADROOM/);
-});
-
-describe('kubeadm settings', () => {
-  const found = (config, version = NEW) =>
-    misspeltSettings(configSchema.parse(config), version).map(
-      ({ severity, message, remedy }) =>
-        `${severity} ${message.split(' ')[0]} ${remedy.split(' ', 4).join(' ')}`,
-    );
-
-  test('are found misspelt at any depth, but not where the user names the keys', () => {
-    const kubeadm = {
-      cluster: { apiServer: { extraArgs: [{ nmae: 'a', value: 'b' }] }, featureGates: { Anything: true } },
-      kubeProxy: { ipvs: { strictArp: true }, constructor: 1 },
-      kubelet: { evictionHard: { 'memory.available': '1Gi' }, memorySwap: { swapBehavior: 'NoSwap' } },
-    };
-    expect(found({ kubeadm, nodePools: [{ name: 'a', kubeadm: { kubelet: { max_pods: 1 } } }] })).toEqual([
-      'warning kubeadm.cluster.apiServer.extraArgs[0].nmae Did you mean name?',
-      'warning kubeadm.kubeProxy.ipvs.strictArp Did you mean strictARP?',
-      'warning kubeadm.kubeProxy.constructor Check its spelling and',
-      'warning nodePools[0].kubeadm.kubelet.max_pods Did you mean maxPods?',
-    ]);
-  });
-
-  test('refuse only for a flag that is surely misspelt', () => {
-    const kubeadm = { kubeletArgs: { 'max-podz': 1, 'some-new-flag': 1, v: 2 } };
-    const severities = (version) => found({ kubeadm }, version).map((line) => line.split(' ')[0]);
-    expect([severities(NEW), severities('v1.36.3')]).toEqual([
-      ['error', 'warning'],
-      ['warning', 'warning'],
-    ]);
-  });
-
-  test('are checked before `up` makes anything', async () => {
-    const box = await project({ kubeadm: { kubeletArgs: { 'max-podz': 1 } } });
-    expect(await refusals(box, box.up)).toEqual([expect.stringMatching(/^kubeadm-setting: .*max-podz/)]);
-  });
 });

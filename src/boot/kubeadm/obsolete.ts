@@ -1,17 +1,11 @@
+import { controlPlaneFlags } from '../../config/kubeadm-flags.ts';
 import type { Config, PoolConfig } from '../../config/schema.ts';
 import { isMapping } from '../../core/collections.ts';
 import type { Finding } from '../../core/findings.ts';
 import type { Role } from '../../release/artifacts/types.ts';
 import { obsoleteAt, refusalOf, type Setting, settingsOfFlag } from '../../release/obsolete.ts';
-import type { Program } from '../../release/removals.ts';
 import { minorOf } from '../../release/version.ts';
 import type { Settings } from './settings.ts';
-
-const COMPONENTS: Record<string, Program> = {
-  apiServer: 'kube-apiserver',
-  controllerManager: 'kube-controller-manager',
-  scheduler: 'kube-scheduler',
-};
 
 const mapping = (value: unknown): Settings => (isMapping(value) ? value : {});
 
@@ -30,11 +24,10 @@ function ofKubelet(path: string, { kubelet, kubeletArgs = {} }: PoolConfig['kube
 }
 
 function ofControlPlane({ cluster, kubeProxy }: Config['kubeadm']): Record<string, Setting[]> {
-  const components = Object.entries(COMPONENTS).map(([key, program]) => {
-    const args = [mapping(cluster?.[key]).extraArgs].flat().map(mapping);
-    const flags = args.flatMap(({ name, value }) => settingsOfFlag(program, String(name), String(value)));
-    return [`kubeadm.cluster.${key}.extraArgs`, flags] as const;
-  });
+  const components = controlPlaneFlags(cluster).map(
+    ({ at, program, flags }) =>
+      [at, flags.flatMap(({ name, value }) => settingsOfFlag(program, name, value))] as const,
+  );
   return { ...Object.fromEntries(components), 'kubeadm.kubeProxy': gatesOf(kubeProxy) };
 }
 
