@@ -11,6 +11,6 @@ export {
   staleMirrorObjects,
   updateMirror,
 } from './kubeadm/mirror.ts';
-export { obsoleteSettings } from './kubeadm/obsolete.ts';
+export { obsoleteSettings, userSettings } from './kubeadm/obsolete.ts';
 export { artifactsOf, type BootRecord, caHashOf, type ClusterFacts, storageUrlOf } from './kubeadm/record.ts';
 export { newJoinToken } from './kubeadm/token.ts';

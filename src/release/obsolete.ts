@@ -54,6 +54,10 @@ export function obsoleteAt(minor: number, setting: Setting): Obsolete | undefine
   return since && since <= minor ? { ...setting, since, migration: known?.migration } : undefined;
 }
 
+/** Whether some release removed or locked it, which shows that it is no misspelling. */
+export const wasOnceKnown = ({ kind, name }: Setting) =>
+  ['true', 'false'].some((value) => obsoleteAt(Infinity, { kind, name, value }));
+
 /** The flags whose value is a list of further settings. */
 export const LIST_FLAGS: Record<string, 'gates' | 'plugins' | undefined> = {
   'feature-gates': 'gates',

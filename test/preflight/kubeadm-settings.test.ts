@@ -42,10 +42,22 @@ test('each program of the control plane has its own flags', () => {
     scheduler: flags('leader-elect', 'oidc-issuer-url'),
   };
   expect(found({ kubeadm: { cluster } })).toEqual([
-    'error kubeadm.cluster.apiServer.extraArgs.oidc-isuer-url Did you mean oidc-issuer-url?',
-    'error kubeadm.cluster.apiServer.extraArgs.--event-ttl Did you mean event-ttl?',
-    'error kubeadm.cluster.controllerManager.extraArgs.leader-elekt Did you mean leader-elect?',
-    'warning kubeadm.cluster.scheduler.extraArgs.oidc-issuer-url Check its spelling and',
+    'error kubeadm.cluster.apiServer.extraArgs Did you mean oidc-issuer-url?',
+    'error kubeadm.cluster.apiServer.extraArgs Did you mean event-ttl?',
+    'error kubeadm.cluster.controllerManager.extraArgs Did you mean leader-elect?',
+    'warning kubeadm.cluster.scheduler.extraArgs Check its spelling and',
+  ]);
+});
+
+test('a misspelt admission plugin is refused, and a feature gate that looks misspelt is warned of', () => {
+  const extraArgs = [
+    { name: 'enable-admission-plugins', value: 'NodeRestriction,AlwaysPullImage' },
+    { name: 'feature-gates', value: 'SidecarContainers=true,NewerThanThisList=true' },
+  ];
+  const kubelet = { featureGates: { ImageVolume: true, MemoryQos: true } };
+  expect(found({ kubeadm: { cluster: { apiServer: { extraArgs } }, kubelet } })).toEqual([
+    'warning kubeadm.kubelet Did you mean MemoryQoS?',
+    'error kubeadm.cluster.apiServer.extraArgs Did you mean AlwaysPullImages?',
   ]);
 });
 
@@ -87,6 +99,6 @@ test('an upgrade is refused only over the settings of the machines that it repla
     nodePools: [{ name: 'minion', count: 1, kubeadm: { kubelet: { maxPods: '8' } } }],
   });
 
-  expect(await refusedOver('masters')).toEqual(['kubeadm.cluster.apiServer.extraArgs.event-tll']);
+  expect(await refusedOver('masters')).toEqual(['kubeadm.cluster.apiServer.extraArgs']);
   expect(await refusedOver('nodes')).toEqual(['nodePools[0].kubeadm.kubelet.maxPods']);
 });

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { CLUSTER_FIELDS, KUBE_PROXY_FIELDS, KUBELET_FIELDS } from '../../src/config/kubeadm-fields.ts';
-import { flagsOf } from '../../src/release/flags.ts';
+import { knownNames } from '../../src/release/known-settings.ts';
 import { run, scratch } from '../support/cli.ts';
 import { installed } from './support/programs.ts';
 
@@ -91,10 +91,18 @@ test.each([
   async (program, args, flag) => {
     const outputs = await Promise.all(VERSIONS.map((version) => offline(version, program, ...args)));
     const flags = outputs.flatMap(({ stdout, stderr }) => (stdout + stderr).match(flag));
-    expect(new Set(flagsOf(program))).toEqual(new Set(flags));
+    expect(new Set(knownNames(program))).toEqual(new Set(flags));
     expect(await offline('v1.34.3', program, '--max-podz=1', '--version')).toMatchObject({ status: 1 });
     expect(await offline('v1.34.3', program, '--log_flush_frequency=1s', '--version')).toMatchObject({
       status: 0,
     });
   },
 );
+
+test('the listed admission plugins and feature gates are those that the API servers of 1.33 and 1.34 show', async () => {
+  const helps = await Promise.all(VERSIONS.map((version) => offline(version, 'kube-apiserver', '--help')));
+  const shown = (pattern) =>
+    new Set(helps.flatMap(({ stdout }) => stdout.match(pattern).join(', ').split(', ')));
+  expect(new Set(knownNames('plugins'))).toEqual(shown(/(?<=list of admission plugins: )[^.]+/g));
+  expect(new Set(knownNames('gates'))).toEqual(shown(/\w+(?==true\|false \()/g));
+});

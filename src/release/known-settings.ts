@@ -1,13 +1,12 @@
-import type { Program } from './removals.ts';
+import type { Setting } from './obsolete.ts';
 
 /** The minor versions whose real programs gave these lists. A test asks them again. */
-export const FLAGS_KNOWN_FOR = [33, 34];
+export const KNOWN_FOR = [33, 34];
 
-export type ProgramWithFlags = Exclude<Program, 'kube-proxy'>;
+export const knownNames = (kind: Setting['kind']) => KNOWN[kind]?.trim().split(/\s+/) ?? [];
 
-export const flagsOf = (program: ProgramWithFlags) => FLAGS[program].trim().split(/\s+/);
-
-const FLAGS: Record<ProgramWithFlags, string> = {
+/** Each program's flags, the admission plugins, and the feature gates that are not stable or deprecated. */
+const KNOWN: Partial<Record<Setting['kind'], string>> = {
   kubelet: `
     address allowed-unsafe-sysctls anonymous-auth application-metrics-count-limit
     authentication-token-webhook authentication-token-webhook-cache-ttl authorization-mode
@@ -150,4 +149,60 @@ const FLAGS: Record<ProgramWithFlags, string> = {
     requestheader-uid-headers requestheader-username-headers secure-port show-hidden-metrics-for-version
     tls-cert-file tls-cipher-suites tls-min-version tls-private-key-file tls-sni-cert-key v version
     vmodule write-config-to`,
+  plugins: `
+    AlwaysAdmit AlwaysDeny AlwaysPullImages CertificateApproval CertificateSigning
+    CertificateSubjectRestriction ClusterTrustBundleAttest DefaultIngressClass DefaultStorageClass
+    DefaultTolerationSeconds DenyServiceExternalIPs EventRateLimit ExtendedResourceToleration
+    ImagePolicyWebhook LimitPodHardAntiAffinityTopology LimitRanger MutatingAdmissionPolicy
+    MutatingAdmissionWebhook NamespaceAutoProvision NamespaceExists NamespaceLifecycle NodeRestriction
+    OwnerReferencesPermissionEnforcement PersistentVolumeClaimResize PodNodeSelector PodSecurity
+    PodTolerationRestriction PodTopologyLabels Priority ResourceQuota RuntimeClass ServiceAccount
+    StorageObjectInUseProtection TaintNodesByCondition ValidatingAdmissionPolicy
+    ValidatingAdmissionWebhook`,
+  gates: `
+    APIResponseCompression APIServerIdentity APIServerTracing APIServingWithRoutine AllAlpha AllBeta
+    AllowParsingUserUIDFromCertAuth AllowUnsafeMalformedObjectDeletion AnonymousAuthConfigurableEndpoints
+    AuthorizeNodeWithSelectors AuthorizeWithSelectors CBORServingAndStorage CPUManagerPolicyAlphaOptions
+    CPUManagerPolicyBetaOptions CSIVolumeHealth ClearingNominatedNodeNameAfterBinding ClientsAllowCBOR
+    ClientsPreferCBOR CloudControllerManagerWebhook ClusterTrustBundle ClusterTrustBundleProjection
+    ComponentFlagz ComponentStatusz ConcurrentWatchObjectDecode ConsistentListFromCache
+    ContainerCheckpoint ContainerRestartRules ContainerStopSignals ContextualLogging
+    CoordinatedLeaderElection CrossNamespaceVolumeDataSource CustomCPUCFSQuotaPeriod DRAAdminAccess
+    DRAConsumableCapacity DRADeviceBindingConditions DRADeviceTaints DRAExtendedResource
+    DRAPartitionableDevices DRAPrioritizedList DRAResourceClaimDeviceStatus DRASchedulerFilterTimeout
+    DeclarativeValidation DeclarativeValidationTakeover DeploymentReplicaSetTerminatingReplicas
+    DetectCacheInconsistency DisableAllocatorDualWrite DisableCPUQuotaWithExclusiveCPUs
+    DynamicResourceAllocation EnvFiles EventedPLEG ExternalServiceAccountTokenSigner GracefulNodeShutdown
+    GracefulNodeShutdownBasedOnPodPriority HPAConfigurableTolerance HPAScaleToZero HostnameOverride
+    ImageMaximumGCAge ImageVolume InOrderInformers InPlacePodVerticalScaling
+    InPlacePodVerticalScalingExclusiveCPUs InPlacePodVerticalScalingExclusiveMemory
+    InTreePluginPortworxUnregister InformerResourceVersion JobManagedBy JobPodReplacementPolicy
+    KubeletCgroupDriverFromCRI KubeletCrashLoopBackOffMax KubeletEnsureSecretPulledImages
+    KubeletFineGrainedAuthz KubeletInUserNamespace KubeletPSI KubeletPodResourcesDynamicResources
+    KubeletPodResourcesGet KubeletSeparateDiskGC KubeletServiceAccountTokenForCredentialProviders
+    KubeletTracing ListFromCacheSnapshot LocalStorageCapacityIsolationFSQuotaMonitoring
+    LoggingAlphaOptions LoggingBetaOptions MatchLabelKeysInPodTopologySpread
+    MatchLabelKeysInPodTopologySpreadSelectorMerge MaxUnavailableStatefulSet MemoryQoS
+    MutableCSINodeAllocatableCount MutatingAdmissionPolicy NodeLogQuery NodeSwap
+    NominatedNodeNameForExpectation OpenAPIEnums OrderedNamespaceDeletion PodAndContainerStatsFromCRI
+    PodCertificateRequest PodDeletionCost PodLevelResources PodLifecycleSleepAction
+    PodLifecycleSleepActionAllowZero PodLogsQuerySplitStreams PodObservedGenerationTracking
+    PodReadyToStartContainersCondition PodTopologyLabelsAdmission PortForwardWebsockets
+    PreferSameTrafficDistribution PreventStaticPodAPIReferences ProcMountType QOSReserved
+    RecoverVolumeExpansionFailure ReduceDefaultCrashLoopBackOffDecay RelaxedDNSSearchValidation
+    RelaxedEnvironmentVariableValidation RelaxedServiceNameValidation ReloadKubeletServerCertificateFile
+    RemoteRequestHeaderUID ResilientWatchCacheInitialization ResourceHealthStatus
+    RotateKubeletServerCertificate RuntimeClassInImageCriApi SELinuxChangePolicy SELinuxMount
+    SELinuxMountReadWriteOncePod SchedulerAsyncAPICalls SchedulerAsyncPreemption SchedulerPopFromBackoffQ
+    SchedulerQueueingHints SeparateTaintEvictionController ServiceAccountNodeAudienceRestriction
+    SizeBasedListCostEstimate StatefulSetSemanticRevisionComparison StorageCapacityScoring
+    StorageVersionAPI StorageVersionHash StorageVersionMigrator StreamingCollectionEncodingToJSON
+    StreamingCollectionEncodingToProtobuf StrictIPCIDRValidation StructuredAuthenticationConfiguration
+    StructuredAuthenticationConfigurationEgressSelector SupplementalGroupsPolicy SystemdWatchdog
+    TokenRequestServiceAccountUIDValidation TopologyManagerPolicyAlphaOptions
+    TopologyManagerPolicyBetaOptions TranslateStreamCloseWebsocketRequests
+    UnauthenticatedHTTP2DOSMitigation UnknownVersionInteroperabilityProxy
+    UserNamespacesPodSecurityStandards UserNamespacesSupport VolumeAttributesClass
+    WatchCacheInitializationPostStartHook WatchList WatchListClient WinDSR WinOverlay
+    WindowsCPUAndMemoryAffinity WindowsGracefulNodeShutdown`,
 };
