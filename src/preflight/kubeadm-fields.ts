@@ -18,6 +18,8 @@ export function badFields(reader: string, at: string, block: unknown, fields: Fi
   });
 }
 
+const GO_DURATION = /^[-+]?(0|((\d+(\.\d*)?|\.\d+)([nuµμm]?s|m|h))+)$/;
+
 const SCALARS = {
   text: { fits: (value: unknown) => typeof value === 'string', is: 'text', remedy: 'Put it in quotes.' },
   bool: {
@@ -26,6 +28,11 @@ const SCALARS = {
     remedy: 'Write one of those two words, with no quotes.',
   },
   int: { fits: Number.isInteger, is: 'a whole number', remedy: 'Write it with no quotes or unit.' },
+  duration: {
+    fits: (value: unknown) => typeof value === 'string' && GO_DURATION.test(value),
+    is: 'a duration',
+    remedy: 'Write it as 90s, 15m or 48h. There is no unit for days.',
+  },
   number: { fits: Number.isFinite, is: 'a number', remedy: 'Write it with no quotes or unit.' },
 };
 

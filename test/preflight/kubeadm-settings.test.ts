@@ -72,6 +72,7 @@ test.each([
     /\[0\]\.value must be text.*in quotes/,
   ],
   [{ kubelet: { maxPods: '110' } }, /maxPods must be a whole number.*no quotes/],
+  [{ kubelet: { imageMaximumGCAge: '7d' } }, /imageMaximumGCAge must be a duration.*no unit for days/],
   [{ kubelet: { systemReserved: { cpu: 1 } } }, /systemReserved\.cpu must be text/],
   [{ kubelet: { featureGates: { A: 'true' } } }, /featureGates\.A must be true or false/],
   [{ kubeProxy: { nodePortAddresses: 'primary' } }, /nodePortAddresses must be a list/],

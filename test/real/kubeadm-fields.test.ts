@@ -5,9 +5,9 @@ import { run, scratch } from '../support/cli.ts';
 import { installed } from './support/programs.ts';
 
 const VERSIONS = ['v1.33.4', 'v1.34.3'];
-/** Much of the text is a duration. */
 const RIGHT = {
-  text: '1s',
+  text: 'a',
+  duration: '1m30s',
   bool: false,
   int: 1,
   number: 0.5,
@@ -18,6 +18,7 @@ const RIGHT = {
 };
 const WRONG = {
   text: 1,
+  duration: '2d',
   bool: 'true',
   int: '1',
   number: '1',
@@ -25,6 +26,8 @@ const WRONG = {
   map: { a: 1 },
   gates: { A: 'true' },
 };
+
+const UNREADABLE = /cannot unmarshal|time: /;
 
 function withEvery(fields) {
   const valueOf = (field) =>
@@ -66,7 +69,7 @@ test.each([
 
     const unknown = [...stderr.matchAll(/unknown field \\?"([^"\\]+)/g)].map(([, name]) => name);
     expect(new Set(unknown)).toEqual(new Set([...newer, 'zzz']));
-    expect(stderr).not.toContain('cannot unmarshal');
+    expect(stderr).not.toMatch(UNREADABLE);
   },
 );
 
@@ -74,7 +77,7 @@ test.each(Object.entries(WRONG))('kubeadm fails on a field of type %s that holds
   const name = Object.keys(KUBELET_FIELDS).find((key) => KUBELET_FIELDS[key] === type);
   expect(await kubeadmReads(KUBELET, { [name]: value })).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining('cannot unmarshal'),
+    stderr: expect.stringMatching(UNREADABLE),
   });
 });
 
