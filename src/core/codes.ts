@@ -116,7 +116,8 @@ export const CODES = {
   'lost-data': 'No master has a data disk left.',
   'lost-secrets': "The cluster's certificate authorities are not in its bucket.",
   'machine-series': "A machine series does not take a VM's disks, GPUs or interfaces, or is not known.",
-  'machine-type': 'A zone lacks the machine type, or it is too small.',
+  'machine-type':
+    'A zone lacks the machine type, disk type, GPU or CPU platform, or the machine is too small.',
   'markdown-fence': 'A metadata value was pasted with its Markdown fence.',
   'master-stopped': "A master's VM is stopped or suspended.",
   'master-unhealthy': 'A new master did not come up.',

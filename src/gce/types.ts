@@ -132,6 +132,7 @@ export interface Autoscaler extends Resource {
 export interface Image extends Resource {
   family?: string;
   architecture?: string;
+  diskSizeGb?: string;
   deprecated?: { state?: string };
   guestOsFeatures?: { type?: string }[];
 }

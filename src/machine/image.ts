@@ -18,7 +18,7 @@ export function imagePath(image: string, defaultProject: string): string {
 }
 
 export const IMAGE_REMEDY =
-  'Set `image` in cluster.yaml to one that exists and suits the machine type. An upgrade can also take the newest of its family, with --refresh-image.';
+  'Set `image` in cluster.yaml to one that exists and suits the machine type and the disk. An upgrade can also take the newest of its family, with --refresh-image.';
 
 const isUsable = (image?: Image): image is Image =>
   image !== undefined && !['OBSOLETE', 'DELETED'].includes(image.deprecated?.state ?? '');
@@ -47,7 +47,7 @@ export async function objectionToImage(
   const isOther = architecture && (architecture === 'ARM64') !== (await runsOnArm(reader, vm.machineType));
   return isOther
     ? `Image ${name} is for ${architecture}, which ${nameOf(vm.machineType)} is not.`
-    : (lackingFeature(image, vm) ?? boot.objectionToImage?.(image));
+    : (tooSmallDisk(image, vm) ?? lackingFeature(image, vm) ?? boot.objectionToImage?.(image));
 }
 
 async function runsOnArm({ compute, spec }: Reader, machineType: string): Promise<boolean> {
@@ -55,6 +55,14 @@ async function runsOnArm({ compute, spec }: Reader, machineType: string): Promis
   const path = inZone(spec.project, spec.zone, 'machineTypes', nameOf(machineType));
   const { architecture } = (await unless(['rejected'], compute.find<MachineType>(path))) ?? {};
   return architecture ? architecture === 'ARM64' : isArm(machineType);
+}
+
+function tooSmallDisk({ name, diskSizeGb: least }: Image, vm: InstanceProperties): string | undefined {
+  // With no size, or 0, the disk takes the image's.
+  const size = Number(bootDiskOf(vm)?.diskSizeGb);
+  if (size > 0 && size < Number(least))
+    return `Image ${name} needs a boot disk of at least ${least} GB, and \`diskSizeGb\` is ${size}.`;
+  return undefined;
 }
 
 /** An image says what its operating system supports, and Compute Engine holds a VM to that. */

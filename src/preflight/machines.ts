@@ -28,7 +28,6 @@ export const checkMachineTypes: Check = async ({ creates }, cluster) => {
 export const checkImages: Check = ({ creates }, cluster) =>
   findEach(distinct(creates), async ({ properties, boot }) => {
     const objection = await objectionToImage(cluster, properties, boot);
-
     return objection ? [error('image', objection, IMAGE_REMEDY)] : [];
   });
 
@@ -96,6 +95,7 @@ const distinct = (creates: NewMachines[]) =>
     JSON.stringify([
       nameOf(vm.machineType),
       bootDiskOf(vm)?.sourceImage,
+      bootDiskOf(vm)?.diskSizeGb,
       vm.shieldedInstanceConfig,
       vm.networkInterfaces?.map(({ nicType }) => nicType),
       vm.metadata,

@@ -2,7 +2,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import { unique, when } from '../core/collections.ts';
 import { unless } from '../core/errors.ts';
 import { error, type Finding, warning } from '../core/findings.ts';
-import { counted } from '../core/words.ts';
+import { counted, listed } from '../core/words.ts';
 import { inZone, nameOf, regionOf } from '../gce/paths.ts';
 import { isArm, refusesDisk, type Series, seriesName, seriesOf } from '../gce/series.ts';
 import type { Disk, InstanceProperties, MachineType } from '../gce/types.ts';
@@ -16,7 +16,10 @@ export const checkSeries: Check = (impact, cluster) =>
       const machine = await cluster.machineType(zone, machines.properties.machineType);
       if (!machine) return [];
       const series = seriesOf(machine.name);
-      const lacking = await notOffered(cluster, zone, machines);
+      const lacking = [
+        ...(await notOffered(cluster, zone, machines)),
+        ...(await lackingPlatform(cluster, zone, machines)),
+      ];
       if (!series) return [...unknownSeries(machines, machine), ...lacking];
       return [
         ...(await unsuitable(cluster, zone, machines, series, machine)),
@@ -113,6 +116,22 @@ async function notOffered({ compute, spec }: Cluster, zone: string, { properties
       return when(isLacking, error('machine-type', message, see('accelerator-types')));
     })),
   ];
+}
+
+async function lackingPlatform(
+  { compute, spec }: Cluster,
+  zone: string,
+  { properties, replaces }: NewMachines,
+) {
+  const { minCpuPlatform: wanted } = properties;
+  if (!wanted || wanted === replaces?.minCpuPlatform) return [];
+  const path = inZone(spec.project, zone);
+  const { availableCpuPlatforms: offered } =
+    (await unless(['forbidden'], compute.find<{ availableCpuPlatforms?: string[] }>(path))) ?? {};
+  if (!offered || ['Automatic', ...offered].some((name) => name.toLowerCase() === wanted.toLowerCase()))
+    return [];
+  const remedy = `Set \`minCpuPlatform\` to one of those that it has: ${listed(offered, Infinity)}.`;
+  return [error('machine-type', `Zone ${zone} has no CPU platform ${wanted}.`, remedy)];
 }
 
 const keyOf = (disk?: Pick<Disk, 'diskEncryptionKey'>) =>

@@ -78,6 +78,8 @@ test('`up` refuses at once all that Compute Engine would refuse later', async ()
         { name: 'many', count: 1, machineType: 'n1-standard-8', accelerators: [{ ...T4[0], count: 8 }] },
         { name: 'same', image: 'google-containers/gci-beta-55-8872-47-0' },
         { name: 'old', image: 'google-containers/gci-beta-55-8872-47-0', secureBoot: true },
+        { name: 'small', diskSizeGb: 5 },
+        { name: 'cpu', machineType: 'n1-standard-2', properties: { minCpuPlatform: 'Intel Skylak' } },
         { name: 'key', diskKmsKey: KEY.replace('us-central1', 'europe-west1') },
       ],
     },
@@ -86,11 +88,15 @@ test('`up` refuses at once all that Compute Engine would refuse later', async ()
   expect((await refusals(box, box.up)).sort()).toEqual([
     'disk-key: The disks of kubernetes-key-group are in us-central1, and their key is in europe-west1.',
     expect.stringMatching(/^image: Image gci-beta-55-8872-47-0 is not UEFI-compatible/),
+    expect.stringMatching(
+      /^image: Image ubuntu\S+ needs a boot disk of at least 10 GB, and `diskSizeGb` is 5/,
+    ),
     'image: The boot scripts cannot install a kubelet on gci-beta-55-8872-47-0.',
     'machine-series: kubernetes-few-group: n2-standard-32 cannot have 2 local SSDs.',
     'machine-series: kubernetes-master: c3-standard-4 takes no pd-standard disk.',
     'machine-series: kubernetes-ssd-group: e2-standard-2 takes no local SSD.',
     'machine-type: A VM in us-central1-b takes at most 4 GPUs of type nvidia-tesla-t4.',
+    'machine-type: Zone us-central1-b has no CPU platform Intel Skylak.',
     'machine-type: Zone us-central1-b has no disk type pd-sdd.',
     'machine-type: Zone us-central1-c has no accelerator type nvidia-tesla-t4.',
     'quota: This needs 11 more of the NVIDIA_T4_GPUS quota, which has 4 left.',
@@ -111,6 +117,9 @@ test('a master moves to a series that takes its data disk, and back, and is refu
   expect(await refusals(box, box.upgrade)).toEqual([
     'machine-series: kubernetes-master keeps kubernetes-master-pd, a pd-ssd disk, which n4-standard-2 cannot attach.',
   ]);
+
+  box.writeConfig({ masters: { diskSizeGb: 5 } });
+  expect(await refusals(box, box.upgrade)).toEqual([expect.stringMatching(/^image: .* at least 10 GB/)]);
 
   const identities = box.masterIdentities();
   box.writeConfig({ masters: { machineType: 'c3-standard-4' } });

@@ -1,6 +1,6 @@
 import { unique } from '../../core/collections.ts';
 import { ROOT } from './links.ts';
-import { MACHINE_TYPES } from './series.ts';
+import { CPU_PLATFORMS, MACHINE_TYPES } from './series.ts';
 import { notFound, type Store } from './store.ts';
 import type { Image } from './types.ts';
 
@@ -60,7 +60,12 @@ export function addCatalog(store: Store, wanted: string[]): void {
 }
 
 function addZone(store: Store, name: string, region: string): void {
-  const zone = store.add('zones', store.home, { name, region, status: 'UP' }).selfLink;
+  const zone = store.add('zones', store.home, {
+    name,
+    region,
+    status: 'UP',
+    availableCpuPlatforms: CPU_PLATFORMS,
+  }).selfLink;
   const hasGpus = /-[ab]$/.test(name);
   for (const type of MACHINE_TYPES) {
     // Unlike other resources, a machine type gives its zone by name.

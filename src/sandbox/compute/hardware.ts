@@ -3,7 +3,7 @@ import { badRequest, invalid } from '../google/errors.ts';
 import type { Attachment } from './attachments.ts';
 import { nameOf, scopeOf } from './links.ts';
 import { storedScheduling } from './rules.ts';
-import { seriesOf } from './series.ts';
+import { CPU_PLATFORMS, seriesOf } from './series.ts';
 import type { Store } from './store.ts';
 import type { AttachedDisk, MachineType, Properties } from './types.ts';
 
@@ -76,10 +76,7 @@ export function checkHardware(type: MachineType, given: Properties, attachments:
   }
   if (given.guestAccelerators && storedScheduling(given).onHostMaintenance === 'MIGRATE')
     throw badRequest('Instances with guest accelerators do not support live migration.');
-  if (given.minCpuPlatform && given.minCpuPlatform !== 'Automatic' && type.name.startsWith('e2-'))
-    throw badRequest(
-      `Setting minimum CPU platform is not supported for the selected machine type ${type.name}.`,
-    );
+  checkCpuPlatform(type, given.minCpuPlatform);
   if (
     Object.values(given.shieldedInstanceConfig ?? {}).includes(true) &&
     !supports(attachments, 'UEFI_COMPATIBLE')
@@ -87,6 +84,16 @@ export function checkHardware(type: MachineType, given: Properties, attachments:
     const why = 'Shielded VM Config can only be set when using a UEFI-compatible disk.';
     throw invalid('resource.shieldedInstanceConfig', given.shieldedInstanceConfig, why);
   }
+}
+
+function checkCpuPlatform(type: MachineType, platform = ''): void {
+  if (/^(automatic)?$/i.test(platform)) return;
+  if (type.name.startsWith('e2-'))
+    throw badRequest(
+      `Setting minimum CPU platform is not supported for the selected machine type ${type.name}.`,
+    );
+  if (!CPU_PLATFORMS.some((name) => name.toLowerCase() === platform.toLowerCase()))
+    throw invalid('resource.minCpuPlatform', platform, 'The zone has no such CPU platform.');
 }
 
 function checkLocalSsds(type: MachineType, count: number): void {

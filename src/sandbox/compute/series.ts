@@ -100,4 +100,9 @@ export const MACHINE_TYPES: Offer[] = [
   offer('c3-standard-4-lssd', 4, 16),
 ];
 
+/** What a series runs on by default, and the later platforms that N1 and N2 can be asked for. */
+export const CPU_PLATFORMS = [
+  ...new Set([...Object.values(SERIES).map(({ platform }) => platform), 'Intel Skylake', 'Intel Ice Lake']),
+];
+
 export const seriesOf = ({ name }: MachineType) => SERIES[name.replace(/-.*/, '')] as Series;

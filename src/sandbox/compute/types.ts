@@ -314,7 +314,7 @@ export interface Resources {
   snapshots: Snapshot;
   subnetworks: Subnetwork;
   targetPools: TargetPool;
-  zones: Resource & { status: string };
+  zones: Resource & { status: string; availableCpuPlatforms: string[] };
 }
 
 export type Kind = keyof Resources;
