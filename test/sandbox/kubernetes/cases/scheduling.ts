@@ -80,8 +80,10 @@ export function schedulingCases(bench) {
   });
 
   test('a daemon ignores a cordon, but not a taint', async () => {
-    await bench.patchNode('node-1', CORDON);
     await bench.patchNode('node-2', tainted('NoSchedule'));
+    await bench.patchNode('node-1', CORDON);
+    // The cordon's taint shows that the controllers have seen both changes. A pod made for node-2 sooner would stay.
+    await eventually(async () => expect((await bench.node('node-1')).spec.taints).toHaveLength(1));
     await bench.create(daemonSet('agent'));
     expect(placesOf(await bench.ready('agent', 2))).toEqual(['node-1', 'node-3']);
   });
