@@ -11,12 +11,8 @@ jest=(node --experimental-vm-modules --no-warnings node_modules/jest/bin/jest.js
 if (($# > 0)); then exec "${jest[@]}" --runInBand "$@"; fi
 
 status=0
-# The node on a real kernel can use only one core, so test/real runs beside it. If an image fails to build, the test
-# that needs it tries again and says why.
-(
-  (bash test/rig/install.sh && bash test/rig/kernel/install.sh) &>/dev/null || true
-  "${jest[@]}" --runInBand test/rig/kernel/
-) &
+# The node on a real kernel can use only one core, so test/real runs beside it.
+"${jest[@]}" --runInBand test/rig/kernel/ &
 "${jest[@]}" test/real/ || status=$?
 wait $! || status=$?
 # The rest of the rig measures outages, so it has the machine to itself.
