@@ -3,11 +3,18 @@ import { deleteNow } from '../model/deletion.ts';
 import { directionOf, isActive, isReady, isTerminating, timestamp, withReadiness } from '../model/facts.ts';
 import type { Pod } from '../model/objects.ts';
 import { control, type Kubelet, type World } from '../world.ts';
-import { failedStatus, failureOf } from './failures.ts';
+import {
+  backOffSeconds,
+  CRASH_LOOP,
+  type Crashes,
+  failedStatus,
+  failureOf,
+  restartedContainers,
+} from './failures.ts';
 import { attachedTo, disksOf } from './volumes.ts';
 
-/** For each boot, the uids of the pods whose `fails-after` has passed. */
-const crashed = new WeakMap<Kubelet, Set<string>>();
+/** For each boot, by uid, the pods whose `fails-after` has passed. */
+const crashed = new WeakMap<Kubelet, Map<string, Crashes>>();
 
 function delayOf(pod: Pod, name: string, usual: number): number {
   const text = directionOf(pod, name) ?? '';
@@ -45,17 +52,27 @@ function hasFailed(world: World, pod: Pod, kubelet: Kubelet): boolean {
   const reason = failureOf(pod, kubelet);
   if (!reason) return false;
   const ms = delayOf(pod, 'fails-after', 0);
-  if (ms === 0 || crashed.get(kubelet)?.has(uid)) {
+  const crashes = crashed.get(kubelet)?.get(uid);
+  const noteAfter = (step: string, delay: number, next: () => Crashes) =>
+    loop.timeout(`${step} ${uid} ${kubelet.bootId}`, delay, () => {
+      crashed.set(kubelet, (crashed.get(kubelet) ?? new Map<string, Crashes>()).set(uid, next()));
+      const latest = store.pods.latest(pod);
+      if (latest && isActive(latest) && kubelets.get(latest.spec.nodeName ?? '') === kubelet)
+        run(world, latest, kubelet);
+    });
+  if (ms === 0 || (crashes && !crashes.restartedAt)) {
     const conditions = withReadiness(store.now(), pod, false);
-    store.pods.update(pod, { status: { ...failedStatus(pod, reason), conditions } });
+    store.pods.update(pod, { status: { ...failedStatus(pod, reason, crashes), conditions } });
+    if (crashes && reason === CRASH_LOOP)
+      noteAfter('restart', backOffSeconds(crashes.count) * SECOND, () => ({
+        ...crashes,
+        restartedAt: store.now(),
+      }));
     return true;
   }
+  const startedAt = crashes?.restartedAt ?? store.now();
   if (isReady(pod) && ms < Infinity)
-    loop.timeout(`crash ${uid} ${kubelet.bootId}`, ms, () => {
-      crashed.set(kubelet, (crashed.get(kubelet) ?? new Set<string>()).add(uid));
-      const latest = store.pods.latest(pod);
-      if (latest && kubelets.get(latest.spec.nodeName ?? '') === kubelet) hasFailed(world, latest, kubelet);
-    });
+    noteAfter('crash', ms, () => ({ count: (crashes?.count ?? 0) + 1, startedAt, finishedAt: store.now() }));
   return false;
 }
 
@@ -64,7 +81,11 @@ function run(world: World, pod: Pod, kubelet: Kubelet): void {
   const attached = attachedTo(store.nodes.get(pod.spec.nodeName));
   if (!disksOf(store, pod).every((disk) => attached.includes(disk))) return;
   if (hasFailed(world, pod, kubelet)) return;
-  if (directionOf(pod, 'fails')) store.pods.update(pod, { status: { containerStatuses: null } });
+  const crashes = crashed.get(kubelet)?.get(pod.metadata.uid);
+  const containerStatuses = crashes?.restartedAt
+    ? restartedContainers(pod, crashes, crashes.restartedAt)
+    : null;
+  if (directionOf(pod, 'fails')) store.pods.update(pod, { status: { containerStatuses } });
   const report = (latest: Pod, phase: string, ready: boolean) =>
     store.pods.update(latest, { status: { phase, conditions: withReadiness(store.now(), latest, ready) } });
 
