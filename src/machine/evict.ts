@@ -29,7 +29,7 @@ interface EvictOptions {
   relocation?: Relocation;
   /** A pod on a node that is down has nothing left to finish. */
   isNodeUp: boolean;
-  /** Whether a pod that is not Ready may be deleted in spite of its PodDisruptionBudget. */
+  /** Whether a pod that is not Ready may be deleted in spite of its PodDisruptionBudget or its annotation. */
   mayDeleteUnready: () => Promise<boolean>;
 }
 
@@ -43,7 +43,9 @@ export async function evictEach(
   if (loss) return { held: [], refusal: loss };
   const held: PodSummary[] = [];
   const attempt = async (pod: PodSummary) => {
-    if (pod.doNotEvict && run.spec.upgrade.doNotEvict === 'wait' && isNodeUp && !isFinished(pod))
+    const mustFinish =
+      pod.doNotEvict && run.spec.upgrade.doNotEvict === 'wait' && isNodeUp && !isFinished(pod);
+    if (mustFinish && (pod.ready || !(await mayDeleteUnready())))
       return new Pending(`pod ${pod.id} is annotated as not to be evicted`);
     if (relocation && !relocation.claim(pod)) return void held.push(pod);
     const answer = await evict(run.kube, pod, mayDeleteUnready);

@@ -23,6 +23,8 @@ const FATES = {
 
 /** With `wait`, such a pod counts as a PodDisruptionBudget that allows nothing for as long as it runs. */
 export const checkDoNotEvict: Check = async (impact, cluster) => {
+  // A rollback does not wait for a pod that the upgrade may have broken.
+  const isRollback = impact.nodes?.kind === 'rollback';
   const protectedPods = (await evictions(impact, cluster)).flatMap((drain) => {
     const { doNotEvict } = drain.settings ?? cluster.spec.upgrade;
     const fateOf = (pod: PlannedPod): keyof typeof FATES => {
@@ -31,7 +33,7 @@ export const checkDoNotEvict: Check = async (impact, cluster) => {
       return mayDefer(drain) ? 'deferred' : 'blocking';
     };
     return drain.pods
-      .filter((pod) => pod.doNotEvict && !pod.terminating)
+      .filter((pod) => pod.doNotEvict && !pod.terminating && (pod.ready || !isRollback))
       .map((pod) => ({ pod, fate: fateOf(pod) }));
   });
   return [...groupBy(protectedPods, ({ fate }) => fate)].flatMap(([fate, all]) => {
