@@ -2,6 +2,7 @@ import { once } from '../core/collections.ts';
 import { SECOND } from '../core/duration.ts';
 import { failure, hasCode, messageOf } from '../core/errors.ts';
 import { say } from '../core/report.ts';
+import { isReady } from '../kube/types.ts';
 import { withNodeEvents } from '../machine/events.ts';
 import type { GroupRoll } from './group.ts';
 import { Machine } from './machine.ts';
@@ -38,7 +39,9 @@ export function perform(move: Move<GroupRoll>): Promise<void> {
   // A node that is out already, or that a bad attempt made, has nothing to lose.
   const isServing = move.kind === 'drain' || (isOutdated(move.kind) && !group.isOut(vm));
   const risksPods = isServing && !group.isAbandoned(vm);
-  const isCanary = risksPods && canaries.claim(group.template);
+  // An earlier run's canary is out only by our cordon, and its VM is still the way back.
+  const isIntact = isOutdated(move.kind) && isReady(group.nodeOf(vm)) && !group.isReplaced(vm);
+  const isCanary = (isServing || isIntact) && !group.isAbandoned(vm) && canaries.claim(group.template);
   const passCanary = once(() => soak([group], 'canary').then(() => canaries.pass(group.template)));
   return occupying(group, { vm, retiring }, async () => {
     try {

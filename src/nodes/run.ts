@@ -15,6 +15,7 @@ import type { GroupRoll } from './group.ts';
 import { openStages, type StageRoll } from './open.ts';
 import type { NodesOutcome, Roll } from './roll.ts';
 import { awaitRecreations, awaitRepairs } from './settle.ts';
+import { soak } from './soak.ts';
 import type { NodePlan } from './types.ts';
 import { lookAgain, verify } from './verify.ts';
 
@@ -120,7 +121,11 @@ async function replaceOutdated(roll: Roll, groups: GroupRoll[], plan: NodePlan):
     // A busy autoscaler always has a VM on its way.
     if (pass >= MOST_PASSES) break;
   }
-  return !groups.some(isPaused);
+  if (groups.some(isPaused)) return false;
+  // An earlier run was stopped in the soak of its only node.
+  const unsoaked = groups.filter((group) => group.plan.resumed && !roll.canaries.hasPassed(group.template));
+  if (unsoaked.length > 0) await soak(unsoaked, 'canary');
+  return true;
 }
 
 /** The groups' records stay open, and the outdated nodes tainted. */

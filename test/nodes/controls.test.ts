@@ -1,6 +1,6 @@
 import { deployment } from '../sandbox/kubernetes/support/objects.ts';
 import { expectMastersHealthy, expectNodesHealthy, expectRolled, refusals } from '../support/expectations.ts';
-import { IN_PLACE, kubeUpCluster, NEW, nodeCluster, OLD, project, web } from '../support/harness.ts';
+import { IN_PLACE, kubeUpCluster, NEW, nodeCluster, OLD, project, SURGE, web } from '../support/harness.ts';
 import { killAfter, killWhen } from '../support/interruptions.ts';
 import { GROUP } from '../support/views.ts';
 import { failsOnNew, readyReplicas, stepsOf } from '../support/workloads.ts';
@@ -82,18 +82,34 @@ describe('--soak', () => {
     expect(soaks(box)).toBe(1);
   });
 
-  test('begins again after a kill, before any further node', async () => {
-    const box = await nodeCluster();
-    const options = { ...IN_PLACE, soak: '1m' };
+  async function killInSoak(nodes, options) {
+    const box = await nodeCluster({ nodes });
     const cut = box.until(() => soaks(box) > 0).then(() => void box.cutOff('before', 1));
     await killWhen(box, cut, (runtime) => box.upgrade(options, runtime));
+    return box;
+  }
+
+  test.each([
+    [3, IN_PLACE],
+    [3, SURGE],
+    [1, SURGE],
+  ])('begins again after a kill, before any further VM of %d goes, with %j', async (nodes, limits) => {
+    const options = { ...limits, soak: '1m' };
+    const box = await killInSoak(nodes, options);
     let soaked;
-    box.before(/recreateInstances/, () => void (soaked = soaks(box)));
+    box.before(/(recreate|delete)Instances/, () => void (soaked = soaks(box)));
 
     await box.upgrade(options);
 
     expect(soaked).toBe(2);
-    expectRolled(box);
+    expectRolled(box, { size: nodes });
+  });
+
+  test('begins again after a kill when no node is left to replace', async () => {
+    const options = { ...IN_PLACE, soak: '1m' };
+    const box = await killInSoak(1, options);
+    await box.upgrade(options);
+    expect(soaks(box)).toBe(2);
   });
 });
 
