@@ -95,12 +95,13 @@ export interface Pod {
   };
 }
 
-interface ContainerStatus {
+export interface ContainerStatus {
   state?: {
     waiting?: { reason?: string; message?: string };
     running?: { startedAt?: string };
     terminated?: { reason?: string; message?: string; exitCode?: number };
   };
+  lastState?: { terminated?: { startedAt?: string; finishedAt?: string } };
 }
 
 export interface PodDisruptionBudget {

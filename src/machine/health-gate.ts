@@ -14,7 +14,7 @@ import type { HealthRecord } from '../state/health.ts';
 import { Controllers } from '../workloads/controllers.ts';
 import { type Daemon, DaemonIndex, type DaemonSet, summariseDaemon } from '../workloads/daemons.ts';
 import { Disruptions, type NodeRole, type Shortfall } from '../workloads/disruptions.ts';
-import { type Replica, ReplicaIndex, summariseReplica, titleOf } from '../workloads/replicas.ts';
+import { judgedAt, type Replica, ReplicaIndex, summariseReplica, titleOf } from '../workloads/replicas.ts';
 
 const WORKLOAD_HEALTH = 'workload-health';
 
@@ -58,13 +58,13 @@ export class HealthGate {
   readonly #lacking = new Map<string, { since: number; askedAt: number; reason?: string }>();
 
   private constructor(
-    run: Session,
+    private readonly run: Session,
     readonly options: GateOptions,
     private readonly podWatch: Watch<Pod, Replica, ReplicaIndex>,
     private readonly daemonWatch?: Watch<DaemonSet, Daemon, DaemonIndex>,
   ) {
     this.#controllers = new Controllers(run.kube);
-    this.disruptions = new Disruptions(podWatch.items, options.record.moved, (name) => {
+    this.disruptions = new Disruptions(podWatch.items, options.record, (name) => {
       if (name === undefined) return 'other';
       const node = options.nodes.nodes.named(name);
       return node && isReady(node) ? options.roleOf(node) : 'down';
@@ -75,7 +75,7 @@ export class HealthGate {
   static async open(run: Session, options: GateOptions): Promise<HealthGate> {
     const isWaived = (id: string) => run.spec.upgrade.waive.includes(`${WORKLOAD_HEALTH}=${id}`);
     const slim = (pod: Pod) => {
-      const replica = summariseReplica(pod);
+      const replica = judgedAt(run.clock.now(), summariseReplica(pod));
       return isWaived(replica.workload.id) ? { ...replica, isOver: true } : replica;
     };
     const pods = new Watch(run.connection, run, { path: PODS, slim, index: new ReplicaIndex() });
@@ -100,6 +100,13 @@ export class HealthGate {
   async look(afresh = false): Promise<void> {
     const watches = [this.podWatch, this.daemonWatch ?? [], this.options.nodes].flat();
     await Promise.all(watches.map((watch) => (afresh ? watch.catchUp() : watch.current())));
+    for (const pod of this.pods.unready())
+      if (pod.steadyAt) this.pods.put(judgedAt(this.run.clock.now(), pod));
+  }
+
+  /** Another replica that has not been Ready for the health timeout is no longer worth a wait. */
+  isLastReplica(pod: Replica): boolean {
+    return this.disruptions.isLastReplica(pod, this.run.clock.now() - this.run.spec.upgrade.healthTimeout);
   }
 
   /** Those of these workloads that are short of Ready replicas, as judged for `vm`. */

@@ -5,6 +5,7 @@ import { NodeWatch } from '../kube/node-watch.ts';
 import type { PodSummary, Workload } from '../kube/pods.ts';
 import type { Node } from '../kube/types.ts';
 import { revise, type Session } from '../session/session.ts';
+import { newHealthRecord } from '../state/health.ts';
 import type { Disruptions } from '../workloads/disruptions.ts';
 import { titleOf } from '../workloads/replicas.ts';
 import { HealthGate, type Trouble } from './health-gate.ts';
@@ -14,8 +15,8 @@ const SCHEDULER_BACKOFF = 10 * SECOND;
 
 /** The workloads that one VM's drain moves, from the cordon until they are Ready again. */
 export class Relocation {
-  /** Last replicas may go: no other can be waited for. */
-  #isReleased = false;
+  /** The titles of the workloads whose last replica may go: no other can be waited for. */
+  readonly #released = new Set<string>();
   readonly #disruptions: Disruptions;
 
   constructor(
@@ -41,7 +42,7 @@ export class Relocation {
       const nodes = await NodeWatch.start(run.connection, watching);
       const gate = await HealthGate.open(watching, {
         nodes,
-        record: { moved: {} },
+        record: newHealthRecord(),
         roleOf: () => 'other',
         isLenient,
       });
@@ -80,7 +81,10 @@ export class Relocation {
     const workloads = held.flatMap(({ uid }) => gate.pods.get(uid)?.workload ?? []);
     const grace = Math.min(SCHEDULER_BACKOFF, run.spec.upgrade.healthTimeout / 2);
     const areHeld = () => held.every(({ uid }) => this.#isHeld(uid));
+    const isStuck = (workload: Workload) =>
+      !this.#disruptions.isReturning(workload, vm) && this.needsVmReplaced([workload]);
     let placeableAt = run.clock.now();
+    let hopeless = workloads;
     this.#disruptions.inWindow.set(vm, 'holding');
     await gate
       .awaitNone(
@@ -89,25 +93,29 @@ export class Relocation {
         `another Ready replica before evicting ${listed(held.map(({ id }) => id))}`,
         async (isLast) => {
           const troubles = await gate.shortOf(run, workloads, vm, isLast);
-          const isReturning = workloads.some((workload) => this.#disruptions.isReturning(workload, vm));
-          if (isReturning || !this.needsVmReplaced()) placeableAt = run.clock.now();
-          if (!areHeld() || run.clock.now() - placeableAt >= grace) return [];
-          // The others are on a node that is down or still booting, which is worth a wait but is no failure.
+          const stuck = workloads.filter(isStuck);
+          if (stuck.length === 0) placeableAt = run.clock.now();
+          else if (run.clock.now() - placeableAt >= grace) hopeless = stuck;
+          if (!areHeld() || hopeless === stuck) return [];
+          // Their other replicas may depend on a pod that needs this VM back.
+          const isCrashing = troubles.some(({ pods }) => pods.some(({ isFailing }) => isFailing));
+          if (isLast && this.needsVmReplaced() && !isCrashing) return [];
+          // The others are starting, or on a node that is down or booting, which is worth a wait but is no failure.
           return troubles.length > 0 || isLast ? troubles : workloads.map(elsewhere);
         },
       )
       .finally(() => this.#disruptions.inWindow.set(vm, 'moving'));
     if (!areHeld()) return;
-    this.#isReleased = true;
-    const message = `No other replica of ${listed(workloads.map(titleOf))} can be Ready before ${vm} is drained, so its last is evicted.`;
+    for (const workload of hopeless) this.#released.add(titleOf(workload));
+    const message = `No other replica of ${listed(hopeless.map(titleOf))} can be Ready before ${vm} is drained, so its last is evicted.`;
     warn(run, 'last-replica', message, 'Spare capacity, or a PodDisruptionBudget, would prevent this.');
   }
 
   /** Whether some of the moved pods can be scheduled only once this VM is back, or its Node is gone. */
-  needsVmReplaced(): boolean {
+  needsVmReplaced(workloads = this.#disruptions.movedBy(this.vm)): boolean {
     // A cordoned Node still counts as an empty topology domain.
     return this.#disruptions
-      .unschedulable(this.vm)
+      .unschedulable(workloads)
       .some(({ reason = '' }) => !this.isForGood || reason.includes('topology spread'));
   }
 
@@ -131,13 +139,13 @@ export class Relocation {
 
   #isHeld(uid?: string): boolean {
     const pod = this.gate.pods.get(uid);
-    return !this.#isReleased && pod !== undefined && this.#disruptions.isLastReplica(pod);
+    return pod !== undefined && !this.#released.has(titleOf(pod.workload)) && this.gate.isLastReplica(pod);
   }
 }
 
 const elsewhere = (workload: Workload): Trouble => ({
   workload,
-  state: 'has only one Ready replica until another node is back',
+  state: 'has only one Ready replica',
   pods: [],
   giveUp() {},
 });

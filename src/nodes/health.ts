@@ -10,7 +10,7 @@ import { tolerates } from '../kube/selectors.ts';
 import { isReady, type Node, type Taint } from '../kube/types.ts';
 import { HealthGate, type Trouble, unhealthy } from '../machine/health-gate.ts';
 import type { Session } from '../session/session.ts';
-import type { Moved } from '../state/health.ts';
+import { type Moved, newHealthRecord } from '../state/health.ts';
 import { brokenDaemonSets, EVERYWHERE, missingDaemons } from '../workloads/daemons.ts';
 import type { NodeRole } from '../workloads/disruptions.ts';
 import { isDaemon, type Replica, titleOf } from '../workloads/replicas.ts';
@@ -64,7 +64,7 @@ export class RollHealth {
     const isUpgrade = plan.kind === 'upgrade';
     const damage = isUpgrade ? [] : Object.values(content.health?.moved ?? {}).flat();
     const isResumed = isUpgrade && plan.groups.some(({ resumed }) => resumed);
-    const record = (isResumed && content.health) || { moved: {} };
+    const record = (isResumed && content.health) || newHealthRecord();
     content.health = record;
     const roleOf = (node: Node) => roleIn(groups, node);
     const gate = await HealthGate.open(run, { nodes, record, roleOf, isLenient: !isUpgrade });

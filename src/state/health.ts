@@ -12,9 +12,13 @@ const movedSchema = z.object({
 export const healthRecordSchema = z.object({
   /** By VM, the workloads that its drain moved and that have not been seen to recover. */
   moved: z.record(z.string(), z.array(movedSchema)).default({}),
+  /** By title, how many Ready replicas each workload that was moved should have. It may fail after it has recovered. */
+  expected: z.record(z.string(), z.int()).default({}),
   /** By DaemonSet, the Nodes on which it was not Ready before the roll. `*` stands for most of them. */
   brokenDaemonSets: z.record(z.string(), z.array(z.string())).optional(),
 });
+
+export const newHealthRecord = () => healthRecordSchema.parse({});
 
 export type Moved = z.output<typeof movedSchema>;
 export type HealthRecord = z.output<typeof healthRecordSchema>;

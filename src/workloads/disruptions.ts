@@ -32,16 +32,16 @@ export class Disruptions {
   readonly evicted = new Set<string>();
   /** The VMs that are being worked on. One that is `holding` waits to evict a last replica. */
   readonly inWindow = new Map<string, 'moving' | 'holding'>();
-  /** By title, for every workload that the run has moved. */
-  readonly #expected = new Map<string, number>();
+  private readonly moved: HealthRecord['moved'];
+  private readonly expected: HealthRecord['expected'];
 
   constructor(
     private readonly pods: ReplicaIndex,
-    private readonly moved: HealthRecord['moved'],
+    record: HealthRecord,
     private readonly roleOf: (node?: string) => NodeRole,
   ) {
-    for (const { workload, ready } of Object.values(moved).flat())
-      this.#expected.set(titleOf(workload), Math.max(ready, this.#expectedOf(workload)));
+    this.moved = record.moved;
+    this.expected = record.expected;
   }
 
   /** Notes what a drain is about to move. A workload that is still recovering keeps its earlier count. */
@@ -55,7 +55,7 @@ export class Disruptions {
       const [{ workload }] = here as [Replica];
       const isDamaged = recovering.has(title) || this.pods.of(workload).some((pod) => this.#isSuspect(pod));
       const ready = Math.max(this.#ready(workload), isDamaged ? this.#expectedOf(workload) : 0);
-      this.#expected.set(title, ready);
+      this.expected[title] = ready;
       entries.set(title, { workload, ready, pods: Math.max(here.length, entries.get(title)?.pods ?? 0) });
     }
     if (entries.size > 0) this.moved[vm] = [...entries.values()];
@@ -68,7 +68,7 @@ export class Disruptions {
   /** Its owner has scaled it down or deleted it, or it is no longer waited for. */
   lower(workload: Workload, replicas: number): void {
     const title = titleOf(workload);
-    this.#expected.set(title, Math.min(replicas, this.#expectedOf(workload)));
+    this.expected[title] = Math.min(replicas, this.#expectedOf(workload));
     for (const entry of Object.values(this.moved).flat())
       if (titleOf(entry.workload) === title) entry.ready = Math.min(entry.ready, replicas);
   }
@@ -107,19 +107,20 @@ export class Disruptions {
     );
   }
 
-  /** Whether evicting it would leave a replicated workload with no Ready pod. */
-  isLastReplica(pod: Replica): boolean {
+  /** Whether evicting it would leave a replicated workload with no Ready pod. A pod begun after `since` is starting. */
+  isLastReplica(pod: Replica, since: number): boolean {
     const { workload } = pod;
     if (!this.#serves(pod) || workload.kind === 'Job' || this.#ready(workload) > 1) return false;
-    const beyondHelp = this.#present(workload).filter(
-      (other) => !other.isReady && this.roleOf(other.node) === 'abandoned',
-    );
-    return this.#expectedOf(workload) - beyondHelp.length > 1;
+    const others = this.#present(workload).filter(({ isReady }) => !isReady);
+    const beyondHelp = others.filter(({ node }) => this.roleOf(node) === 'abandoned');
+    const isStarting = (other: Replica) =>
+      other.upSince > since && !other.isFailing && !this.#isExcused(other);
+    return this.#expectedOf(workload) - beyondHelp.length > 1 || others.some(isStarting);
   }
 
-  /** The pods that this VM's drain has left with no node. */
-  unschedulable(vm: string): Replica[] {
-    return this.movedBy(vm)
+  /** The pods of these workloads that a drain has left with no node. */
+  unschedulable(workloads: Workload[]): Replica[] {
+    return workloads
       .filter((workload) => workload.kind !== 'Job' && this.#ready(workload) < this.#expectedOf(workload))
       .flatMap((workload) => this.#present(workload).filter(({ isUnschedulable }) => isUnschedulable));
   }
@@ -132,7 +133,7 @@ export class Disruptions {
   }
 
   #expectedOf(workload: Workload): number {
-    return this.#expected.get(titleOf(workload)) ?? 0;
+    return this.expected[titleOf(workload)] ?? 0;
   }
 
   #podsMoved(vm: string, title: string): number {

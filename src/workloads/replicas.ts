@@ -1,7 +1,8 @@
+import { MINUTE, SECOND } from '../core/duration.ts';
 import { type NodeRules, nodeRulesOf } from '../kube/placement.ts';
 import { type Workload, workloadOf } from '../kube/pods.ts';
 import type { Index } from '../kube/watch.ts';
-import type { Node, Pod } from '../kube/types.ts';
+import type { ContainerStatus, Node, Pod } from '../kube/types.ts';
 
 /** What the health gate knows of a pod. */
 export interface Replica {
@@ -16,6 +17,8 @@ export interface Replica {
   isReady: boolean;
   /** When it last became Ready or started a container. */
   upSince: number;
+  /** For a Ready pod that was restarted after a short run: when it has stayed up long enough to be believed. */
+  steadyAt?: number;
   isUnschedulable: boolean;
   /** A container has crashed or cannot be started, so it is not merely slow. */
   isFailing: boolean;
@@ -30,6 +33,9 @@ export const titleOf = ({ kind, id }: Pick<Workload, 'kind' | 'id'>) => `${kind}
 export const isDaemon = ({ workload }: Replica) => workload.kind === 'DaemonSet';
 
 const STARTING = ['ContainerCreating', 'PodInitializing'];
+/** A container that ran for longer than this is not taken to be in a crash loop. */
+const SHORT_RUN = MINUTE;
+const STEADY_MARGIN = 5 * SECOND;
 
 export function summariseReplica(pod: Pod): Replica {
   const { name, namespace = 'default', uid = name, deletionTimestamp } = pod.metadata;
@@ -53,10 +59,31 @@ export function summariseReplica(pod: Pod): Replica {
     isOver,
     isReady: ready?.status === 'True',
     upSince: Math.max(...times.map((time) => Date.parse(time ?? '') || 0)),
+    steadyAt: ready?.status === 'True' ? Math.max(...containers.map(steadyAt), 0) || undefined : undefined,
     isUnschedulable: unscheduled !== undefined,
     isFailing: failure !== undefined,
     reason: inWords(failure ?? unscheduled ?? ready),
     rules: nodeRulesOf(pod.spec),
+  };
+}
+
+/** With no readiness probe, a container is Ready at every restart. So it must outlast its last run twice over. */
+function steadyAt({ state, lastState }: ContainerStatus): number {
+  const { startedAt = '', finishedAt = '' } = lastState?.terminated ?? {};
+  const lastRun = Date.parse(finishedAt) - Date.parse(startedAt);
+  const restartedAt = Date.parse(state?.running?.startedAt ?? '');
+  return restartedAt && lastRun <= SHORT_RUN ? restartedAt + 2 * lastRun + STEADY_MARGIN : 0;
+}
+
+/** A pod that may be between two crashes counts as failing until `steadyAt`. */
+export function judgedAt(now: number, pod: Replica): Replica {
+  if (!pod.steadyAt) return pod;
+  const isReady = now >= pod.steadyAt;
+  return {
+    ...pod,
+    isReady,
+    isFailing: !isReady,
+    reason: isReady ? undefined : 'just restarted after a crash',
   };
 }
 

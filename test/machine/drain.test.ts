@@ -2,7 +2,15 @@ import { budget, deployment, service, webhook } from '../sandbox/kubernetes/supp
 import { expectRolled } from '../support/expectations.ts';
 import { IN_PLACE, nodeCluster } from '../support/harness.ts';
 import { GROUP } from '../support/views.ts';
-import { fewestReady, placeOn, podsOf, slow, stepsOf } from '../support/workloads.ts';
+import {
+  failsOnNew,
+  fewestReady,
+  placeOn,
+  podsOf,
+  readyReplicas,
+  slow,
+  stepsOf,
+} from '../support/workloads.ts';
 
 const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
@@ -30,6 +38,32 @@ describe('the last Ready replica', () => {
     await box.upgrade({ maxSurge: 0, maxUnavailable: 3, drainTimeout: '3s' });
 
     expect(fewest()).toBe(1);
+  });
+
+  test('is kept while another is starting, which was not Ready at the cordon', async () => {
+    const box = await nodeCluster();
+    const [first] = box.vmNames();
+    placeOn(box, first, [deployment('dns', 1, slow('1m'))]);
+    box.cluster.patch('deployments', 'dns', { spec: { replicas: 2 } });
+    await box.until(() => podsOf(box, 'dns').length === 2);
+    const fewest = fewestReady(box, 'dns');
+
+    await box.remove({ vm: first });
+
+    expect(fewest()).toBe(1);
+  });
+
+  test("is kept though another workload's pod fits nowhere until the VM is back", async () => {
+    const box = await nodeCluster();
+    const [first] = box.vmNames();
+    const spec = { nodeSelector: { 'kubernetes.io/hostname': first } };
+    placeOn(box, first, [deployment('dns', 2, slow('30s')), deployment('db', 1, { spec })]);
+    const fewest = fewestReady(box, 'dns');
+
+    await box.upgrade({ ...IN_PLACE, waive: ['capacity'] });
+
+    expect(fewest()).toBe(1);
+    expect(box.findings().map(({ code }) => code)).not.toContain('last-replica');
   });
 
   test('goes with a warning if no other can be scheduled', async () => {
@@ -111,6 +145,19 @@ describe('a pod that is annotated as not to be evicted', () => {
       { name: first, reason: expect.stringContaining('annotated as not to be evicted') },
     ]);
     expect(Object.keys(box.ledger().evictions)).toEqual([]);
+  });
+
+  test('does not hold up a rollback once the upgrade has broken it', async () => {
+    const box = await nodeCluster();
+    await box.upgrade({ pauseAfter: 1 });
+    const annotations = { ...failsOnNew().annotations, 'karpenter.sh/do-not-disrupt': 'true' };
+    box.cluster.apply([deployment('job', 1, { annotations })]);
+    box.cluster.settle();
+    expect(readyReplicas(box, 'job')).toBe(0);
+
+    expect(await box.rollback({ doNotEvict: 'wait', drainTimeout: '3s' })).toMatchObject({ status: 'done' });
+
+    expect(readyReplicas(box, 'job')).toBe(1);
   });
 });
 

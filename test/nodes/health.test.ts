@@ -11,7 +11,15 @@ import { expectNodesHealthy, expectRolled } from '../support/expectations.ts';
 import { IN_PLACE, NEW, nodeCluster, OLD, SURGE } from '../support/harness.ts';
 import { killAfter } from '../support/interruptions.ts';
 import { MASTER } from '../support/views.ts';
-import { failsOnNew, fewestReady, podsOf, readyReplicas, slow, stepsOf } from '../support/workloads.ts';
+import {
+  failsOnNew,
+  fewestReady,
+  placeOn,
+  podsOf,
+  readyReplicas,
+  slow,
+  stepsOf,
+} from '../support/workloads.ts';
 
 const QUICK = { healthTimeout: '8s' };
 const UNHEALTHY = { code: 'workload-unhealthy' };
@@ -194,6 +202,33 @@ test('a run that is killed after an eviction still waits for that pod', async ()
   await expect(box.upgrade(QUICK)).rejects.toMatchObject(UNHEALTHY);
 
   expect(readyReplicas(box, 'web')).toBe(3);
+  expect(oldNodes(box)).toBe(4);
+});
+
+test('a pod that is Ready between its crashes, as with no readiness probe, does not pass', async () => {
+  const box = await nodeCluster({}, { manifests: [daemonSet('agent', slow('10s'))] });
+  placeOn(box, box.vmNames()[0], [deployment('api', 1, failsOnNew('CrashLoopBackOff', '4s'))]);
+
+  await expect(box.upgrade({ healthTimeout: '6m' })).rejects.toMatchObject({
+    ...UNHEALTHY,
+    message: expect.stringContaining('Deployment default/api has 0 of 1'),
+  });
+
+  expect(oldNodes(box)).toBe(2);
+});
+
+test('a workload that had recovered, and fails during a pause, stops the next run', async () => {
+  const box = await nodeCluster();
+  placeOn(box, box.vmNames()[0], [deployment('api', 1, failsOnNew('CreateContainerError', '1m'))]);
+  expect(await box.upgrade({ ...QUICK, pauseAfter: 1 })).toMatchObject({ status: 'paused' });
+  await box.until(() => readyReplicas(box, 'api') === 0);
+
+  await expect(box.upgrade(QUICK)).rejects.toMatchObject({
+    ...UNHEALTHY,
+    message: expect.stringContaining('Deployment default/api has 0 of 1'),
+  });
+
+  expect(oldNodes(box)).toBe(2);
 });
 
 describe('the gate lets a good upgrade end well', () => {
@@ -234,6 +269,22 @@ describe('the gate lets a good upgrade end well', () => {
     const box = await nodeCluster({}, { manifests: [web(slow('2s'))] });
     box.after(/eviction/, () => change(box));
     await box.upgrade(QUICK);
+    expectRolled(box);
+  });
+
+  test('when a pod crashes once, and then stays up', async () => {
+    const box = await nodeCluster({}, { manifests: [daemonSet('agent', slow('10s'))] });
+    placeOn(box, box.vmNames()[0], [deployment('api', 1, failsOnNew('CrashLoopBackOff', '4s'))]);
+    const annotations = { 'sandbox.kuberoll.dev/fails-after': 'never' };
+    const fixed = box
+      .until(() => podsOf(box, 'api')[0]?.status.containerStatuses)
+      .then(() =>
+        box.cluster.patch('pods', podsOf(box, 'api')[0].metadata.name, { metadata: { annotations } }),
+      );
+
+    await Promise.all([box.upgrade({ healthTimeout: '1m' }), fixed]);
+
+    expect(podsOf(box, 'api')[0].status.containerStatuses).toMatchObject([{ restartCount: 1 }]);
     expectRolled(box);
   });
 
