@@ -23,7 +23,14 @@ export async function droppedAddons({ spec, masters }: Cluster): Promise<Map<str
 /** The same object may be written in two versions of its API. */
 const idOf = ({ path }: Place) => path.replace(/^(\/apis\/[^/]+)\/[^/]+/, '$1');
 
-/** What is still there of them, last made first. An object that has moved to another add-on stays. */
+/** Whether deleting the first would delete `object` too. */
+function holds({ kind, name }: Place, object: Place): boolean {
+  if (kind === 'Namespace') return object.namespace === name;
+  const [, group, plural] = /^\/apis\/([^/]+)\/.*\/([^/]+)\/[^/]+$/.exec(object.path) ?? [];
+  return kind === 'CustomResourceDefinition' && name === `${plural}.${group}`;
+}
+
+/** What is still there of them, last made first. What another add-on has, or needs, stays. */
 export async function objectsToPrune(
   cluster: Cluster,
   read: UserMetadata,
@@ -42,10 +49,7 @@ export async function objectsToPrune(
   const staying = (await read({ role: 'master' }, version)).filter(({ key }) => addonIn(key));
   const kept = await objectsIn(staying.map(({ key, text }) => [key, text]));
   const isKept = (object: Place) =>
-    kept.some(
-      (other) =>
-        idOf(other) === idOf(object) || (object.kind === 'Namespace' && other.namespace === object.name),
-    );
+    kept.some((other) => idOf(other) === idOf(object) || holds(object, other));
   const all = await objectsIn([...(await droppedAddons(cluster))]);
   const candidates = all.filter((object) => !isKept(object)).reverse();
   const found = await Promise.all(candidates.map(({ path }) => cluster.kube.find(path)));
