@@ -34,7 +34,13 @@ test("the masters' backups are listed and restored, and only the masters delete 
 
   await box.down();
   expect(box.buckets.get(BUCKET).policy.bindings.filter(({ condition }) => condition)).toEqual([]);
-  expect(box.objectNames()).toContain(`kubernetes/etcd/${oldest.name}.db`);
+  const kept = box.objectNames().filter((name) => name.endsWith('.db'));
+  expect(kept).toContain(`kubernetes/etcd/${oldest.name}.db`);
+
+  // A new cluster of the same name does not expire them.
+  await box.up();
+  await box.clock.sleep(4 * MINUTE);
+  expect(box.objectNames()).toEqual(expect.arrayContaining(kept));
 });
 
 test('`apply` turns the schedule on, an upgrade keeps it, and one that is overdue is warned of', async () => {

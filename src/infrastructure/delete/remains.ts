@@ -30,8 +30,10 @@ export interface Remains {
 }
 
 // Only what we know to be ours: another cluster's folder can lie inside this one's.
+// The index of scheduled backups goes too, or a new cluster of this name would take them for its own and expire them.
 const isSpent = (name: string) =>
-  /^(pki|mirror|claims)\/|^[^/]+\.json(\.[^/]*)?$/.test(name) && name !== LOCK.name;
+  /^(pki|mirror|claims)\/|^etcd\/scheduled-(index|hold)$|^[^/]+\.json(\.[^/]*)?$/.test(name) &&
+  name !== LOCK.name;
 
 export const spentObjects = async (store: StoreReader) => (await store.list('')).filter(isSpent);
 
@@ -98,7 +100,7 @@ async function storeChanges(store: StoreReader): Promise<Change[]> {
   const changes: Change[] = [];
   if (names.some((name) => isSpent(name) || name === LOCK.name))
     changes.push({ action: 'delete', kind: 'state', name: store.location });
-  if (names.some((name) => name.startsWith('etcd/'))) {
+  if (names.some((name) => name.startsWith('etcd/') && !isSpent(name))) {
     changes.push({
       action: 'keep',
       kind: 'etcd snapshots',
