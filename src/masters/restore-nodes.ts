@@ -9,10 +9,13 @@ import { counted, listed } from '../core/words.ts';
 import { isLeaving, zonesOf } from '../gce/groups.ts';
 import { inZone, nameOf, pathOf } from '../gce/paths.ts';
 import type { Instance } from '../gce/types.ts';
-import { listNodes } from '../kube/nodes.ts';
+import { CORDON, hasRollAnnotation, OUTDATED, SURGE } from '../kube/annotations.ts';
+import { isUninitialised, listNodes } from '../kube/nodes.ts';
 import { isReady, type Node, type ObjectMeta, readyCondition } from '../kube/types.ts';
+import { removeAnnotations } from '../machine/cordon.ts';
 import { deleteNode } from '../machine/destroy.ts';
 import type { LockedRun, Reader } from '../session/session.ts';
+import { isUnfinished } from '../state/progress.ts';
 
 // A backup holds the Nodes of its own time, and the VMs have moved on since.
 
@@ -69,7 +72,24 @@ async function reconcile(run: LockedRun): Promise<RestoredNodes> {
   const live = new Set(vms.map((vm) => nodes.of(vm)));
   const others = nodes.all().filter((node) => !live.has(node));
   const deleted = (await pMap(others, (node) => deleteIfDead(run, cluster, node), AT_ONCE)).flat();
+  await forgetFinishedRolls(run, cluster);
   return { restarted, deleted, notReady: await awaitKubelets(run, vms, masters) };
+}
+
+/** A backup from the middle of a roll brings back that roll's cordons and taints. */
+async function forgetFinishedRolls({ kube }: LockedRun, cluster: Cluster): Promise<void> {
+  const [groups, { nodes }, { content }] = await Promise.all([
+    cluster.existingGroups(),
+    cluster.kubernetes(),
+    cluster.journal(),
+  ]);
+  // Where the journal is lost, the Nodes have the only record.
+  const finished = groups.filter(({ path }) => content.groups[path] && !isUnfinished(content.groups[path]));
+  const annotated = finished
+    .flatMap(({ members }) => members.flatMap(({ path }) => nodes.of(path) ?? []))
+    .filter(hasRollAnnotation);
+  const keys = [CORDON, OUTDATED, SURGE];
+  await pMap(annotated, ({ metadata }) => removeAnnotations(kube, metadata.name, keys), AT_ONCE);
 }
 
 /** A kubelet registers only when it starts. There is nothing to drain: etcd has no pod on a Node that it does not know. */
@@ -131,7 +151,7 @@ async function awaitKubelets(reader: Reader, vms: string[], masters: Instance[])
       );
     silent = vms.filter((vm) => {
       const node = nodes.of(vm);
-      return !(node && isReady(node) && isHeard(node));
+      return !(node && isReady(node) && !isUninitialised(node) && isHeard(node));
     });
     return silent.length > 0 ? new Pending(`not yet ${listed(silent.map(nameOf))}`) : undefined;
   });

@@ -2,7 +2,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { computeOf, ZONE } from '../sandbox/client.ts';
 import { codesOf, expectMastersHealthy } from '../support/expectations.ts';
-import { kubeUpCluster, OLD, ownCluster } from '../support/harness.ts';
+import { IN_PLACE, kubeUpCluster, OLD, ownCluster } from '../support/harness.ts';
 import { killAfter } from '../support/interruptions.ts';
 import { GROUP, MASTER } from '../support/views.ts';
 
@@ -57,6 +57,21 @@ test('a restore can itself be undone, and brings back the nodes and the join tok
 
   await box.etcdRestore({ backup: kept });
   expect(written(box)).toEqual(['since']);
+});
+
+test('a backup from the middle of a roll brings back none of its cordons and taints', async () => {
+  const box = await ownCluster();
+  const force = { only: 'nodes', version: undefined, force: true, ...IN_PLACE };
+  await killAfter(box, /^POST \S+\/recreateInstances/, 1, (runtime) => box.upgrade(force, runtime));
+  await box.settled();
+  expect(box.cordoned()).toHaveLength(1);
+  const { backup } = await box.etcdSnapshot();
+  await box.upgrade(force);
+
+  await box.etcdRestore({ backup: backup.name });
+
+  expect(box.cordoned()).toEqual([]);
+  expect((await box.status()).stopped).toBeUndefined();
 });
 
 test("a restore does not take the backup's word for a dead kubelet, and leaves a Node of another cloud alone", async () => {
