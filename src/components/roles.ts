@@ -11,6 +11,7 @@ import { ownershipDescription } from '../gce/ownership.ts';
 import { type Binding, withBinding } from '../gce/policy.ts';
 import type { ComponentName } from '../release/components.ts';
 import type { Reader, Session } from '../session/session.ts';
+import { accountsGrantedOn, recordGrantsOn } from '../state/grants.ts';
 import { CATALOG } from './catalog.ts';
 
 // The components run as the masters' service account, which has no role in the project without them.
@@ -65,10 +66,11 @@ export async function planRoles(reader: Reader, names: ComponentName[], emails: 
 
   // Whoever wants no component need not be allowed to read the project's roles.
   const inProject = await unless(when(names.length === 0, 'forbidden'), grantedOn(reader, spec.project));
-  const accounts = emails.node.filter((email) => inProject?.length && !emails.unmade.includes(email));
+  const known = inProject?.length ? unique([...emails.node, ...(await accountsGrantedOn(reader.store))]) : [];
+  const accounts = known.filter((email) => !emails.unmade.includes(email));
   const onAccounts = await Promise.all(
     accounts.map((email) =>
-      unless(actsAs.length > 0 ? [] : ['forbidden', 'not-found'], grantedOn(reader, email)),
+      unless(actsAs.includes(email) ? [] : ['forbidden', 'not-found'], grantedOn(reader, email)),
     ),
   );
   // Those in the project come last, since only they lead to the others.
@@ -108,6 +110,8 @@ export async function grantRoles(session: Session, { customRoles, grants }: Role
   const { spec, iam } = session;
   for (const role of customRoles) await iam.ensureRole(role);
   const condition = conditionOf(spec);
+  const accounts = grants.map(({ resource }) => resource).filter((resource) => resource !== spec.project);
+  await recordGrantsOn(session.store, accounts);
   // The project first: it is where a later run looks for what to take back.
   for (const [resource, some] of byResource(grants).reverse()) {
     const add = (bindings: Binding[], { role, member }: Grant) =>

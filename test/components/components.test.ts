@@ -57,6 +57,41 @@ test('`up` installs them with their roles, and `down` takes those back, but not 
   expect(kept).toContainEqual(expect.objectContaining({ kind: 'role', name: ATTACHER }));
 });
 
+test("the role on a pool's own service account goes with the pool", async () => {
+  const serviceAccount = 'batch@demo.iam.gserviceaccount.com';
+  const box = await project({
+    components: BOTH,
+    nodePools: [...ONE_NODE, { name: 'batch', count: 0, serviceAccount }],
+  });
+  const { accounts, defaultAccount } = box.world.compute.project;
+  accounts.set(serviceAccount, { ...accounts.get(defaultAccount), email: serviceAccount });
+  await box.up();
+  expect(Object.keys(grants(box))).toContain(serviceAccount);
+
+  box.configure({ nodePools: ONE_NODE });
+  await box.apply({ prune: true });
+
+  expect(Object.keys(grants(box))).toEqual(['demo', 'kubernetes-node@demo.iam.gserviceaccount.com']);
+});
+
+test('a restore from before the cloud controller does not count a node that nothing initialises', async () => {
+  const box = await made();
+  const { backup } = await box.etcdSnapshot();
+  box.configure({
+    components: { cloudController: true },
+    nodePools: [...ONE_NODE, { name: 'more', count: 1 }],
+  });
+  await box.apply();
+
+  const { nodes } = await box.etcdRestore({ backup: backup.name, bootTimeout: '1m' });
+
+  const waiting = box.nodes().filter(isUninitialised);
+  expect(waiting).not.toEqual([]);
+  expect(nodes.notReady).toEqual(waiting.map(({ metadata }) => metadata.name));
+  await box.apply();
+  expect(await box.validate()).toMatchObject({ status: 'healthy' });
+});
+
 test('they are turned on and off in a running cluster, with no master replaced', async () => {
   const box = await made();
   box.configure({ components: BOTH });
