@@ -40,6 +40,7 @@ export async function inTerminal(
   const signal = interruption(options);
   const confirm = async (question: string) => {
     treatStdoutAsLog();
+    progress.clear();
     return options.yes === true || ask(question, signal);
   };
 

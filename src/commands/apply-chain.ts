@@ -3,7 +3,7 @@ import type { Runtime } from '../core/runtime.ts';
 import { asFlags } from '../run/flags.ts';
 import type { PlanFile } from '../run/plan-file.ts';
 import type { Operation, Planned } from '../run/runner.ts';
-import { RESUME, type StageOptions } from './apply-stages.ts';
+import { refuseOtherRolls, RESUME, type StageOptions } from './apply-stages.ts';
 import { listedGroups } from './chain-route.ts';
 import { chained } from './chain.ts';
 import type { RollResult, RunOptions } from './roll.ts';
@@ -21,10 +21,13 @@ export function chainedApply<Result>(
     stopped,
     step(step, resume) {
       const upgrade = upgradeOperation({ ...options, ...stepOptions(step), resume }, runtime);
-      // A pool that the file adds has no group yet.
       return {
         ...upgrade,
-        plan: (cluster) => upgrade.plan({ ...cluster, groups: () => listedGroups(cluster) }),
+        async plan(cluster) {
+          await refuseOtherRolls(cluster);
+          // A pool that the file adds has no group yet.
+          return upgrade.plan({ ...cluster, groups: () => listedGroups(cluster) });
+        },
       };
     },
     resume: ({ file }) =>

@@ -1,7 +1,9 @@
 import { addonIn } from '../boot/addons.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Group } from '../cluster/groups.ts';
+import { unfinishedError, unfinishedRoll, unfinishedRuns } from '../cluster/unfinished.ts';
 import { removeComponents } from '../components/install.ts';
+import { changesToRemove, type ComponentPlan, type Removal } from '../components/plan.ts';
 import { droppedAddons, objectsToPrune, pruneAddons } from '../components/prune.ts';
 import { once, when } from '../core/collections.ts';
 import { warning } from '../core/findings.ts';
@@ -28,9 +30,10 @@ import { planShrink, type Shrink } from '../nodes/shrink-plan.ts';
 import { shrinkGroups, type ShrinkOutcome } from '../nodes/shrink.ts';
 import { combine, type Impact } from '../preflight/impact.ts';
 import { impactOfMetadata, impactOfRemovingComponents } from '../preflight/impact/components.ts';
-import { impactOfShrink } from '../preflight/impact/shrink.ts';
+import { impactOfShrink, lossOf } from '../preflight/impact/shrink.ts';
 import { unlistedPool } from '../preflight/unapplied/checks.ts';
 import type { LockedRun } from '../session/session.ts';
+import { expectUnlocked } from '../state/lock.ts';
 import { isUnfinished } from '../state/progress.ts';
 import type { PlannedRoll, RollResult } from './roll.ts';
 import { type PlannedUp, planUp, refreshUp, storingPhases } from './up.ts';
@@ -40,6 +43,16 @@ import { type UpgradeOptions, upgradeOperation } from './upgrade.ts';
 // `apply` is `up`, `upgrade` and a shrink, in an order in which capacity comes before any goes.
 
 export const RESUME = 'kuberoll apply';
+
+/** A file in a repository knows nothing of an upgrade that somebody began by hand, and would undo it. */
+export async function refuseOtherRolls(cluster: Cluster): Promise<void> {
+  const groups = (await cluster.existingGroups()).map(({ path }) => path);
+  const runs = [...(await unfinishedRuns(cluster)), await unfinishedRoll(cluster, groups)];
+  const other = runs.find((run) => run && !run.command.startsWith(RESUME));
+  if (!other) return;
+  await expectUnlocked(cluster.store, cluster.clock.now());
+  throw unfinishedError(other);
+}
 
 export interface StageOptions extends Omit<UpgradeOptions, 'onPlan'>, Timeouts {
   prune?: boolean;
@@ -112,7 +125,12 @@ async function rollStep(situation: Situation, only?: 'masters'): Promise<Step> {
   const isPreview = situation.isPreview && !only && (await situation.up()).creation.isGrowing;
   const { file = '', version } = cluster.spec;
   const forApply = {
-    restate: restate(cluster, { userMetadata: read, prune: options.prune, isPreview }),
+    restate: restate(cluster, {
+      userMetadata: read,
+      prune: options.prune,
+      isPreview,
+      keepsAddons: only === 'masters',
+    }),
     command: [RESUME, '--config', word(file), ...when(options.prune, '--prune')].join(' '),
   };
   const operation = upgradeOperation({ ...options, onPlan: undefined, version, only, forApply }, runtime);
@@ -219,7 +237,10 @@ const removeAddons: Stage = async ({ cluster, options, isServing, read, up }) =>
   const masters = (await cluster.masters()).map(({ path }) => path);
   const empty = names.filter((name) => !objects.some(({ addon }) => addon === name));
   return {
-    impact: impactOfMetadata(masters),
+    impact: {
+      ...impactOfMetadata(masters),
+      losses: objects.map(({ kind, name }) => `delete ${kind} ${name}`),
+    },
     changes: [
       ...objects.map(({ addon, kind, name }): Change => ({
         action: 'delete',
@@ -246,7 +267,7 @@ const removeNodes: Stage = async (situation) => {
   );
   const unlisted = (await cluster.existingGroups()).filter(({ isUnlisted }) => isUnlisted && !options.prune);
   const findings = unlisted.map(unlistedPool);
-  if (!(await situation.isServing())) return { impact: { findings }, changes };
+  if (!(await situation.isServing())) return { impact: { findings, losses: shrinks.map(lossOf) }, changes };
   const plan = await planShrink(cluster, shrinks);
   const { leaving, strays, spent } = plan;
   changes.push(
@@ -276,16 +297,32 @@ const removeNodes: Stage = async (situation) => {
   return step;
 };
 
-/** Last, since the nodes that were replaced before it may have waited for the cloud controller. */
-const removeUnwantedComponents: Stage = async ({ cluster, isServing, up }) => {
-  const plan = (await isServing()) ? (await up()).sources.components : undefined;
-  if (!plan?.removals.length) return undefined;
-  return {
-    impact: impactOfRemovingComponents(cluster.spec, plan),
-    changes: plan.removals,
-    run: (run) => removeComponents(run, plan).then(() => ({})),
+const removing =
+  (partOf: (plan: ComponentPlan) => Removal): Stage =>
+  async ({ cluster, isServing, up }) => {
+    const plan = (await isServing()) ? (await up()).sources.components : undefined;
+    if (!plan) return undefined;
+    const removal = partOf(plan);
+    const changes = changesToRemove(removal);
+    if (changes.length === 0) return undefined;
+    return {
+      impact: impactOfRemovingComponents(cluster.spec, removal),
+      changes,
+      run: (run) => removeComponents(run, removal).then(() => ({})),
+    };
   };
-};
+
+/** Before any node goes, or it would grow its groups back to their former minimum. */
+const removeAutoscaler = removing(({ removed }) => ({
+  removed: removed.filter(({ name }) => name === 'autoscaler'),
+  revocations: [],
+}));
+
+/** Last, since the nodes that were replaced before may have needed them. */
+const removeOtherComponents = removing(({ removed, roles }) => ({
+  removed: removed.filter(({ name }) => name !== 'autoscaler'),
+  revocations: roles.revocations,
+}));
 
 export const STAGES: Stage[] = [
   finishMasters,
@@ -294,6 +331,7 @@ export const STAGES: Stage[] = [
   makeMissing,
   removeAddons,
   replaceMachines,
+  removeAutoscaler,
   removeNodes,
-  removeUnwantedComponents,
+  removeOtherComponents,
 ];

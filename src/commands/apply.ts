@@ -1,31 +1,28 @@
 import { type Cluster, observe } from '../cluster/cluster.ts';
-import { unfinishedError, unfinishedRoll, unfinishedRuns } from '../cluster/unfinished.ts';
 import { changedKeys } from '../config/changed-keys.ts';
 import { shareable } from '../config/shareable.ts';
 import type { Spec, SpecOptions } from '../config/spec.ts';
 import { when } from '../core/collections.ts';
-import { failure } from '../core/errors.ts';
 import { error, type Finding, notice } from '../core/findings.ts';
 import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { listed } from '../core/words.ts';
 import { awaitServing } from '../infrastructure/arrival.ts';
-import { type Change, isWithin } from '../infrastructure/change.ts';
+import type { Change } from '../infrastructure/change.ts';
 import type { KubeconfigResult } from '../infrastructure/kubeconfig.ts';
 import type { MastersOutcome } from '../masters/roll.ts';
 import type { NodesOutcome } from '../nodes/roll.ts';
 import { nothingRolled } from '../nodes/run.ts';
 import { combine } from '../preflight/impact.ts';
 import { preflight } from '../preflight/registry.ts';
+import { expectConsent } from '../run/consent.ts';
 import { type PlanFile, type PlanFileOptions, withPlanFile } from '../run/plan-file.ts';
 import type { Operation, Planned } from '../run/runner.ts';
-import { expectWithinPlan } from '../run/saved-plan.ts';
 import { closeUpgrade, specAfterUp } from '../run/stored-spec.ts';
 import { connectionTo, type LockedRun, revise, type Session } from '../session/session.ts';
-import { expectUnlocked } from '../state/lock.ts';
 import { CLUSTER } from '../state/cluster.ts';
 import { chainedApply } from './apply-chain.ts';
-import { type Done, RESUME, situationOf, STAGES, type Step } from './apply-stages.ts';
+import { type Done, refuseOtherRolls, situationOf, STAGES, type Step } from './apply-stages.ts';
 import { runOrRollBack } from './on-failure.ts';
 import { describePlan, type Plan } from './roll-plan.ts';
 import type { RollResult } from './roll.ts';
@@ -126,15 +123,16 @@ function applyOperation(
         continue;
       }
       if (done.length > 0) {
-        assertConfirmed(step, plan);
-        if (!plan.isWhole) expectWithinPlan(options.planFile, combine(step.impact));
-        const findings = await preflight(combine(step.impact), situation.cluster);
+        const impact = combine(step.impact);
+        const findings = await preflight(impact, situation.cluster);
         if (!plan.isWhole)
           show(run.spec, { steps: [step], changes: step.changes, version: plan.version }, findings);
         report(
           run,
           findings.filter(({ severity, message }) => severity === 'error' || !known.has(message)),
         );
+        const { isWhole } = plan;
+        await expectConsent(run, impact, { losses: plan.impact.losses, isWhole, planFile: options.planFile });
       }
       const outcome = await step.run(run);
       done.push(outcome);
@@ -215,24 +213,6 @@ async function planApply(cluster: Cluster, options: ApplyOptions, runtime: Runti
     impact: combine({ findings: when(!isWhole, LATER) }, ...steps.map((step) => step?.impact)),
     question: hasWork || changes.length > 0 ? `${isNew ? 'bring it up' : asked.join(', and ')}?` : undefined,
   };
-}
-
-/** A file in a repository knows nothing of an upgrade that somebody began by hand, and would undo it. */
-async function refuseOtherRolls(cluster: Cluster): Promise<void> {
-  const groups = (await cluster.existingGroups()).map(({ path }) => path);
-  const runs = [...(await unfinishedRuns(cluster)), await unfinishedRoll(cluster, groups)];
-  const other = runs.find((run) => run && !run.command.startsWith(RESUME));
-  if (!other) return;
-  await expectUnlocked(cluster.store, cluster.clock.now());
-  throw unfinishedError(other);
-}
-
-/** Whatever else is planned again, nothing is deleted that the user was not asked about. */
-function assertConfirmed({ changes }: Step, plan: PlannedApply): void {
-  const groups = changes.filter(({ action, kind }) => action === 'delete' && kind === 'managed group');
-  if (isWithin(groups, plan.changes)) return;
-  const message = `The plan did not have the deletion of ${listed(groups.map(({ name }) => name))}.`;
-  throw failure('plan-stale', message, 'Run the same command again.');
 }
 
 async function changesToStored({ spec, stored }: Cluster): Promise<Change[]> {

@@ -6,13 +6,12 @@ import { memoize, sum } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { report, say } from '../core/report.ts';
 import { listed } from '../core/words.ts';
-import { nameOf } from '../gce/paths.ts';
 import { isOverdue, timeIsUp } from '../machine/max-duration.ts';
 import type { Impact, VersionStep } from '../preflight/impact.ts';
 import { preflight } from '../preflight/registry.ts';
+import { expectConsent } from '../run/consent.ts';
 import type { PlanFile } from '../run/plan-file.ts';
 import type { Operation, Planned } from '../run/runner.ts';
-import { expectWithinPlan } from '../run/saved-plan.ts';
 import type { LockedRun, Session } from '../session/session.ts';
 import { atVersion, type ChainStep, newestRelease, routeOf } from './chain-route.ts';
 import type { RollResult } from './roll.ts';
@@ -171,6 +170,11 @@ async function runChain<Result>(
   said: Set<string>,
 ): Promise<Ending<Result>> {
   const { first, target = '', resume = '', newestOf } = chain;
+  const consent = {
+    losses: chain.last?.plan.impact.losses,
+    isWhole: Boolean(chain.last),
+    planFile: links.planFile,
+  };
   const at = (version: string) => atVersion(locked, version);
   const carryOut = async <Outcome>(
     { operation, plan }: Part<Outcome>,
@@ -183,7 +187,6 @@ async function runChain<Result>(
   const check = async <Outcome>(operation: AnyOperation<Outcome>, version: string) => {
     const cluster = observe(at(version));
     const part = await planPart(operation, cluster, version);
-    expectWithinPlan(links.planFile, part.plan.impact);
     const findings = await preflight(part.plan.impact, cluster);
     operation.show?.(cluster.spec, part.plan, findings);
     report(
@@ -191,6 +194,7 @@ async function runChain<Result>(
       findings.filter(({ severity, message }) => severity === 'error' || !said.has(message)),
     );
     for (const { message } of findings) said.add(message);
+    await expectConsent(locked, part.plan.impact, consent);
     return part;
   };
   if (!first) return carryOut(chain.last as Part<Result>, locked);
@@ -216,22 +220,5 @@ async function runChain<Result>(
       return () => links.stopped({ ...result, status: 'paused', paused: { reason: timeIsUp(locked) } });
     taken.push(step);
   }
-  const last = await check(links.last(), target);
-  expectNoNewDeletion(last.plan.impact, chain.last?.plan.impact);
-  return carryOut(last, at(target));
-}
-
-/** The last step is planned again, hours after the question. It deletes no group that was not asked about. */
-function expectNoNewDeletion(impact: Impact, preview?: Impact): void {
-  const groupsOf = ({ resources = [] }: Partial<Impact> = {}) =>
-    resources
-      .filter(({ verb, path }) => verb === 'delete' && path.includes('/instanceGroupManagers/'))
-      .map(({ path }) => nameOf(path));
-  const added = groupsOf(impact).filter((name) => !groupsOf(preview).includes(name));
-  if (added.length > 0)
-    throw failure(
-      'plan-stale',
-      `The plan did not have the deletion of ${listed(added)}.`,
-      'Run the same command again.',
-    );
+  return carryOut(await check(links.last(), target), at(target));
 }

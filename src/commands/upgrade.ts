@@ -217,7 +217,7 @@ async function planUpgrade(cluster: Cluster, options: Options): Promise<PlannedR
   }
   const nodesLater = async (now: Cluster) => {
     const nodes = await together(now);
-    if (options.planFile) expectWithinPlan(options.planFile, combine(await impactOfNodes(now, nodes)));
+    if (options.planFile?.saved) expectWithinPlan(options.planFile, combine(await impactOfNodes(now, nodes)));
     return nodes;
   };
   return masters && (plane.open || !plane.kubernetes)

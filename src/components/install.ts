@@ -7,7 +7,7 @@ import { rolloutPending } from '../kube/rollout.ts';
 import type { Session } from '../session/session.ts';
 import { CATALOG } from './catalog.ts';
 import { deleteObject } from './objects.ts';
-import { type ComponentPlan, outdated, placesOf, type Rendered } from './plan.ts';
+import { outdated, placesOf, type Removal, type Rendered } from './plan.ts';
 import { installedComponents, renderComponent } from './render.ts';
 import { revokeRoles } from './roles.ts';
 
@@ -56,10 +56,10 @@ export async function moveComponents(session: Session, masters: ClusterFacts & {
   await awaitComponents(session, components);
 }
 
-export async function removeComponents(session: Session, { removed, roles }: ComponentPlan): Promise<void> {
+export async function removeComponents(session: Session, { removed, revocations }: Removal): Promise<void> {
   for (const { name, objects } of removed) {
     for (const place of await placesOf(session.kube, objects)) await deleteObject(session, place);
     say(session, CATALOG[name].title, 'removed');
   }
-  await revokeRoles(session, roles.revocations);
+  await revokeRoles(session, revocations);
 }

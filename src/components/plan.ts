@@ -15,7 +15,7 @@ import { type ComponentName, COMPONENTS, componentsIn } from '../release/compone
 import type { Reader } from '../session/session.ts';
 import { CATALOG, CSI_DRIVER } from './catalog.ts';
 import { COMPONENT_LABEL, installedComponents, renderComponent, type Settings } from './render.ts';
-import { changesToRoles, type Emails, planRoles, type RolesPlan } from './roles.ts';
+import { changesToRoles, type Emails, type Grant, planRoles, type RolesPlan } from './roles.ts';
 import { settingsFor, type Surroundings } from './settings.ts';
 
 export interface Rendered {
@@ -28,12 +28,16 @@ export interface ComponentPlan {
   wanted: Rendered[];
   removed: Rendered[];
   roles: RolesPlan;
-  /** What installing does, and what removing does. */
+  /** What installing does. */
   changes: Change[];
-  removals: Change[];
   /** Whether objects are applied through the user's own context. */
   patchesLiveCluster: boolean;
   findings: Finding[];
+}
+
+export interface Removal {
+  removed: Rendered[];
+  revocations: Grant[];
 }
 
 export interface Wish extends Surroundings {
@@ -102,14 +106,6 @@ export async function planComponents(reader: Reader, wish: Wish): Promise<Compon
       })),
       ...unready.flat(),
     ],
-    removals: [
-      ...removed.map(({ name }): Change => ({
-        action: 'delete',
-        kind: 'component',
-        name: CATALOG[name].title,
-      })),
-      ...changesToRoles('delete', roles.revocations),
-    ],
     findings: [
       ...(await probeComponents(
         reader,
@@ -127,6 +123,11 @@ export async function planComponents(reader: Reader, wish: Wish): Promise<Compon
     ],
   };
 }
+
+export const changesToRemove = ({ removed, revocations }: Removal): Change[] => [
+  ...removed.map(({ name }): Change => ({ action: 'delete', kind: 'component', name: CATALOG[name].title })),
+  ...changesToRoles('delete', revocations),
+];
 
 export async function probeComponents(
   reader: Reader,

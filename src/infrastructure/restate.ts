@@ -19,6 +19,8 @@ interface Restating {
   userMetadata: UserMetadata;
   /** Whether the add-ons and components that the file no longer names go too. */
   prune?: boolean;
+  /** Their objects are yet to be pruned, and only the masters' metadata tells which they are. */
+  keepsAddons?: boolean;
   /** For a plan that is only shown, before the addresses of two more masters are reserved. */
   isPreview?: boolean;
 }
@@ -29,7 +31,7 @@ interface Restating {
  */
 export function restate(
   cluster: Cluster,
-  { userMetadata, prune, isPreview }: Restating,
+  { userMetadata, prune, keepsAddons, isPreview }: Restating,
 ): Drafting['restate'] {
   const { spec } = cluster;
   const reserved = once(async () => await Inventory.take(cluster, ['addresses']));
@@ -70,7 +72,8 @@ export function restate(
         !prune && { cloudController: record.cloudController }),
     });
     const given = (await userMetadata(subject, record.version)).map(({ key }) => key);
-    for (const key of leftoverKeys(metadata, given)) if (prune || !addonIn(key)) metadata.delete(key);
+    for (const key of leftoverKeys(metadata, given))
+      if (!addonIn(key) || (prune && !keepsAddons)) metadata.delete(key);
     return withMetadata(await propertiesInFile(cluster, subject, live), metadata);
   };
 }

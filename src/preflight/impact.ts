@@ -80,6 +80,8 @@ export interface Impact {
   /** In order. */
   versions: VersionStep[];
   resources: ResourceChange[];
+  /** What it takes away for good, such as `shrink web to 3`. None is done that the user has not agreed to. */
+  losses: string[];
   /** IAM permissions and RBAC rights that follow from nothing above. */
   permissions: string[];
   rights: Right[];
@@ -110,6 +112,7 @@ export function combine(...parts: (Partial<Impact> | undefined)[]): Impact {
     resizes: all(({ resizes }) => resizes),
     versions: all(({ versions }) => versions),
     resources: all(({ resources }) => resources),
+    losses: all(({ losses }) => losses),
     permissions: all(({ permissions }) => permissions),
     rights: all(({ rights }) => rights),
     findings: all(({ findings }) => findings),

@@ -40,22 +40,38 @@ export function stepsOf(impact: Impact): string[] {
   ]);
 }
 
+/** What a plan cannot draft in advance. */
+export interface Unforeseen {
+  byVersionOnly?: boolean;
+  newGroups?: string[];
+}
+
+/** A new group starts at the masters' version, and then follows them. */
+export const newGroupsOf = ({ resources }: Impact) =>
+  resources.flatMap(({ verb, path }) =>
+    verb === 'create' && path.includes('/instanceGroupManagers/') ? nameOf(path) : [],
+  );
+
 /** Where it ends, and what it deletes. A run that is resumed has fewer of these left, and never another. */
-export function goalsOf(impact: Impact, { byVersionOnly = false } = {}): string[] {
-  const replacements = impact.creates.filter(({ replaces }) => replaces && !byVersionOnly);
+export function goalsOf(impact: Impact, { byVersionOnly, newGroups = [] }: Unforeseen): string[] {
+  const replacements = impact.creates.filter(
+    ({ replaces, group = '' }) => replaces && !byVersionOnly && !newGroups.includes(nameOf(group)),
+  );
   return unique([
-    ...moves(impact),
+    ...moves({ versions: impact.versions.filter(({ name }) => !newGroups.includes(name)) }),
+    ...impact.losses,
     ...replacements.map(
       ({ name, group = name, properties }) =>
         `give ${nameOf(group)} the template with digest ${contentOf(properties)}`,
     ),
     ...impact.resources
-      .filter(({ verb }) => verb.startsWith('delete'))
+      // A template goes once nothing needs it.
+      .filter(({ verb, path }) => verb.startsWith('delete') && !path.includes('/instanceTemplates/'))
       .map(({ path }) => `delete ${pathOf(path)}`),
   ]);
 }
 
-const moves = ({ versions }: Impact) =>
+const moves = ({ versions }: Pick<Impact, 'versions'>) =>
   versions.map(({ role, name, to }) => `take ${role === 'master' ? 'the masters' : name} to ${to}`);
 
 /** How this user reaches the cluster, and when this one run is to pause, are no part of a plan. */

@@ -28,6 +28,8 @@ const planSchema = z.object({
   goals: z.array(z.string()),
   /** Its goals name no templates, since those could not all be drafted in advance. */
   byVersionOnly: z.boolean().optional(),
+  /** The groups that it creates. Its goals do not name them, since there is no template to clone yet. */
+  newGroups: z.array(z.string()).optional(),
   /** The plan as `--json` shows it, for people and policy tools. */
   review: z.unknown().optional(),
 });

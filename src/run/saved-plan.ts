@@ -5,7 +5,7 @@ import { listed } from '../core/words.ts';
 import type { Change } from '../infrastructure/change.ts';
 import type { Impact } from '../preflight/impact.ts';
 import { lastChange, readHistory } from '../state/history.ts';
-import { goalsOf, inputsOf, stepsOf } from './plan-facts.ts';
+import { goalsOf, inputsOf, newGroupsOf, stepsOf } from './plan-facts.ts';
 import { type PlanFile, type SavedPlan, writePlan } from './plan-file.ts';
 
 // A saved plan is never replayed. The run plans again, as every run does, and must come to the same.
@@ -46,6 +46,7 @@ export async function savePlan(
     steps: allSteps(subject),
     goals: unique(impacts.flatMap((impact) => goalsOf(impact, { byVersionOnly }))),
     byVersionOnly,
+    newGroups: unique(impacts.flatMap(newGroupsOf)),
     review,
   };
   await writePlan(file.name, plan, cluster);
@@ -90,8 +91,7 @@ export async function expectSavedPlan(subject: Subject, name: string, saved: Sav
 }
 
 /** For what is left of a saved plan, and for a part that is planned only in mid-run. */
-export function expectWithinPlan(file: PlanFile | undefined, impact: Impact): void {
-  if (!file?.saved) return;
+export function expectWithinPlan(file: { name: string; saved: SavedPlan }, impact: Impact): void {
   const goals = goalsOf(impact, file.saved);
   const added = without(goals, file.saved.goals);
   if (added.length > 0) throw stale(file.name, `this run would also ${listed(added, 3)}`);

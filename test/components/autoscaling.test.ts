@@ -42,6 +42,18 @@ test("a pool's bounds are shared among its groups, and `apply` leaves their size
   expect([daemonSet(box, 'cluster-autoscaler'), grants(box), sizes(box)]).toEqual([undefined, {}, [3, 1]]);
 });
 
+test('the autoscaler is gone before its last pool is shrunk below its former minimum', async () => {
+  const box = await project({ nodePools: [{ name: 'minion', autoscaling: { min: 2, max: 3 } }] });
+  await box.apply();
+  box.configure({ nodePools: [{ name: 'minion', count: 1 }] });
+  const running = [];
+  box.before(/deleteInstances/, () => void running.push(daemonSet(box, 'cluster-autoscaler')));
+
+  await box.apply();
+
+  expect([running, sizes(box), grants(box)]).toEqual([[undefined], [1], {}]);
+});
+
 test('a pool at zero tells the autoscaler what its nodes would be, and follows an upgrade', async () => {
   const gpu = {
     name: 'gpu',

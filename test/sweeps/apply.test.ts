@@ -32,7 +32,9 @@ test.each(seeds)(
     const [before, after] = pairOf(seed);
     const box = await made(before);
     box.writeConfig(after);
-    expect((await box.apply(PRUNE)).status).toBe('done');
+    // Through a saved plan, so that each stage must also do only what the preview said.
+    await box.apply({ ...PRUNE, dryRun: true, out: 'plan.json' });
+    expect((await box.apply({ plan: 'plan.json' })).status).toBe('done');
     await expectLikeNew(box, shapeOf(await made(after)));
   },
   300_000,

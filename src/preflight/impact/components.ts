@@ -1,5 +1,6 @@
 import type { AddonPlan } from '../../components/addons.ts';
-import type { ComponentPlan } from '../../components/plan.ts';
+import { CATALOG } from '../../components/catalog.ts';
+import type { ComponentPlan, Removal } from '../../components/plan.ts';
 import { permissionsFor } from '../../components/roles.ts';
 import type { Spec } from '../../config/spec.ts';
 import { when } from '../../core/collections.ts';
@@ -18,9 +19,10 @@ export function impactOfComponents(spec: Spec, plan?: ComponentPlan): Partial<Im
 
 export const impactOfRemovingComponents = (
   spec: Spec,
-  { removed, roles }: ComponentPlan,
+  { removed, revocations }: Removal,
 ): Partial<Impact> => ({
-  permissions: permissionsFor(spec, roles.revocations),
+  losses: removed.map(({ name }) => `remove the ${CATALOG[name].title}`),
+  permissions: permissionsFor(spec, revocations),
   rights: when<Right>(removed.length > 0, 'delete clusterroles', 'delete daemonsets in kube-system'),
 });
 

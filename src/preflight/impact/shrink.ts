@@ -2,13 +2,19 @@ import { bootOf } from '../../boot/boot.ts';
 import { when } from '../../core/collections.ts';
 import { MINUTE } from '../../core/duration.ts';
 import { error } from '../../core/findings.ts';
-import { templateOf } from '../../gce/groups.ts';
+import { listed } from '../../core/words.ts';
+import { templateOf, zonesOf } from '../../gce/groups.ts';
 import type { Right } from '../../kube/rights.ts';
-import type { ShrinkPlan } from '../../nodes/shrink-plan.ts';
+import type { Shrink, ShrinkPlan } from '../../nodes/shrink-plan.ts';
 import type { Impact } from '../impact.ts';
 
 // A drain and a deletion on Compute Engine, with some margin.
 const TIME_PER_NODE = 3 * MINUTE;
+
+export function lossOf({ group, to, isDeleted }: Shrink): string {
+  const name = `${group.name} in ${listed(zonesOf(group.manager), Infinity)}`;
+  return isDeleted ? `delete ${name}` : `shrink ${name} to ${to}`;
+}
 
 export function impactOfShrink({ shrinks, leaving, strays }: ShrinkPlan): Partial<Impact> {
   const deleted = shrinks.filter(({ isDeleted }) => isDeleted).map(({ group }) => group);
@@ -23,6 +29,7 @@ export function impactOfShrink({ shrinks, leaving, strays }: ShrinkPlan): Partia
         .flatMap(({ path, manager }) => [path, templateOf(manager)])
         .map((path) => ({ path, verb: 'delete' })),
     ],
+    losses: shrinks.map(lossOf),
     rights: [
       ...when<Right>(strays.length > 0, 'delete nodes'),
       ...when<Right>(
