@@ -9,7 +9,6 @@ import type { Runtime } from '../core/runtime.ts';
 import { counted, listed } from '../core/words.ts';
 import { templateOf } from '../gce/groups.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
-import { noteFailure } from '../machine/rollback-due.ts';
 import { type MastersOutcome, rollMasters } from '../masters/roll.ts';
 import type { NodesOutcome } from '../nodes/roll.ts';
 import { type NodesRolled, nothingRolled, rollNodes } from '../nodes/run.ts';
@@ -118,11 +117,7 @@ export async function rollBoth(
   const { startedAt } = run;
   const pausing = (reason?: string) => reason && { paused: { reason } };
   const rollTheMasters = async () => {
-    const { paused, ...masters } = await rollMasters(run, parts.masters, startedAt).catch(
-      async (error: unknown) => {
-        throw parts.masters?.kind === 'upgrade' ? await noteFailure(run, error) : error;
-      },
-    );
+    const { paused, ...masters } = await rollMasters(run, parts.masters, startedAt);
     if (parts.masters && !paused) await store(run, rolesOf({ masters: parts.masters }));
     return { masters, ...pausing(paused) };
   };

@@ -7,6 +7,7 @@ import { inGlobal, nameOf, pathOf } from '../gce/paths.ts';
 import type { InstanceTemplate } from '../gce/types.ts';
 import { TEMPLATE_LABEL } from '../machine/body.ts';
 import { isOverdue, timeIsUp } from '../machine/max-duration.ts';
+import { noteFailure } from '../machine/rollback-due.ts';
 import { deleteTemplates, ensureTemplate, KEPT_LENGTH, masterStem } from '../machine/template.ts';
 import type { LockedRun, Session } from '../session/session.ts';
 import type { UpgradeRecord } from '../state/masters.ts';
@@ -31,15 +32,17 @@ export async function rollMasters(
   startedAt = run.clock.now(),
 ): Promise<MastersOutcome & { paused?: string }> {
   if (!plan) return { replaced: [] };
-  const {
-    plane: { record },
-    kind,
-    upgrade,
-  } = plan;
-  const masters = upgrade.masters.map(({ path, former }) => ({ path, vm: former }));
-  const roll: Roll = { run, record, masters, finished: [] };
+  const masters = plan.upgrade.masters.map(({ path, former }) => ({ path, vm: former }));
+  const roll: Roll = { run, record: plan.plane.record, masters, finished: [] };
+  // Until this upgrade is on record, a rollback would undo the one before it.
   await prepare(roll, plan);
+  return replaceInTurn(roll, plan, startedAt).catch(async (error: unknown) => {
+    throw plan.kind === 'upgrade' ? await noteFailure(run, error) : error;
+  });
+}
 
+async function replaceInTurn(roll: Roll, { kind, upgrade }: MasterPlan, startedAt: number) {
+  const { run, record, masters } = roll;
   const replaced: string[] = [];
   const report = (active: string[]) =>
     run.emit({ kind: 'progress', done: roll.finished.length, total: masters.length, active });
