@@ -17,6 +17,8 @@ const NOT_CREATED: Code[] = [
   'rejected',
   'forbidden',
   'policy',
+  'disk-key',
+  'api-disabled',
   'too-large',
   'not-found',
 ];

@@ -46,11 +46,26 @@ test('a replacement that stays silent is put back at the deadline', async () => 
   expectMastersHealthy(box, OLD);
 });
 
-test('a VM that Compute Engine will not make is put back too', async () => {
-  const box = await kubeUpCluster();
-  box.fault({ match: CREATION, status: 400, reason: 'invalid', times: 1 });
-  await expect(box.upgrade()).rejects.toMatchObject({
+test('--on-failure rollback does not undo the upgrade before one whose backup fails', async () => {
+  const box = await ownCluster();
+  await box.upgrade();
+  box.fault({ match: /^POST \S+(createSnapshot|snapshots)/, status: 400, reason: 'invalid', times: 1 });
+
+  await expect(box.upgrade({ force: true, onFailure: 'rollback' })).rejects.toMatchObject({
     code: 'rejected',
+  });
+
+  expectMastersHealthy(box, NEW);
+});
+
+test.each([
+  ['rejected', 'Invalid value.'],
+  ['disk-key', 'Cloud KMS error when using key: Permission denied.'],
+])('a VM that Compute Engine will not make is put back too: %s', async (code, message) => {
+  const box = await kubeUpCluster();
+  box.fault({ match: CREATION, status: 400, reason: 'invalid', message, times: 1 });
+  await expect(box.upgrade()).rejects.toMatchObject({
+    code,
     remedy: expect.stringContaining('was put back'),
   });
   expectMastersHealthy(box, OLD);
