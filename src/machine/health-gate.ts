@@ -56,6 +56,8 @@ export class HealthGate {
   readonly #controllers: Controllers;
   /** By title, for workloads that lack pods. */
   readonly #lacking = new Map<string, { since: number; askedAt: number; reason?: string }>();
+  /** The titles of the workloads that have long had a pod that is not Ready, such as a standby. */
+  readonly #neverAllReady: Set<string>;
 
   private constructor(
     private readonly run: Session,
@@ -64,6 +66,10 @@ export class HealthGate {
     private readonly daemonWatch?: Watch<DaemonSet, Daemon, DaemonIndex>,
   ) {
     this.#controllers = new Controllers(run.kube);
+    const lasting = podWatch.items
+      .unready()
+      .filter(({ upSince }) => upSince && upSince <= this.#startingSince());
+    this.#neverAllReady = new Set(lasting.map(({ workload }) => titleOf(workload)));
     this.disruptions = new Disruptions(podWatch.items, options.record, (name) => {
       if (name === undefined) return 'other';
       const node = options.nodes.nodes.named(name);
@@ -104,9 +110,14 @@ export class HealthGate {
       if (pod.steadyAt) this.pods.put(judgedAt(this.run.clock.now(), pod));
   }
 
-  /** Another replica that has not been Ready for the health timeout is no longer worth a wait. */
   isLastReplica(pod: Replica): boolean {
-    return this.disruptions.isLastReplica(pod, this.run.clock.now() - this.run.spec.upgrade.healthTimeout);
+    const hasStandby = this.#neverAllReady.has(titleOf(pod.workload));
+    return this.disruptions.isLastReplica(pod, hasStandby ? Infinity : this.#startingSince());
+  }
+
+  /** A pod that has not been Ready for the health timeout is no longer taken to be starting. */
+  #startingSince(): number {
+    return this.run.clock.now() - this.run.spec.upgrade.healthTimeout;
   }
 
   /** Those of these workloads that are short of Ready replicas, as judged for `vm`. */

@@ -1,4 +1,4 @@
-import { SECOND } from '../core/duration.ts';
+import { MINUTE, SECOND } from '../core/duration.ts';
 import { warn } from '../core/report.ts';
 import { listed } from '../core/words.ts';
 import { NodeWatch } from '../kube/node-watch.ts';
@@ -12,6 +12,7 @@ import { HealthGate, type Trouble } from './health-gate.ts';
 
 /** The scheduler tries a pod again at least this often. */
 const SCHEDULER_BACKOFF = 10 * SECOND;
+const SLOW_START = 2 * MINUTE;
 
 /** The workloads that one VM's drain moves, from the cordon until they are Ready again. */
 export class Relocation {
@@ -79,12 +80,9 @@ export class Relocation {
   async awaitAnotherReplica(run: Session, held: PodSummary[]): Promise<void> {
     const { gate, vm } = this;
     const workloads = held.flatMap(({ uid }) => gate.pods.get(uid)?.workload ?? []);
-    const grace = Math.min(SCHEDULER_BACKOFF, run.spec.upgrade.healthTimeout / 2);
     const areHeld = () => held.every(({ uid }) => this.#isHeld(uid));
-    const isStuck = (workload: Workload) =>
-      !this.#disruptions.isReturning(workload, vm) && this.needsVmReplaced([workload]);
     let placeableAt = run.clock.now();
-    let hopeless = workloads;
+    let hopeless: Workload[] = [];
     this.#disruptions.inWindow.set(vm, 'holding');
     await gate
       .awaitNone(
@@ -93,19 +91,18 @@ export class Relocation {
         `another Ready replica before evicting ${listed(held.map(({ id }) => id))}`,
         async (isLast) => {
           const troubles = await gate.shortOf(run, workloads, vm, isLast);
-          const stuck = workloads.filter(isStuck);
-          if (stuck.length === 0) placeableAt = run.clock.now();
-          else if (run.clock.now() - placeableAt >= grace) hopeless = stuck;
-          if (!areHeld() || hopeless === stuck) return [];
-          // Their other replicas may depend on a pod that needs this VM back.
-          const isCrashing = troubles.some(({ pods }) => pods.some(({ isFailing }) => isFailing));
-          if (isLast && this.needsVmReplaced() && !isCrashing) return [];
+          const isReturning = workloads.some((workload) => this.#disruptions.isReturning(workload, vm));
+          if (isReturning || !this.needsVmReplaced()) placeableAt = run.clock.now();
+          const waited = run.clock.now() - placeableAt;
+          hopeless = workloads.filter((workload) => waited >= this.#patienceFor(run, workload));
+          if (!areHeld() || hopeless.length > 0) return [];
           // The others are starting, or on a node that is down or booting, which is worth a wait but is no failure.
           return troubles.length > 0 || isLast ? troubles : workloads.map(elsewhere);
         },
       )
       .finally(() => this.#disruptions.inWindow.set(vm, 'moving'));
     if (!areHeld()) return;
+    if (hopeless.length === 0) hopeless = workloads;
     for (const workload of hopeless) this.#released.add(titleOf(workload));
     const message = `No other replica of ${listed(hopeless.map(titleOf))} can be Ready before ${vm} is drained, so its last is evicted.`;
     warn(run, 'last-replica', message, 'Spare capacity, or a PodDisruptionBudget, would prevent this.');
@@ -135,6 +132,13 @@ export class Relocation {
     return gate.awaitNone(run, vm, `the workloads of ${vm} to be Ready again`, (isLast) =>
       isInVain() ? [] : gate.shortOf(run, this.#disruptions.movedBy(vm), vm, isLast),
     );
+  }
+
+  /** How long a last replica is held while some pod, on which its replacement may depend, needs this VM back. */
+  #patienceFor({ spec }: Session, workload: Workload): number {
+    const isStuck =
+      this.needsVmReplaced([workload]) || this.gate.pods.of(workload).some((pod) => pod.isFailing);
+    return Math.min(isStuck ? SCHEDULER_BACKOFF : SLOW_START, spec.upgrade.healthTimeout / 2);
   }
 
   #isHeld(uid?: string): boolean {

@@ -1,4 +1,4 @@
-import { budget, deployment, service, webhook } from '../sandbox/kubernetes/support/objects.ts';
+import { budget, deployment, NEVER_READY, service, webhook } from '../sandbox/kubernetes/support/objects.ts';
 import { expectRolled } from '../support/expectations.ts';
 import { IN_PLACE, nodeCluster } from '../support/harness.ts';
 import { GROUP } from '../support/views.ts';
@@ -64,6 +64,54 @@ describe('the last Ready replica', () => {
 
     expect(fewest()).toBe(1);
     expect(box.findings().map(({ code }) => code)).not.toContain('last-replica');
+  });
+
+  test('goes if the others may depend on a pod that needs the VM back', async () => {
+    const box = await nodeCluster();
+    const [first] = box.vmNames();
+    const spec = { nodeSelector: { 'kubernetes.io/hostname': first } };
+    placeOn(box, first, [deployment('api', 2), deployment('db', 1, { spec })]);
+    const [{ metadata }] = box.cluster.list('replicasets').filter((set) => set.metadata.labels.app === 'api');
+    const crash = (reason) => {
+      const change = { metadata: { annotations: { 'sandbox.kuberoll.dev/fails': reason } } };
+      box.cluster.patch('replicasets', metadata.name, { spec: { template: change } });
+      if (!reason) for (const pod of podsOf(box, 'api')) box.cluster.patch('pods', pod.metadata.name, change);
+    };
+    box.before(/eviction/, () => crash('CrashLoopBackOff'));
+    box.after(/recreateInstances/, () => crash(null));
+
+    await box.upgrade({ ...IN_PLACE, healthTimeout: '1m', waive: ['capacity'] });
+
+    expect(box.findings().map(({ code }) => code)).toContain('last-replica');
+    expectRolled(box);
+  });
+
+  test('is not held for a standby that is never Ready', async () => {
+    const box = await nodeCluster();
+    const [first] = box.vmNames();
+    placeOn(box, first, [deployment('vault', 2, { annotations: NEVER_READY })]);
+    const promote = ({ metadata: { name } }) =>
+      box.cluster.patch('pods', name, { metadata: { annotations: null } });
+    const [leader] = podsOf(box, 'vault');
+    promote(leader);
+    await box.clock.sleep(61_000);
+    const started = box.clock.now();
+    const isMoved = ({ spec }) => spec.nodeName && spec.nodeName !== first;
+    const waits = [];
+    box.after(new RegExp(`${leader.metadata.name}/eviction`), () => {
+      waits.push(box.clock.now() - started);
+      promote(podsOf(box, 'vault').find(isMoved));
+    });
+    // The gate has seen the standby by the first cordon. Then it moves, so that it looks new.
+    box.before(/^PATCH \S+\/nodes\//, async () => {
+      box.cluster.patch('nodes', first, { spec: { unschedulable: true } });
+      box.cluster.remove('pods', podsOf(box, 'vault')[1].metadata.name);
+      await box.until(() => podsOf(box, 'vault').some(isMoved));
+    });
+
+    await box.upgrade({ ...IN_PLACE, healthTimeout: '1m', pauseAfter: 1 });
+
+    expect(waits[0]).toBeLessThan(30_000);
   });
 
   test('goes with a warning if no other can be scheduled', async () => {
