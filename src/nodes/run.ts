@@ -13,6 +13,7 @@ import { dispatch } from './dispatch.ts';
 import { close, deleteSpentTemplates, cleanNodes, removeStrays } from './end.ts';
 import type { GroupRoll } from './group.ts';
 import { openStages, type StageRoll } from './open.ts';
+import { hasReplacedSome } from './progress.ts';
 import type { NodesOutcome, Roll } from './roll.ts';
 import { awaitRecreations, awaitRepairs } from './settle.ts';
 import { soak } from './soak.ts';
@@ -123,7 +124,9 @@ async function replaceOutdated(roll: Roll, groups: GroupRoll[], plan: NodePlan):
   }
   if (groups.some(isPaused)) return false;
   // An earlier run was stopped in the soak of its only node.
-  const unsoaked = groups.filter((group) => group.plan.resumed && !roll.canaries.hasPassed(group.template));
+  const unsoaked = groups.filter(
+    (group) => group.plan.resumed && hasReplacedSome(group.plan) && !roll.canaries.hasPassed(group.template),
+  );
   if (unsoaked.length > 0) await soak(unsoaked, 'canary');
   return true;
 }

@@ -1,4 +1,4 @@
-import { deployment } from '../sandbox/kubernetes/support/objects.ts';
+import { budget, deployment } from '../sandbox/kubernetes/support/objects.ts';
 import { expectMastersHealthy, expectNodesHealthy, expectRolled, refusals } from '../support/expectations.ts';
 import { IN_PLACE, kubeUpCluster, NEW, nodeCluster, OLD, project, SURGE, web } from '../support/harness.ts';
 import { killAfter, killWhen } from '../support/interruptions.ts';
@@ -103,6 +103,15 @@ describe('--soak', () => {
 
     expect(soaked).toBe(2);
     expectRolled(box, { size: nodes });
+  });
+
+  test('is not spent on runs that could replace no node', async () => {
+    const manifests = [deployment('web', 1), budget('web', { minAvailable: 1 })];
+    const box = await nodeCluster({ nodes: 1 }, { manifests });
+    const options = { ...IN_PLACE, soak: '1m', onBlocked: 'defer', drainTimeout: '2s', waive: ['capacity'] };
+    expect(await box.upgrade(options)).toMatchObject({ status: 'partial' });
+    expect(await box.upgrade(options)).toMatchObject({ status: 'partial' });
+    expect(soaks(box)).toBe(0);
   });
 
   test('begins again after a kill when no node is left to replace', async () => {
