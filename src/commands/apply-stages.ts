@@ -312,7 +312,7 @@ const removing =
     };
   };
 
-/** Before any node goes, or it would grow its groups back to their former minimum. */
+/** Before any drain, or it would go on sizing its groups by their former bounds. */
 const removeAutoscaler = removing(({ removed }) => ({
   removed: removed.filter(({ name }) => name === 'autoscaler'),
   revocations: [],
@@ -329,9 +329,9 @@ export const STAGES: Stage[] = [
   addBalancer,
   replaceLoneMaster,
   makeMissing,
+  removeAutoscaler,
   removeAddons,
   replaceMachines,
-  removeAutoscaler,
   removeNodes,
   removeOtherComponents,
 ];

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Spec } from '../config/spec.ts';
-import { by, isMapping, omit, unique } from '../core/collections.ts';
+import { by, isMapping, omit, unique, when } from '../core/collections.ts';
 import { unless } from '../core/errors.ts';
 import { counted } from '../core/words.ts';
 import { nameOf, pathOf } from '../gce/paths.ts';
@@ -46,24 +46,31 @@ export interface Unforeseen {
   newGroups?: string[];
 }
 
-/** A new group starts at the masters' version, and then follows them. */
-export const newGroupsOf = ({ resources }: Impact) =>
+const created = ({ resources }: Impact, collection: string) =>
   resources.flatMap(({ verb, path }) =>
-    verb === 'create' && path.includes('/instanceGroupManagers/') ? nameOf(path) : [],
+    when(verb === 'create' && path.includes(`/${collection}/`), nameOf(path)),
   );
+
+/** A new group starts at the masters' version, and then follows them. */
+export const newGroupsOf = (impact: Impact) => created(impact, 'instanceGroupManagers');
 
 /** Where it ends, and what it deletes. A run that is resumed has fewer of these left, and never another. */
 export function goalsOf(impact: Impact, { byVersionOnly, newGroups = [] }: Unforeseen): string[] {
   const replacements = impact.creates.filter(
     ({ replaces, group = '' }) => replaces && !byVersionOnly && !newGroups.includes(nameOf(group)),
   );
+  const toMake = created(impact, 'instanceTemplates');
   return unique([
     ...moves({ versions: impact.versions.filter(({ name }) => !newGroups.includes(name)) }),
     ...impact.losses,
-    ...replacements.map(
-      ({ name, group = name, properties }) =>
-        `give ${nameOf(group)} the template with digest ${contentOf(properties)}`,
-    ),
+    ...replacements.flatMap(({ name, group, properties }) => [
+      ...when(group, `give ${nameOf(group ?? '')} the template ${name}`),
+      // A template that exists cannot change, and is read back with Compute Engine's defaults added.
+      ...when(
+        !group || toMake.includes(name),
+        `give ${nameOf(group ?? name)} the template with digest ${contentOf(properties)}`,
+      ),
+    ]),
     ...impact.resources
       // A template goes once nothing needs it.
       .filter(({ verb, path }) => verb.startsWith('delete') && !path.includes('/instanceTemplates/'))
