@@ -32,7 +32,7 @@ const MIGRATIONS: Required<Obsolete>[] = [
     kind: 'kubelet',
     name: 'cloud-provider',
     value: 'gce',
-    since: 31,
+    since: 29,
     migration: "Install Google's cloud controller first, and make the provider `external`.",
   },
 ];
@@ -44,6 +44,10 @@ function firstToRefuse(kind: Kind, word: string): number | undefined {
 
 /** Go's `strconv.ParseBool`, by which a feature gate's value is read. */
 const isOn = (value = '') => /^(1|t|true)$/i.test(value);
+
+/** Until 1.31 locked it, turning the feature gate off kept the built-in cloud providers. */
+export const keepsCloudProviders = (minor: number, settings: string) =>
+  minor < 31 && /DisableCloudProviders\W+false/.test(settings);
 
 /** Whether the programs of this minor version refuse to start with the setting. */
 export function obsoleteAt(minor: number, setting: Setting): Obsolete | undefined {

@@ -62,10 +62,16 @@ test.each([
 test.each([
   [25, { ADMISSION_CONTROL: 'PodSecurityPolicy' }, /Pod Security Admission/],
   [24, { CONTAINER_RUNTIME: 'docker' }, /containerd/],
-  [31, { KUBELET_ARGS: '--cloud-provider=gce' }, /cloud controller/],
+  [29, { KUBELET_ARGS: '--cloud-provider=gce' }, /cloud controller/],
 ])('1.%i is refused where dropping %j would not be safe', (minor, variables, remedy) => {
   const findings = [{ severity: 'error', remedy: expect.stringMatching(remedy) }];
   expect(clean(minor, variables)).toMatchObject({ env: variables, findings });
+});
+
+test('the built-in cloud provider lasts until 1.31 for those who turn its feature gate off', () => {
+  const variables = { KUBELET_ARGS: '--cloud-provider=gce', FEATURE_GATES: 'DisableCloudProviders=false' };
+  const isRefused = (minor) => severities(clean(minor, variables).findings).includes('error');
+  expect([30, 31].map(isRefused)).toEqual([false, true]);
 });
 
 test("the user's own value is refused, never edited, and never shown", () => {

@@ -2,6 +2,7 @@ import { type Finding, notice } from '../../core/findings.ts';
 import { listed } from '../../core/words.ts';
 import {
   describe,
+  keepsCloudProviders,
   LIST_FLAGS,
   listItem,
   type Obsolete,
@@ -84,12 +85,16 @@ export interface Cleaning {
 export function dropObsolete(cleaning: Cleaning) {
   const { role, version, isGiven } = cleaning;
   const findings: Finding[] = [];
+  const hasProviders = keepsCloudProviders(
+    minorOf(version),
+    `${cleaning.kubeEnv}\n${cleaning.kubeletConfig ?? ''}`,
+  );
 
   function clean(key: string, text: string, filter: Filter): string {
     const dropped: Obsolete[] = [];
     const cleaned = filter(text, (setting) => {
       const obsolete = obsoleteAt(minorOf(version), setting);
-      if (!obsolete) return false;
+      if (!obsolete || (hasProviders && setting.name === 'cloud-provider')) return false;
       const where = `The ${role}s' ${key}`;
       if (isGiven(key)) findings.push(refusalOf(obsolete, `${where}, as you give it,`));
       else if (obsolete.migration) findings.push(refusalOf(obsolete, where, howToSet(key)));
