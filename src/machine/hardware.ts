@@ -6,6 +6,9 @@ import { type AttachedDisk, bootDiskOf, type InstanceProperties } from '../gce/t
 // The settings that take more than one field of a template. Each function changes its argument, and
 // changes nothing that is already as it should be, since any change replaces every VM.
 
+/** Holds the digest of the `properties` that were set. */
+export const PROPERTIES_LABEL = 'kuberoll-properties';
+
 const LOCAL_SSD = {
   type: 'SCRATCH',
   interface: 'NVME',
@@ -64,7 +67,7 @@ export function setBootDiskType(vm: InstanceProperties, diskType: string): void 
   disk.diskType = diskType;
 }
 
-/** Another series may take another boot disk and other interfaces, and has other GPUs built in. */
+/** Another series may take another boot disk and other interfaces, and has other CPUs and GPUs. */
 export function setMachineType(vm: InstanceProperties, machineType: string): void {
   const former = vm.machineType;
   vm.machineType = machineType;
@@ -72,6 +75,8 @@ export function setMachineType(vm: InstanceProperties, machineType: string): voi
   if (seriesOf(former)?.gpus === 'built-in') delete vm.guestAccelerators;
   if (seriesName(former) === seriesName(machineType)) return;
 
+  // One that `properties` may have set is the user's to change.
+  if (!vm.labels?.[PROPERTIES_LABEL]) delete vm.minCpuPlatform;
   const diskType = nameOf(bootDiskOf(vm)?.diskType ?? 'pd-standard');
   const suitable = diskTypeFor(machineType, diskType);
   if (suitable !== diskType) setBootDiskType(vm, suitable);

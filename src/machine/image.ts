@@ -67,12 +67,14 @@ function tooSmallDisk({ name, diskSizeGb: least }: Image, vm: InstanceProperties
 
 /** An image says what its operating system supports, and Compute Engine holds a VM to that. */
 function lackingFeature({ name, guestOsFeatures = [] }: Image, vm: InstanceProperties): string | undefined {
-  const { shieldedInstanceConfig = {}, networkInterfaces = [], disks = [] } = vm;
+  const { shieldedInstanceConfig = {}, networkInterfaces = [], disks = [], machineType } = vm;
   const features = [...guestOsFeatures, ...(disks.find(({ boot }) => boot)?.guestOsFeatures ?? [])];
   const lacks = (feature: string) => !features.some(({ type }) => type === feature);
   if (Object.values(shieldedInstanceConfig).includes(true) && lacks('UEFI_COMPATIBLE'))
     return `Image ${name} is not UEFI-compatible, which Secure Boot and the other Shielded VM options need.`;
-  if (networkInterfaces.some(({ nicType }) => nicType === 'GVNIC') && lacks('GVNIC'))
+  const hasGvnic =
+    seriesOf(machineType)?.isNvmeOnly ?? networkInterfaces.some(({ nicType }) => nicType === 'GVNIC');
+  if (hasGvnic && lacks('GVNIC'))
     return `Image ${name} has no gVNIC driver, which the VM's network interface needs.`;
   return undefined;
 }

@@ -13,6 +13,7 @@ import {
   isPreemptible,
   isSpot,
   localSsdsOf,
+  PROPERTIES_LABEL,
   setBootDiskType,
   setFields,
   setLocalSsds,
@@ -29,7 +30,6 @@ import { digestOfFields } from './properties.ts';
 export const DEFAULT_NODES = 3;
 
 export const mostNodes = ({ autoscaling, count = DEFAULT_NODES }: PoolConfig) => autoscaling?.max ?? count;
-const PROPERTIES_LABEL = 'kuberoll-properties';
 
 /** A key that is added to a pool must be listed here, or have a row in the table. */
 type Values = Omit<PoolConfig, NotASetting>;

@@ -78,6 +78,12 @@ test('`up` refuses at once all that Compute Engine would refuse later', async ()
         { name: 'many', count: 1, machineType: 'n1-standard-8', accelerators: [{ ...T4[0], count: 8 }] },
         { name: 'same', image: 'google-containers/gci-beta-55-8872-47-0' },
         { name: 'old', image: 'google-containers/gci-beta-55-8872-47-0', secureBoot: true },
+        {
+          name: 'nic',
+          count: 1,
+          machineType: 'c3-standard-4',
+          image: 'google-containers/gci-beta-55-8872-47-0',
+        },
         { name: 'small', diskSizeGb: 5 },
         { name: 'cpu', machineType: 'n1-standard-2', properties: { minCpuPlatform: 'Intel Skylak' } },
         { name: 'key', diskKmsKey: KEY.replace('us-central1', 'europe-west1') },
@@ -87,6 +93,7 @@ test('`up` refuses at once all that Compute Engine would refuse later', async ()
   );
   expect((await refusals(box, box.up)).sort()).toEqual([
     'disk-key: The disks of kubernetes-key-group are in us-central1, and their key is in europe-west1.',
+    expect.stringMatching(/^image: Image gci-beta-55-8872-47-0 has no gVNIC driver/),
     expect.stringMatching(/^image: Image gci-beta-55-8872-47-0 is not UEFI-compatible/),
     expect.stringMatching(
       /^image: Image ubuntu\S+ needs a boot disk of at least 10 GB, and `diskSizeGb` is 5/,

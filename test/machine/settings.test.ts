@@ -182,3 +182,14 @@ describe('whether a live template makes the same VMs', () => {
     expect([makesSameVms(on, off, true), makesSameVms(off, on, false)]).toEqual([false, false]);
   });
 });
+
+test('a CPU platform stays within its series, and goes with it unless the file sets one', () => {
+  const vm = { machineType: 'n1-standard-2', minCpuPlatform: 'Intel Skylake' };
+  const properties = { minCpuPlatform: 'Intel Ice Lake' };
+  const platforms = [
+    { machineType: 'n1-standard-4' },
+    { machineType: 'n2d-standard-2' },
+    { machineType: 'n2-standard-2', properties },
+  ].map((settings) => withSettings(vm, settings).minCpuPlatform);
+  expect(platforms).toEqual(['Intel Skylake', undefined, 'Intel Ice Lake']);
+});

@@ -1,5 +1,5 @@
 // Steps that the real programs of a release would not survive, in a sandbox that fails as they do.
-import { expectMastersHealthy } from '../support/expectations.ts';
+import { expectMastersHealthy, refusals } from '../support/expectations.ts';
 import { harness, kubeUpCluster, NEW } from '../support/harness.ts';
 
 const found = ({ findings }, code) => findings.filter((finding) => finding.code === code);
@@ -29,6 +29,16 @@ test('that flag is refused where the cluster file sets it, and if that is waived
   expect(found(await box.plan(), 'removed-setting')).toMatchObject([{ severity: 'error' }]);
   await expect(box.upgrade({ waive: ['removed-setting'] })).rejects.toThrow(
     'unknown flag: --register-schedulable',
+  );
+});
+
+test('a kube-up master is not moved to Arm with its x86 programs', async () => {
+  const box = await kubeUpCluster();
+  box.configure({
+    masters: { machineType: 't2a-standard-4', image: 'ubuntu-os-cloud/ubuntu-2404-noble-arm64-v20251111' },
+  });
+  expect(await refusals(box, () => box.upgrade())).toContainEqual(
+    expect.stringMatching(/kube-env names programs for amd64/),
   );
 });
 

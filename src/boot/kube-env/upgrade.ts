@@ -1,6 +1,8 @@
 import { resolve } from 'node:path';
 import { when } from '../../core/collections.ts';
+import { error, type Finding } from '../../core/findings.ts';
 import type { LiveMetadata } from '../../gce/metadata.ts';
+import { isArm, seriesOf } from '../../gce/series.ts';
 import type { MetadataValue } from '../../metadata/value.ts';
 import type { BootChange, BootWish } from '../types.ts';
 import { unmetNeeds } from './needs.ts';
@@ -51,7 +53,25 @@ export async function upgradeKubeEnv(live: LiveMetadata, wish: BootWish): Promis
   const metadataKeys = [...live.keys(), ...values.map(({ key }) => key)];
   const provisions = { role, env: readKubeEnv(text), metadataKeys };
   const unmet = scripts.flatMap((script) => unmetNeeds(script, live.get(script.key) ?? '', provisions));
-  return { values, dropped: os?.dropped, findings: [...current.findings, ...unmet] };
+  return {
+    values,
+    dropped: os?.dropped,
+    findings: [...current.findings, ...unmet, ...wrongPrograms(provisions.env, wish)],
+  };
+}
+
+/** An upgrade keeps the architecture of the programs that kube-env names. */
+function wrongPrograms(env: Map<string, string>, { role, machineType }: BootWish): Finding[] {
+  const built = /-linux-(amd64|arm64)\.tar\.gz/.exec(env.get('SERVER_BINARY_TAR_URL') ?? '')?.[1];
+  const needed = isArm(machineType) ? 'arm64' : 'amd64';
+  return when(
+    built && seriesOf(machineType) && built !== needed,
+    error(
+      'machine-type',
+      `The ${role}s' kube-env names programs for ${built}, and ${machineType} is ${needed}.`,
+      `Choose another machine type, or give SERVER_BINARY_TAR_URL, its hash and every other download for ${needed} under \`kubeEnv\`.`,
+    ),
+  );
 }
 
 /** kube-env, and kubelet-config if that changes. */

@@ -71,7 +71,7 @@ export function checkHardware(type: MachineType, given: Properties, attachments:
   for (const { nicType } of given.networkInterfaces ?? []) {
     if (nicType === 'VIRTIO_NET' && seriesOf(type).isNvme)
       throw unsupported(`VirtioNet cannot be used by ${type.name} machine type.`);
-    if (nicType === 'GVNIC' && !supports(attachments, 'GVNIC'))
+    if ((nicType === 'GVNIC' || seriesOf(type).isNvme) && !supports(attachments, 'GVNIC'))
       throw badRequest('NicType can only be set to GVNIC on instances with the GVNIC guest OS feature.');
   }
   if (given.guestAccelerators && storedScheduling(given).onHostMaintenance === 'MIGRATE')
