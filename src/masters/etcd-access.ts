@@ -27,7 +27,10 @@ export const podOf = ({ path, vm }: Located, which: 'etcdPod' | 'eventsPod') =>
 
 /** As the original scripts make masters: etcd listens on loopback, and the kubelet forwards no ports. */
 export const isEtcdClosed = ({ spec }: Reader, masters: Located[]) =>
-  spec.etcd.endpoints.length === 0 && masters.every(({ vm }) => !bootOf(vm).controlPlane?.forwardsPorts);
+  spec.etcd.endpoints.length === 0 && !forwardsPorts(masters);
+
+export const forwardsPorts = (masters: Located[]) =>
+  masters.some(({ vm }) => bootOf(vm).controlPlane?.forwardsPorts);
 
 const CLOSED_REMEDY =
   'The kubelet of a kube-up master forwards no ports, so `etcd members`, `etcd snapshot --out` and `remove` of a master need `etcd.endpoints`, such as an SSH tunnel. Leave its debugging handlers off: it admits anonymous callers.';

@@ -13,7 +13,7 @@ import type { Reader } from '../session/session.ts';
 import type { MasterRecord, Membership, UpgradeRecord } from '../state/masters.ts';
 import { isUnfinished } from '../state/progress.ts';
 import { ApiServer, type ApiState } from './api-server.ts';
-import { openEtcd, openEventsEtcd, podOf } from './etcd-access.ts';
+import { forwardsPorts, openEtcd, openEventsEtcd, podOf } from './etcd-access.ts';
 
 export interface ObservedMaster extends Master {
   api: ApiState;
@@ -69,7 +69,8 @@ export async function observeEtcds(reader: Reader, masters: Located[], hasApi: b
   const [first] = masters;
   const etcds = [await openEtcd(reader, masters)];
   const mayHaveTwo = first && hasApi && masters.length > 1 && bootOf(first.vm).controlPlane?.eventsPod;
-  if (mayHaveTwo && (await findEtcdPod(reader, first, 'eventsPod')))
+  // `etcd.endpoints` lead only to the main one.
+  if (mayHaveTwo && forwardsPorts(masters) && (await findEtcdPod(reader, first, 'eventsPod')))
     etcds.push(openEventsEtcd(reader, masters));
   return Promise.all(etcds.map(async (etcd) => ({ etcd, view: await etcd.observe() })));
 }

@@ -1,4 +1,6 @@
+import { bootOf } from '../boot/boot.ts';
 import { hostOf, located, type Located, type Master } from '../cluster/masters.ts';
+import { when } from '../core/collections.ts';
 import type { KuberollError } from '../core/errors.ts';
 import { error, type Finding, warning } from '../core/findings.ts';
 import { membersOn, onlyMemberOn } from '../etcd/match.ts';
@@ -6,7 +8,7 @@ import { objectionToRemoving, objectionToStopping } from '../etcd/quorum.ts';
 import { nameOf } from '../gce/paths.ts';
 import { isReady } from '../kube/types.ts';
 import type { MasterPlan } from '../masters/assess.ts';
-import { isEtcdClosed } from '../masters/etcd-access.ts';
+import { forwardsPorts, isEtcdClosed } from '../masters/etcd-access.ts';
 import type { SeenEtcd } from '../masters/observe.ts';
 import type { RemovalPlan } from '../masters/removal-plan.ts';
 import type { Reader } from '../session/session.ts';
@@ -93,8 +95,21 @@ function checkQuorum({ due: [first] }: MasterPlan, { view }: SeenEtcd): Finding[
   return [error('quorum', `${first?.master.name} cannot be replaced now: ${objection}.`, remedy)];
 }
 
-export const checkRemoval = ({ etcds = [], instance }: RemovalPlan) =>
-  etcds.flatMap((seen) => (instance ? checkRemaining(seen, located(instance)) : []));
+export function checkRemoval({ etcds, instance, masters, removal }: RemovalPlan): Finding[] {
+  if (!etcds || !instance) return [];
+  const hasEventsEtcd = removal.role === 'master' && bootOf(instance).controlPlane?.eventsPod;
+  return [
+    ...etcds.flatMap((seen) => checkRemaining(seen, located(instance))),
+    ...when(
+      hasEventsEtcd && !forwardsPorts(masters),
+      warning(
+        'etcd-access',
+        `The second etcd, which holds Events, cannot be reached, so ${instance.name} stays among its members.`,
+        'Afterwards, run `etcdctl --endpoints 127.0.0.1:4002 member remove` on another master.',
+      ),
+    ),
+  ];
+}
 
 function checkRemaining({ etcd, view }: SeenEtcd, vm: Located): Finding[] {
   const member = onlyMemberOn(view, hostOf(vm));

@@ -5,8 +5,9 @@ import { createAuthority, issue } from '../../src/sandbox/kubernetes/pki.ts';
 import { computeOf, instanceOf, ZONE } from '../sandbox/client.ts';
 import { eventually } from '../sandbox/kubernetes/support/client.ts';
 import { kuberoll } from '../support/cli.ts';
-import { harness } from '../support/harness.ts';
+import { harness, kubeUpCluster } from '../support/harness.ts';
 import { fastClock } from '../support/runtime.ts';
+import { MASTER } from '../support/views.ts';
 import { startEtcd } from './support/etcd.ts';
 
 // Three real etcd members with mutual TLS, on VMs that only the sandbox's Compute knows. The cases run in order.
@@ -66,6 +67,20 @@ beforeAll(async () => {
 
 beforeEach(() => box.configure({ etcd: settings }));
 afterAll(() => etcd?.close());
+
+test('with endpoints, the etcd for Events of kube-up masters that forward no ports is left out', async () => {
+  const kubeUp = await kubeUpCluster({ masters: 3, masterDebugging: false });
+  Object.assign(kubeUp.env, { no_proxy: box.env.no_proxy });
+  kubeUp.configure({ etcd: settings });
+  const mirror = kubeUp.cluster.get('pods', `etcd-server-${MASTER}`, 'kube-system');
+  const { namespace, annotations, ownerReferences } = mirror.metadata;
+  const metadata = { name: `etcd-server-events-${MASTER}`, namespace, annotations, ownerReferences };
+  kubeUp.cluster.apply([{ kind: 'Pod', metadata, spec: mirror.spec }]);
+
+  const { findings } = await kubeUp.plan();
+
+  expect(findings.map(({ code }) => code)).not.toContain('etcd-access');
+});
 
 test('`etcd members` finds every member from one endpoint, with the ids that etcd has', async () => {
   box.configure({ etcd: { ...settings, endpoints: settings.endpoints.slice(0, 1) } });
