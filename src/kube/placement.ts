@@ -31,3 +31,6 @@ export function admits(node: Node, { nodeSelector, affinity, tolerations = [] }:
     )
   );
 }
+
+/** The keys of taints that say that a Node is not yet ready for pods, whoever tolerates them. */
+export const STARTUP_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\/|not-ready$/;

@@ -5,7 +5,7 @@ import { Pending, type Wait, waitFor } from '../core/wait.ts';
 import { listed } from '../core/words.ts';
 import { vmNameOf } from '../kube/node-index.ts';
 import type { NodeWatch } from '../kube/node-watch.ts';
-import { admits, hardTaints } from '../kube/placement.ts';
+import { admits, hardTaints, STARTUP_TAINT } from '../kube/placement.ts';
 import { tolerates } from '../kube/selectors.ts';
 import { isReady, type Node, type Taint } from '../kube/types.ts';
 import { HealthGate, type Trouble, unhealthy } from '../machine/health-gate.ts';
@@ -18,8 +18,6 @@ import type { MemberList } from './member-list.ts';
 import type { NodePlan } from './types.ts';
 import type { GroupWindow } from './window.ts';
 
-/** Taints that say that a Node is not ready for pods, whoever tolerates them. */
-const STARTUP_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\/|not-ready$/;
 /** A pod that fails this often in one soak is crashing, though it is Ready in between. */
 const MOST_RELAPSES = 3;
 /** How long a rollback waits, at its end, to see whether the upgrade's damage has gone. */

@@ -69,7 +69,9 @@ function lackOfHeadroom(
   const { maxUnavailable = 1 } = impact;
   const short = headroom.shortWith(maxUnavailable);
   const isExcused = (pod: PlannedPod) => isWaived(cluster.spec.upgrade.waive, 'capacity', namesOf(pod));
-  const pods = headroom.unschedulable(isExcused);
+  // Headroom is the cruder model, so it is not believed of a workload that every walk placed at once.
+  const hasWaited = ({ workload }: PlannedPod) => outcomes.some(({ waited }) => waited.has(workload));
+  const pods = headroom.unschedulable((pod) => isExcused(pod) || !hasWaited(pod)).filter(hasWaited);
   const stuck = new Set(outcomes.flatMap((outcome) => outcome.stuck).map(({ pod }) => pod?.workload));
   const ofPods = findingsAbout(cluster, 'capacity', pods, namesOf, (some) => {
     const count = `${some.length >= MOST_REPORTED ? 'At least ' : ''}${counted(some.length, 'pod')}`;

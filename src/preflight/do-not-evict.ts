@@ -3,7 +3,7 @@ import { error, warning } from '../core/findings.ts';
 import { counted, listed } from '../core/words.ts';
 import { namesOf } from '../kube/pods.ts';
 import { isReplica, type PlannedPod } from '../workloads/placement.ts';
-import { type Check, evictions, mayDefer } from './impact.ts';
+import { type Check, deletesUnready, evictions, mayDefer } from './impact.ts';
 import { findingsAbout } from './waivers.ts';
 
 const FATES = {
@@ -23,8 +23,6 @@ const FATES = {
 
 /** With `wait`, such a pod counts as a PodDisruptionBudget that allows nothing for as long as it runs. */
 export const checkDoNotEvict: Check = async (impact, cluster) => {
-  // A rollback does not wait for a pod that the upgrade may have broken.
-  const isRollback = impact.nodes?.kind === 'rollback';
   const protectedPods = (await evictions(impact, cluster)).flatMap((drain) => {
     const { doNotEvict } = drain.settings ?? cluster.spec.upgrade;
     const fateOf = (pod: PlannedPod): keyof typeof FATES => {
@@ -33,7 +31,7 @@ export const checkDoNotEvict: Check = async (impact, cluster) => {
       return mayDefer(drain) ? 'deferred' : 'blocking';
     };
     return drain.pods
-      .filter((pod) => pod.doNotEvict && !pod.terminating && (pod.ready || !isRollback))
+      .filter((pod) => pod.doNotEvict && !pod.terminating && (pod.ready || !deletesUnready(impact, drain)))
       .map((pod) => ({ pod, fate: fateOf(pod) }));
   });
   return [...groupBy(protectedPods, ({ fate }) => fate)].flatMap(([fate, all]) => {

@@ -128,6 +128,10 @@ export function isRecovery({ nodes, masters }: Impact): boolean {
   );
 }
 
+/** A rollback of nodes deletes a pod that is not Ready, whatever protects it: the upgrade may have broken it. */
+export const deletesUnready = ({ nodes }: Impact, { role }: NodeDrain) =>
+  nodes?.kind === 'rollback' && role === 'node';
+
 /** Only a node of a roll or a shrink can be left for later. */
 export const mayDefer = ({ settings }: NodeDrain) => settings?.onBlocked === 'defer';
 

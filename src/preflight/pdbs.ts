@@ -5,7 +5,7 @@ import { counted, listed } from '../core/words.ts';
 import { type Budget, budgetsOf } from '../workloads/budgets.ts';
 import { isReplica, type PlannedPod } from '../workloads/placement.ts';
 import type { Workloads } from '../workloads/workloads.ts';
-import { type Check, evictions, mayDefer } from './impact.ts';
+import { type Check, deletesUnready, evictions, mayDefer } from './impact.ts';
 import { naming } from './waivers.ts';
 
 const ids = (pods: PlannedPod[]) =>
@@ -18,8 +18,13 @@ export const checkPdbs: Check = async (impact, cluster) => {
   const drains = await evictions(impact, cluster);
   if (drains.length === 0) return [];
   const workloads = await cluster.workloads();
+  const unprotected = new Set(
+    drains.flatMap((drain) =>
+      deletesUnready(impact, drain) ? drain.pods.filter(({ ready }) => !ready) : [],
+    ),
+  );
   return [...groupBy(drains, mayDefer)].flatMap(([isDeferrable, some]) =>
-    pdbFindings(cluster, workloads, some).map((finding) =>
+    pdbFindings(cluster, workloads, some, unprotected).map((finding) =>
       isDeferrable && finding.severity === 'error'
         ? { ...finding, severity: 'warning', remedy: `Their nodes will be deferred. ${finding.remedy}` }
         : finding,
@@ -27,7 +32,12 @@ export const checkPdbs: Check = async (impact, cluster) => {
   );
 };
 
-function pdbFindings(cluster: Cluster, workloads: Workloads, drained: { pods: PlannedPod[] }[]): Finding[] {
+function pdbFindings(
+  cluster: Cluster,
+  workloads: Workloads,
+  drained: { pods: PlannedPod[] }[],
+  unprotected: Set<PlannedPod>,
+): Finding[] {
   // The API asks no PodDisruptionBudget about a pod that is not running.
   const evicted = new Set(
     drained.flatMap(({ pods }) => pods).filter((pod) => pod.phase !== 'Pending' && !pod.terminating),
@@ -38,7 +48,7 @@ function pdbFindings(cluster: Cluster, workloads: Workloads, drained: { pods: Pl
     const { id, pdb, pods } = budget;
     const leaving = pods.filter((pod) => evicted.has(pod));
     const blocked = leaving.filter(
-      (pod) => pod.ready || pdb.spec?.unhealthyPodEvictionPolicy !== 'AlwaysAllow',
+      (pod) => pod.ready || (pdb.spec?.unhealthyPodEvictionPolicy !== 'AlwaysAllow' && !unprotected.has(pod)),
     );
     const finding = blocked.length > 0 && judge(budget, blocked, workloads);
     if (finding) findings.push(...naming(cluster, [id], finding));

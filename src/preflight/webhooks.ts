@@ -45,7 +45,8 @@ async function findingsOf(impact: Impact, cluster: Cluster): Promise<Finding[]> 
   const evicted = new Set((await evictions(impact, cluster)).flatMap(({ pods }) => pods));
   const all = evicted.size > 0 ? await observeWebhooks(cluster) : [];
   if (all.length === 0) return [];
-  const labelsOf = await readNamespaces(cluster.kube);
+  const isSelective = all.some(({ webhook }) => Object.keys(webhook.namespaceSelector ?? {}).length > 0);
+  const labelsOf = isSelective ? await readNamespaces(cluster.kube) : () => ({});
   const guards = (webhook: Webhook, { namespace, labels }: PlannedPod) => {
     const sees = (resource: string, object?: Labels) =>
       intercepts(webhook, 'CREATE', resource) && selects(webhook.objectSelector ?? {}, object);

@@ -37,6 +37,8 @@ export interface PlannedPod extends PodSummary {
   rules?: PodRules;
   priority: number;
   preempts: boolean;
+  /** It has scheduling gates, or a scheduler of its own. */
+  isQueued: boolean;
 }
 
 /** One of Kubernetes' own controllers keeps a set number of such pods running, so it never ends by itself. */
@@ -46,6 +48,8 @@ export const isReplica = ({ owner = '' }: PodSummary) =>
 export const describeWorkload = ({ workload, id }: PlannedPod) =>
   workload ? titleOf(workload) : `Pod ${id}`;
 
+const DEFAULT_SCHEDULER = 'default-scheduler';
+
 type Required = { requiredDuringSchedulingIgnoredDuringExecution?: Term[] };
 
 interface SchedulingSpec {
@@ -54,6 +58,8 @@ interface SchedulingSpec {
   containers?: { ports?: HostPort[] }[];
   priority?: number;
   preemptionPolicy?: string;
+  schedulingGates?: object[];
+  schedulerName?: string;
 }
 
 /** Summarises pods. Those that are alike share their parts, which saves memory and lets the scheduler cache by them. */
@@ -71,6 +77,9 @@ export function podReader(): (pod: Pod) => PlannedPod {
       rules: shared(rulesOf(spec, summary)),
       priority: spec.priority ?? 0,
       preempts: spec.preemptionPolicy !== 'Never',
+      isQueued:
+        Boolean(spec.schedulingGates?.length) ||
+        (spec.schedulerName ?? DEFAULT_SCHEDULER) !== DEFAULT_SCHEDULER,
     });
   };
 }

@@ -6,7 +6,7 @@ import type { Budget } from './budgets.ts';
 import type { Host } from './host.ts';
 import type { PlannedPod } from './placement.ts';
 import { Scheduler } from './scheduler.ts';
-import { isTiedToDisk, type Workloads } from './workloads.ts';
+import { isTiedToDisk, volumesOf, type Workloads } from './workloads.ts';
 
 /** By how many places a new pod may be ahead of or behind its turn. */
 const JITTER = 3;
@@ -43,7 +43,10 @@ export class Simulation {
       (each) => !each.stays && !each.terminating && !isFinished(each),
     )) {
       this.#running.set(pod.workload, this.running(pod.workload) + 1);
-      if (!pod.node) this.#displace(pod);
+      if (pod.node) continue;
+      // What keeps these Pending is not a lack of capacity, so they would not take any.
+      if (pod.isQueued || volumesOf(workloads, pod).length < pod.claims.length) this.#count(pod, -1);
+      else this.#displace(pod);
     }
   }
 

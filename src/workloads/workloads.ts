@@ -20,17 +20,22 @@ export interface Workloads {
 
 export async function observeWorkloads(kube: KubeReader): Promise<Workloads> {
   const policy = await discoverPolicyApi(kube);
-  const [{ items: pods }, pdbs, volumes] = await Promise.all([
+  const [{ items: pods }, pdbs] = await Promise.all([
     kube.scan(PODS, podReader()),
     kube.list<PodDisruptionBudget>(`/apis/${policy.pdbs}/poddisruptionbudgets`),
-    kube.list<PersistentVolume>('/api/v1/persistentvolumes'),
   ]);
+  const hasClaims = pods.some(({ claims }) => claims.length > 0);
+  const volumes = hasClaims ? await kube.list<PersistentVolume>('/api/v1/persistentvolumes') : [];
   const claimOf = ({ spec }: PersistentVolume) => `${spec.claimRef?.namespace}/${spec.claimRef?.name}`;
   const terms = unique(pods.map(({ rules }) => rules)).flatMap((rules) =>
     rules ? [...rules.affinity, ...rules.antiAffinity] : [],
   );
+  const namespaceLabels = terms.some((term) => term.namespaceSelector)
+    ? await unless(['kube-forbidden'], readNamespaces(kube))
+    : undefined;
   return {
-    namespaceLabels: terms.some((term) => term.namespaceSelector) ? await readNamespaces(kube) : nameLabel,
+    // Without the right to list them, a namespace is known only by the label that holds its name.
+    namespaceLabels: namespaceLabels ?? nameLabel,
     pods,
     podsOn: groupBy(pods, (pod) => pod.node),
     pdbs,
@@ -41,10 +46,9 @@ export async function observeWorkloads(kube: KubeReader): Promise<Workloads> {
 
 const nameLabel = (name: string): Labels => ({ 'kubernetes.io/metadata.name': name });
 
-/** Without the right to list them, a namespace is known only by the label that holds its name. */
 export async function readNamespaces(kube: KubeReader): Promise<(name: string) => Labels> {
-  const all = await unless(['kube-forbidden'], kube.list<{ metadata: ObjectMeta }>('/api/v1/namespaces'));
-  const labels = new Map(all?.map(({ metadata }) => [metadata.name, metadata.labels]));
+  const all = await kube.list<{ metadata: ObjectMeta }>('/api/v1/namespaces');
+  const labels = new Map(all.map(({ metadata }) => [metadata.name, metadata.labels]));
   return (name) => labels.get(name) ?? nameLabel(name);
 }
 

@@ -309,7 +309,13 @@ describe('the gate lets a good upgrade end well', () => {
   });
 
   test('for a user who may not watch pods or read controllers', async () => {
-    const forbidden = ['watch pods', 'list daemonsets', 'get deployments', 'list services'];
+    const forbidden = [
+      'watch pods',
+      'list daemonsets',
+      'get deployments',
+      'list services',
+      'list persistentvolumes',
+    ];
     const box = await nodeCluster({}, { manifests: [web(), daemonSet('agent')], kubernetes: { forbidden } });
     await box.upgrade(QUICK);
     expectRolled(box);

@@ -58,6 +58,46 @@ describe('headroom', () => {
     );
   });
 
+  test('placeholders of negative priority are spare capacity', () => {
+    const requests = { cpu: '1' };
+    const pods = [
+      ...replicas('abc', { requests }),
+      ...replicas('abc', { app: 'spare', requests, spec: { priority: -1 } }),
+    ];
+    return expectOfRoll({ pods, roll: IN_PLACE }, []);
+  });
+
+  test("one workload's delay does not refuse another that can preempt", () => {
+    const requests = { cpu: '900m' };
+    const pods = [
+      ...replicas('abc', { requests }),
+      ...replicas('abc', { app: 'spare', requests, spec: { priority: -1 } }),
+      ...replicas('abc', { app: 'apart', spec: apart('apart') }),
+    ];
+    return expectOfRoll({ pods, roll: IN_PLACE }, [DELAYED]);
+  });
+
+  test.each([
+    ['a scheduling gate', { schedulingGates: [{ name: 'kueue.x-k8s.io/admission' }] }],
+    ['another scheduler', { schedulerName: 'volcano' }],
+    ['an unbound claim', { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'lost' } }] }],
+  ])('pods that are Pending behind %s take none', (_, spec) => {
+    const requests = { cpu: '2' };
+    const backlog = [1, 2, 3].map((at) =>
+      podOn(undefined, `job-${at}`, { app: 'job', requests, spec, status: { phase: 'Pending' } }),
+    );
+    return expectOfRoll({ pods: [...replicas('abc', { requests }), ...backlog] }, []);
+  });
+
+  test.each([['node.cilium.io/agent-not-ready=true:NoExecute'], ['example.com/hardening=true:NoSchedule']])(
+    'the taint %s, which the old Nodes have lost, does not stay on new ones',
+    (taint) =>
+      expectOfRoll(
+        { pods: replicas('abc', { requests: { cpu: '2' } }), roll: { kubeEnv: `NODE_TAINTS: '${taint}'` } },
+        [],
+      ),
+  );
+
   test("a master's pod can wait", () => {
     const cluster = clusterOf({ nodes: [node('a')], pods: replicas('a') });
     return expectFindings(checkCapacity, { drains: [{ node: node('a'), role: 'master' }] }, cluster, []);

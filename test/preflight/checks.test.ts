@@ -99,6 +99,11 @@ describe('PodDisruptionBudgets', () => {
     return expectFindings(checkPdbs, { drains: [drain] }, cluster, [expected]);
   });
 
+  test('does not refuse the rollback of pods that are not Ready', () => {
+    const cluster = clusterOf({ pods: web(UNREADY), pdbs: [pdb(STRICT)] });
+    return expectFindings(checkPdbs, { drains: [drain], nodes: { kind: 'rollback' } }, cluster, []);
+  });
+
   test('two over one pod block it, though each would allow its eviction', () => {
     const pdbs = ['one', 'two'].map((name) => pdb({ minAvailable: 1 }, {}, name));
     return expectFindings(checkPdbs, { drains: [drain] }, clusterOf({ pods: web(), pdbs }), [

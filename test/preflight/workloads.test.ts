@@ -1,4 +1,5 @@
 import { gzipSync } from 'node:zlib';
+import { failure } from '../../src/core/errors.ts';
 import { checkDoNotEvict } from '../../src/preflight/do-not-evict.ts';
 import { judgeSize } from '../../src/preflight/etcd-quota.ts';
 import { assertWaivable } from '../../src/preflight/registry.ts';
@@ -62,6 +63,14 @@ describe('a webhook', () => {
       expected,
     ),
   );
+
+  test("is only warned of by a user who may not read the namespaces' labels", () => {
+    const cluster = clusterWith([webhook('gate', { namespaceSelector: not('exempt', 'true') })], gates('a'));
+    const { list } = cluster.kube;
+    cluster.kube.list = (path) =>
+      path.endsWith('/namespaces') ? Promise.reject(failure('kube-forbidden', 'Forbidden.')) : list(path);
+    return expectFindings(checkWebhooks, { drains }, cluster, [/^warning: .* could not be checked/]);
+  });
 
   test('and another on its node can lock each other out', () => {
     const webhooks = ['gate', 'other'].map((name) => webhook(name, { objectSelector: not('app', name) }));

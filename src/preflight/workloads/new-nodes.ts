@@ -4,6 +4,7 @@ import { unless } from '../../core/errors.ts';
 import { isCordonedByOperator } from '../../kube/annotations.ts';
 import type { KubeReader } from '../../kube/client.ts';
 import { NODES } from '../../kube/nodes.ts';
+import { STARTUP_TAINT } from '../../kube/placement.ts';
 import { thousandths } from '../../kube/quantity.ts';
 import type { Registration } from '../../kube/registration.ts';
 import type { Labels, Node, Taint } from '../../kube/types.ts';
@@ -54,6 +55,9 @@ export async function readLabelManagers(kube: KubeReader, nodes: Node[]): Promis
   );
 }
 
+const isAmong = (taints: Taint[] | undefined, { key, effect }: Taint) =>
+  taints?.some((other) => other.key === key && other.effect === effect) ?? false;
+
 /** The Nodes that a group's new VMs will have. */
 export class NewNodes {
   /** The labels of its old Nodes that a new one does not register with, each with the agent that sets it, if one does. */
@@ -75,11 +79,14 @@ export class NewNodes {
         : !after && old.every(({ metadata }) => metadata.labels?.[key] !== undefined);
       if (!isFromBoot) this.unregistered.set(key, manager && !BY_HAND.test(manager) ? manager : undefined);
     }
-    const isOnAll = (taint: Taint) =>
-      old.every(({ spec }) =>
-        spec?.taints?.some(({ key, effect }) => key === taint.key && effect === taint.effect),
-      );
-    this.#taints = after?.taints ?? old[0]?.spec?.taints?.filter(isOnAll) ?? [];
+    const isOnAll = (taint: Taint) => old.every(({ spec }) => isAmong(spec?.taints, taint));
+    // The old Nodes registered with it too, and something has taken it off them all.
+    const isLifted = (taint: Taint) =>
+      old.length > 0 &&
+      isAmong(before?.taints, taint) &&
+      !old.some(({ spec }) => isAmong(spec?.taints, taint));
+    this.#taints =
+      after?.taints.filter((taint) => !isLifted(taint)) ?? old[0]?.spec?.taints?.filter(isOnAll) ?? [];
   }
 
   /** A kubelet that finds its Node there leaves the labels and taints as they are. An operator's cordon is passed on. */
@@ -115,7 +122,7 @@ export class NewNodes {
       if (AUTOMATIC.test(key) && key.endsWith('/instance-type')) labels[key] = machineType;
     return {
       metadata: { name, labels },
-      spec: { taints: taints.filter(({ key }) => !isPassing(key)) },
+      spec: { taints: taints.filter(({ key }) => !isPassing(key) && !STARTUP_TAINT.test(key)) },
       status: { conditions: [{ type: 'Ready', status: 'True' }], allocatable: grown(like, growth) },
     };
   }

@@ -22,6 +22,8 @@ export interface Outcome {
   stuck: Stuck[];
   /** Evicted pods that did not find a node at once, one for each workload. */
   delayed: { pod: PlannedPod; reason: string }[];
+  /** All their workloads, where `delayed` has only the first few. */
+  waited: Set<Workload | undefined>;
 }
 
 /** Each unschedulable pod costs a look at every node, so a search ends once the point is made. */
@@ -48,12 +50,11 @@ interface Task {
  * take no time, and VMs come up one by one.
  */
 export class Walk {
-  readonly #outcome: Outcome = { stuck: [], delayed: [] };
+  readonly #outcome: Outcome = { stuck: [], delayed: [], waited: new Set() };
   readonly #proven = new Set<string>();
   readonly #tasks: Task[] = [];
   /** How many pods each workload had running before it was moved. */
   readonly #expected = new Map<Workload | undefined, number>();
-  readonly #delayed = new Set<Workload | undefined>();
   /** The walk goes on past these, to find what else is wrong. */
   readonly #stranded = new Set<Workload>();
 
@@ -151,13 +152,15 @@ export class Walk {
   /** Evicts and schedules for as long as either makes way for the other. */
   #drain(): void {
     const { cluster } = this;
+    const { delayed, waited } = this.#outcome;
     do {
       for (const task of this.#tasks) if (task.stage === 'draining') this.#evictFrom(task);
     } while (cluster.schedule());
     for (const pod of cluster.pending.keys()) {
-      if (!cluster.evicted.has(pod) || this.#delayed.has(pod.workload)) continue;
-      if (this.#delayed.add(pod.workload).size <= MOST_REPORTED)
-        this.#outcome.delayed.push({ pod, reason: cluster.scheduler.explain(pod) });
+      // A placeholder is there to be left Pending.
+      if (!cluster.evicted.has(pod) || pod.priority < 0 || waited.has(pod.workload)) continue;
+      if (waited.add(pod.workload).size <= MOST_REPORTED)
+        delayed.push({ pod, reason: cluster.scheduler.explain(pod) });
     }
   }
 
