@@ -238,12 +238,6 @@ describe('a label that pods select, on every old Node', () => {
     ['kube-env names it', "NODE_LABELS: 'disk=ssd'", undefined, []],
     ["the kubelet's flags name it", "KUBELET_ARGS: '--v=2 --node-labels=a=b,disk=ssd'", undefined, []],
     ['kube-env does not name it', "NODE_LABELS: 'a=b'", undefined, [STRANDED]],
-    [
-      'new Nodes get a taint too',
-      "NODE_LABELS: 'disk=ssd'\nNODE_TAINTS: 'a=b:NoSchedule'",
-      undefined,
-      [/^error: .*by a taint/],
-    ],
     ['an agent set it', '', 'nfd-master', [/^warning: .* needs disk, which nfd-master set/]],
     ['an unknown script may have set it', undefined, undefined, []],
     ["that script's kubelet set it", undefined, 'kubelet', []],
@@ -251,6 +245,12 @@ describe('a label that pods select, on every old Node', () => {
   ])('%s', (_, kubeEnv, manager, expected) =>
     expectOfRoll({ nodes, pods, roll: { kubeEnv }, objects: manager && setBy(manager) }, expected),
   );
+
+  test('new Nodes get a taint too', () => {
+    const kubeEnv = "NODE_LABELS: 'disk=ssd'";
+    const roll = { kubeEnv, newKubeEnv: `${kubeEnv}\nNODE_TAINTS: 'a=b:NoSchedule'` };
+    return expectOfRoll({ nodes, pods, roll }, [/^error: .*by a taint/]);
+  });
 
   test('with the health gate waived, a stranded pod only warns', () =>
     expectOfRoll({ nodes, pods, roll: { kubeEnv: '' }, upgrade: { waive: ['workload-health'] } }, [

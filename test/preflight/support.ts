@@ -50,17 +50,28 @@ export function clusterOf({ nodes = [], pods = [], pdbs = [], upgrade = {}, obje
 /** The Impact of rolling one group of these nodes. `kubeEnv` makes them kube-up's, rather than a script's of their own. */
 export function rollOf(
   nodes,
-  { maxSurge = 1, maxUnavailable = 0, cpus = 2, kubeEnv, kind = 'upgrade', resumed, ...settings } = {},
+  {
+    maxSurge = 1,
+    maxUnavailable = 0,
+    cpus = 2,
+    kubeEnv,
+    newKubeEnv = kubeEnv,
+    kind = 'upgrade',
+    resumed,
+    ...settings
+  } = {},
 ) {
   const members = nodes.map(({ metadata: { name } }) => ({ name, path: name }));
-  const items =
-    kubeEnv === undefined
+  const itemsOf = (text) =>
+    text === undefined
       ? []
-      : [{ key: 'kube-env', value: `SERVER_BINARY_TAR_URL: 'https://127.0.0.1/server.tar.gz'\n${kubeEnv}` }];
-  const templateOf = (size) => ({ properties: { machineType: `e2-standard-${size}`, metadata: { items } } });
+      : [{ key: 'kube-env', value: `SERVER_BINARY_TAR_URL: 'https://127.0.0.1/server.tar.gz'\n${text}` }];
+  const templateOf = (size, text) => ({
+    properties: { machineType: `e2-standard-${size}`, metadata: { items: itemsOf(text) } },
+  });
   const selfLink = 'projects/demo/zones/us-central1-b/instanceGroupManagers/group';
-  const group = { members, template: templateOf(2), manager: { selfLink, zone: 'us-central1-b' } };
-  const target = { path: 'new', body: templateOf(cpus) };
+  const group = { members, template: templateOf(2, kubeEnv), manager: { selfLink, zone: 'us-central1-b' } };
+  const target = { path: 'new', body: templateOf(cpus, newKubeEnv) };
   const groups = [{ group, target, outdated: members, record: {}, resumed }];
   const surge = maxSurge > 0 ? { cpus: cpus - 2, memoryMb: 0, isInSameZone: true } : undefined;
   return {
