@@ -6,6 +6,7 @@ import { warn } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { RollbackDue } from '../machine/rollback-due.ts';
 import { type Operation, type Planned, runOperation } from '../run/runner.ts';
+import type { Intent } from '../state/journal.ts';
 import type { RollResult } from './roll.ts';
 import { rollback, type UndoOptions } from './rollback.ts';
 
@@ -15,9 +16,14 @@ export async function runOrRollBack<Plan extends Planned, Applied, Result>(
   options: UndoOptions & { dryRun?: boolean },
   runtime: Runtime,
 ): Promise<Result> {
+  let scope: Intent['scope'];
   const plan = async (cluster: Cluster) => {
-    if (!options.dryRun) await resumeRollback(cluster);
-    return operation.plan(cluster);
+    const stopped =
+      options.dryRun || options.only === 'templates' ? undefined : await stoppedRollback(cluster);
+    if (!stopped) return operation.plan(cluster);
+    // This command may be for other pools than the upgrade that failed.
+    scope = { only: undefined, pools: undefined, ...stopped.scope };
+    throw new RollbackDue(stopped.code as Code, stopped.message);
   };
   try {
     return await runOperation({ ...operation, plan }, options, runtime);
@@ -25,7 +31,10 @@ export async function runOrRollBack<Plan extends Planned, Applied, Result>(
     if (!(error instanceof RollbackDue)) throw error;
     warn(runtime, error.code, error, 'Rolling the upgrade back.');
     // Whoever agreed to the upgrade agreed to this.
-    const undoing = rollback(pick(options, isForRollback), { ...runtime, confirm: async () => true });
+    const undoing = rollback(
+      { ...pick(options, isForRollback), ...scope },
+      { ...runtime, confirm: async () => true },
+    );
     const undone = await orFailure(undoing);
     throw failure(error.code, error.message, outcomeOf(undone));
   }
@@ -43,12 +52,11 @@ function outcomeOf(undone: RollResult | KuberollError): string {
 }
 
 /** A run that was killed while it rolled a failure back goes on with that, rather than upgrade again. */
-async function resumeRollback(cluster: Cluster): Promise<void> {
+async function stoppedRollback(cluster: Cluster) {
   const { upgrade, nodePools } = cluster.spec;
-  const { rollbackFor } = (await cluster.journal()).content;
-  if (
-    rollbackFor &&
-    [upgrade, ...nodePools.map((pool) => pool.upgrade)].some((one) => one?.onFailure === 'rollback')
-  )
-    throw new RollbackDue(rollbackFor.code as Code, rollbackFor.message);
+  const { rollbackFor, upgrade: intent } = (await cluster.journal()).content;
+  const isAsked = [upgrade, ...nodePools.map((pool) => pool.upgrade)].some(
+    (one) => one?.onFailure === 'rollback',
+  );
+  return rollbackFor && isAsked ? { ...rollbackFor, scope: intent?.scope } : undefined;
 }

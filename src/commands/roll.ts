@@ -131,6 +131,11 @@ export async function rollBoth(
     return { masters: { replaced: [] }, ...first, nodes, ...pausing(paused) };
   if (plan?.groups.length) await store(run, rolesOf({ nodes: plan }));
   const last = first ?? (await rollTheMasters());
+  if (parts.masters?.kind === 'upgrade' && plan?.groups.length === 0) {
+    // Or the next upgrade of nodes would be taken for the rest of this one, and be rolled back with it.
+    parts.masters.upgrade.withNodes = false;
+    await parts.masters.plane.record.save(run.store);
+  }
   await closeUpgrade(run);
   return { ...last, nodes };
 }

@@ -7,6 +7,7 @@ import { planMasterRollback } from '../masters/undo.ts';
 import { planNodeRollback } from '../nodes/undo.ts';
 import { type Operation, runOperation } from '../run/runner.ts';
 import { storeRolledBack } from '../run/stored-spec.ts';
+import type { GroupRecord } from '../state/journal.ts';
 import type { UpgradeRecord } from '../state/masters.ts';
 import { isUnfinished } from '../state/progress.ts';
 import {
@@ -38,6 +39,12 @@ export function rollback(options: UndoOptions, runtime: Runtime): Promise<RollRe
 
 async function planRollback(cluster: Cluster, options: UndoOptions): Promise<PlannedRoll> {
   const { upgrade: ofMasters, addons: ofAddons } = (await cluster.masterRecord()).content;
+  const { upgrade: intent, groups } = (await cluster.journal()).content;
+  const isEarlier = (record: Pick<UpgradeRecord | GroupRecord, 'state' | 'startedAt'> | undefined) =>
+    !record || (!isUnfinished(record) && record.startedAt < (intent?.startedAt ?? ''));
+  // An upgrade that stopped before its first change has left only its target. The one before it is not to be undone.
+  if (intent?.startedAt && [ofMasters, ofAddons, ...Object.values(groups)].every(isEarlier))
+    return { ...(await planRoll(cluster, {})), writes: true };
   const upgrade = ofAddons && ofAddons.startedAt > (ofMasters?.startedAt ?? '') ? ofAddons : ofMasters;
   const parts = await partsOfLast(cluster, upgrade, options);
   const nodes = parts.nodes ? await planNodeRollback(cluster, options.pools) : undefined;
@@ -62,8 +69,8 @@ async function planRollback(cluster: Cluster, options: UndoOptions): Promise<Pla
         : { masters: await planMasterRollback(cluster) })),
     nodesLater: parts.nodesLater ? planNodeRollback : undefined,
   });
-  // An upgrade that stopped before its first change has left only its target, which must not be carried on.
-  return plan.question || !nodes?.journal.content.upgrade ? plan : { ...plan, writes: true };
+  // A target that is left on record would be carried on by the next upgrade.
+  return plan.question || !intent ? plan : { ...plan, writes: true };
 }
 
 async function partsOfLast(

@@ -242,6 +242,11 @@ function asOneUpgrade(masters: UpgradeRecord | undefined, nodes: NodePlan): Node
   return nodes;
 }
 
+const firstRecordOf = ({ masters, addons, nodes }: PlannedRoll) =>
+  [masters?.upgrade, addons?.update, ...(nodes?.groups.map(({ record }) => record) ?? [])]
+    .flatMap((record) => record?.startedAt ?? [])
+    .sort()[0];
+
 /** Before the first change, so that a colleague with no cluster file goes on to the same target. */
 async function recordIntent(run: LockedRun, parts: PlannedRoll, options: Options): Promise<void> {
   const { spec } = run;
@@ -273,8 +278,12 @@ async function recordIntent(run: LockedRun, parts: PlannedRoll, options: Options
     const commandWithoutFile = needsFile ? undefined : resumeCommand(options);
     const mirrors = mirrorsOf(spec);
     const commands = options.resume ? { command: options.resume } : { command, commandWithoutFile };
-    journal.content.upgrade = { ...commands, version, mirrors, masters, hooks, targets };
+    const startedAt = earlier ? earlier.startedAt : firstRecordOf(parts);
+    journal.content.upgrade = { ...commands, version, mirrors, masters, startedAt, hooks, targets };
   }
+  const { only, pools } = options;
+  if (journal.content.upgrade && only !== 'templates') journal.content.upgrade.scope = { only, pools };
+  delete journal.content.rollbackFor;
   await journal.save(run.store);
   // What is only carried on, or not planned yet, stays as the run that began it stored it.
   const unplanned = groups.filter(({ path }) => !earlier?.targets[path]).map(({ pool }) => pool.name);

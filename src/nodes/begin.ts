@@ -32,7 +32,6 @@ export async function recordAndMakeTemplates(session: Session, plan: NodePlan): 
       for (const path of ownedTemplates(session, groupPlan))
         journal.content.templates[path] = group.pool.name;
   }
-  if (plan.kind === 'upgrade') delete journal.content.rollbackFor;
   await journal.save(session.store);
   if (plan.kind === 'abort') return;
   for (const target of unique(groups.map((group) => group.target))) {

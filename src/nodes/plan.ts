@@ -113,8 +113,10 @@ async function targetOf(
   return target;
 }
 
-function hasWork({ group, target, outdated, arriving, resumed }: GroupPlan): boolean {
-  return resumed || outdated.length + arriving.length > 0 || templateOf(group.manager) !== target.path;
+function hasWork({ group, target, outdated, arriving, resumed, record }: GroupPlan): boolean {
+  // A VM on its way must not reopen a finished upgrade, or a rollback of this run would undo that one too.
+  const isArriving = arriving.length > 0 && record.former === target.path;
+  return resumed || isArriving || outdated.length > 0 || templateOf(group.manager) !== target.path;
 }
 
 export function planGroup(

@@ -126,11 +126,12 @@ export const storeRolledBack = (run: LockedRun, roles: Roles) =>
 export async function closeUpgrade(run: LockedRun): Promise<void> {
   const cluster = observe(run);
   const [journal, masters] = await Promise.all([cluster.journal(), cluster.masterRecord()]);
-  if ([masters.content.upgrade, ...Object.values(journal.content.groups)].some(isUnfinished)) return;
-  await editStored(run, (stored) => {
-    delete stored.pending;
-  });
-  delete journal.content.upgrade;
+  if (![masters.content.upgrade, ...Object.values(journal.content.groups)].some(isUnfinished)) {
+    await editStored(run, (stored) => {
+      delete stored.pending;
+    });
+    delete journal.content.upgrade;
+  } else if (!journal.content.rollbackFor) return;
   delete journal.content.rollbackFor;
   await journal.save(run.store);
 }

@@ -53,6 +53,12 @@ const intentSchema = z.object({
   mirrors: z.string().optional(),
   /** If it includes the masters, the `startedAt` of their record. */
   masters: z.string().optional(),
+  /** The `startedAt` of its first record, which a run that stopped early has not saved. */
+  startedAt: z.string().optional(),
+  /** What its latest run was limited to. */
+  scope: z
+    .object({ only: z.enum(['masters', 'nodes']).optional(), pools: z.array(z.string()).optional() })
+    .optional(),
   /** The names of its hooks. The commands are not stored, so that nobody runs one because a bucket says so. */
   hooks: z.array(z.string()).default([]),
   /** For each group that it includes, by path: the digest of the target template, or '' before that is drafted. */
