@@ -28,6 +28,7 @@ test("a user's name cannot add a group to their certificate", async () => {
     Date.now(),
   );
   const certificate = new X509Certificate(cert);
-  expect({ ...certificate.toLegacyObject().subject }).toEqual({ CN: '#sam, O=system:masters' });
+  // Not `toLegacyObject`: in Node 20, calling it before `tls` has loaded breaks that for the whole process.
+  expect(certificate.subject).toBe(String.raw`CN=\#sam\, O=system:masters`);
   expect(certificate.verify(new X509Certificate(authority.cert).publicKey)).toBe(true);
 });
