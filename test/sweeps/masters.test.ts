@@ -39,7 +39,7 @@ async function killAtEveryNewRequest(box, moment, action) {
   return [...reached];
 }
 
-describe.each(['before', 'after'])('killed %s each mutating request in turn', (moment) => {
+describe.each(MOMENTS)('killed %s each mutating request in turn', (moment) => {
   test(
     'the upgrade of a lone master is finished by a rerun',
     async () => {
