@@ -59,8 +59,10 @@ export const cordonAnnotation = (node?: Node) => readAnnotation(node, CORDON, co
 export const hasAnnotation = (node: Node | undefined, key: string) =>
   node?.metadata.annotations?.[key] !== undefined;
 
-export const hasRollAnnotation = (node?: Node) =>
-  [OUTDATED, CORDON, SURGE].some((key) => hasAnnotation(node, key));
+/** All that a roll leaves on a Node until it ends. */
+export const ROLL_ANNOTATIONS = [CORDON, OUTDATED, SURGE];
+
+export const hasRollAnnotation = (node?: Node) => ROLL_ANNOTATIONS.some((key) => hasAnnotation(node, key));
 
 export function isCordonedByOperator(node?: Node): boolean {
   return cordonAnnotation(node)?.wasCordoned ?? node?.spec?.unschedulable === true;

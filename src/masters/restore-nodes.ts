@@ -9,7 +9,7 @@ import { counted, listed } from '../core/words.ts';
 import { isLeaving, zonesOf } from '../gce/groups.ts';
 import { inZone, nameOf, pathOf } from '../gce/paths.ts';
 import type { Instance } from '../gce/types.ts';
-import { CORDON, hasRollAnnotation, OUTDATED, SURGE } from '../kube/annotations.ts';
+import { hasRollAnnotation, ROLL_ANNOTATIONS } from '../kube/annotations.ts';
 import { isUninitialised, listNodes } from '../kube/nodes.ts';
 import { isReady, type Node, type ObjectMeta, readyCondition } from '../kube/types.ts';
 import { removeAnnotations } from '../machine/cordon.ts';
@@ -88,8 +88,7 @@ async function forgetFinishedRolls({ kube }: LockedRun, cluster: Cluster): Promi
   const annotated = finished
     .flatMap(({ members }) => members.flatMap(({ path }) => nodes.of(path) ?? []))
     .filter(hasRollAnnotation);
-  const keys = [CORDON, OUTDATED, SURGE];
-  await pMap(annotated, ({ metadata }) => removeAnnotations(kube, metadata.name, keys), AT_ONCE);
+  await pMap(annotated, ({ metadata }) => removeAnnotations(kube, metadata.name, ROLL_ANNOTATIONS), AT_ONCE);
 }
 
 /** A kubelet registers only when it starts. There is nothing to drain: etcd has no pod on a Node that it does not know. */

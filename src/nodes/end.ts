@@ -3,7 +3,7 @@ import { warn } from '../core/report.ts';
 import { templateOf } from '../gce/groups.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
-import { CORDON, cordonAnnotation, hasRollAnnotation, OUTDATED, SURGE } from '../kube/annotations.ts';
+import { cordonAnnotation, hasRollAnnotation, ROLL_ANNOTATIONS } from '../kube/annotations.ts';
 import { passCordonOn, removeAnnotations } from '../machine/cordon.ts';
 import { deleteNode } from '../machine/destroy.ts';
 import { pointBack, restoreResizing, setUpdateType } from '../machine/group-settings.ts';
@@ -15,7 +15,7 @@ import type { GroupRoll } from './group.ts';
 import type { Roll } from './roll.ts';
 import type { NodePlan } from './types.ts';
 
-export async function cleanNodes(group: GroupRoll, keys = [CORDON, OUTDATED, SURGE]): Promise<void> {
+export async function cleanNodes(group: GroupRoll, keys = ROLL_ANNOTATIONS): Promise<void> {
   const { session } = group.roll;
   const clean = async (vm: string) => {
     const node = group.nodeOf(vm);
@@ -44,7 +44,7 @@ export async function removeStrays({ session, watch, journal }: Roll, groups: Gr
     if (annotation && isOurs(annotation.template) && !(await session.compute.find(annotation.vm)))
       await deleteNode(session, node);
     else if (leftUs && hasRollAnnotation(node))
-      await removeAnnotations(session.kube, node.metadata.name, [CORDON, OUTDATED, SURGE]);
+      await removeAnnotations(session.kube, node.metadata.name, ROLL_ANNOTATIONS);
   }
 }
 

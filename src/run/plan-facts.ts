@@ -3,7 +3,7 @@ import type { Spec } from '../config/spec.ts';
 import { by, isMapping, omit, unique, when } from '../core/collections.ts';
 import { unless } from '../core/errors.ts';
 import { counted } from '../core/words.ts';
-import { nameOf, pathOf } from '../gce/paths.ts';
+import { locate, nameOf, pathOf } from '../gce/paths.ts';
 import type { InstanceProperties } from '../gce/types.ts';
 import { STAMP_LABEL } from '../machine/body.ts';
 import { digestOf } from '../machine/properties.ts';
@@ -48,7 +48,7 @@ export interface Unforeseen {
 
 const created = ({ resources }: Impact, collection: string) =>
   resources.flatMap(({ verb, path }) =>
-    when(verb === 'create' && path.includes(`/${collection}/`), nameOf(path)),
+    when(verb === 'create' && locate(path).collection === collection, nameOf(path)),
   );
 
 /** A new group starts at the masters' version, and then follows them. */
@@ -73,7 +73,9 @@ export function goalsOf(impact: Impact, { byVersionOnly, newGroups = [] }: Unfor
     ]),
     ...impact.resources
       // A template goes once nothing needs it.
-      .filter(({ verb, path }) => verb.startsWith('delete') && !path.includes('/instanceTemplates/'))
+      .filter(
+        ({ verb, path }) => verb.startsWith('delete') && locate(path).collection !== 'instanceTemplates',
+      )
       .map(({ path }) => `delete ${pathOf(path)}`),
   ]);
 }
