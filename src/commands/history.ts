@@ -1,6 +1,6 @@
-import { loadSpec, type SpecOptions } from '../config/spec.ts';
+import type { SpecOptions } from '../config/spec.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { openSession } from '../session/session.ts';
+import { openAsGiven } from '../run/open.ts';
 import { type Outcome, type PastRun, readHistory } from '../state/history.ts';
 import type { Position } from '../state/lock.ts';
 
@@ -49,7 +49,7 @@ export function describeRun(run: PastRun): Run {
 
 /** It reads only the state, so it works while the cluster is down. */
 export async function history(options: HistoryOptions, runtime: Runtime): Promise<History> {
-  const { store, clock } = openSession('history', await loadSpec(options, runtime), runtime);
+  const { store, clock } = await openAsGiven('history', options, runtime);
   await store.inspect();
   return { runs: (await readHistory(store, clock.now())).map(describeRun) };
 }

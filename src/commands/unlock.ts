@@ -1,10 +1,10 @@
 import { observe } from '../cluster/cluster.ts';
-import { loadSpec, type SpecOptions } from '../config/spec.ts';
+import type { SpecOptions } from '../config/spec.ts';
 import { hasCode } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { recordKilled } from '../run/history.ts';
+import { openAsGiven } from '../run/open.ts';
 import { Presence } from '../run/presence.ts';
-import { openSession } from '../session/session.ts';
 import { readDocument } from '../state/document.ts';
 import { describeHolder, isAlive, LOCK, lockedError } from '../state/lock.ts';
 
@@ -19,7 +19,7 @@ export interface UnlockResult {
 }
 
 export async function unlock({ force, ...options }: UnlockOptions, runtime: Runtime): Promise<UnlockResult> {
-  const session = openSession('unlock', await loadSpec(options, runtime), runtime);
+  const session = await openAsGiven('unlock', options, runtime);
   const { store, clock } = session;
   await store.inspect();
   const presence = await Presence.of(session, observe(session), { usesKubernetes: force === true });

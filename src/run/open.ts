@@ -12,23 +12,32 @@ import { openSession, type Session } from '../session/session.ts';
 import { CLUSTER, type StoredCluster } from '../state/cluster.ts';
 import { readDocument } from '../state/document.ts';
 
-/**
- * The cluster that the flags, variables and file name. With no file, the spec that is stored takes its
- * place. `checkLocal` judges the user's own input before any request is made.
- */
-export async function openCluster(
+type LocalCheck = (spec: Spec) => Promise<Finding[]>;
+
+/** The cluster that the flags, variables and file name. `checkLocal` judges the user's input before any request. */
+export async function openAsGiven(
   command: string,
   options: SpecOptions,
   runtime: Runtime,
-  checkLocal?: (spec: Spec) => Promise<Finding[]>,
+  checkLocal?: LocalCheck,
 ): Promise<Session> {
   const spec = await loadSpec(options, runtime);
   report(runtime, [
     ...(await checkSameCluster(spec, options, runtime)),
     ...((await checkLocal?.(spec)) ?? []),
   ]);
-  const session = openSession(command, spec, runtime);
-  const stored = spec.file ? undefined : await readStored(session);
+  return openSession(command, spec, runtime);
+}
+
+/** The same, but with no file, the spec that is stored takes its place. */
+export async function openCluster(
+  command: string,
+  options: SpecOptions,
+  runtime: Runtime,
+  checkLocal?: LocalCheck,
+): Promise<Session> {
+  const session = await openAsGiven(command, options, runtime, checkLocal);
+  const stored = session.spec.file ? undefined : await readStored(session);
   if (!stored) return session;
 
   // The spec names the mirrors that VMs boot from, so it must not come from a stranger's bucket.

@@ -34,6 +34,12 @@ describe('a cluster that `up` made', () => {
     ]);
   });
 
+  test.each(['unlock', 'history', 'status'])('is named in that warning by `%s` too', async (command) => {
+    const user = operator(box, { name: 'staging' }, { env: { KUBE_GCE_INSTANCE_PREFIX: 'kubernetes' } });
+    await user[command]();
+    expect(user.findings()).toMatchObject([{ code: 'other-cluster' }]);
+  });
+
   test('gets no such warning where the two agree, or differ only in the zone of one region', async () => {
     const env = { KUBE_GCE_INSTANCE_PREFIX: 'kubernetes', KUBE_GCE_ZONE: 'us-central1-b' };
     const user = operator(box, { name: 'kubernetes', zone: 'us-central1-c' }, { env });
