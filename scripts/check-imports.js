@@ -30,6 +30,7 @@ const RIGHTS = [
     holders: /^(machine\/destroy\.ts|gce\/compute\.ts|sandbox\/)/,
     right: 'destroy a VM',
   },
+  { code: /'resize'/, holders: /^(machine\/grow\.ts|sandbox\/)/, right: 'resize a group' },
 ];
 
 const partOf = (path) => path.split('/')[0];

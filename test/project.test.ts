@@ -44,6 +44,8 @@ test.each([
   ['nodes/a.ts', "compute.act(group, 'recreateInstances')", 1],
   ['nodes/a.ts', "compute.act(group, 'deleteInstances')", 1],
   ['masters/a.ts', "compute.act(vm, 'delete')", 1],
+  ['machine/grow.ts', "compute.act(group, 'resize')", 0],
+  ['infrastructure/a.ts', "({ method: 'resize' })", 1],
 ])('%s with `%s` gives exit %d', async (file, code, status) => {
   const check = await run(process.execPath, [
     join(ROOT, 'scripts/check-imports.js'),

@@ -3,7 +3,7 @@ import type { Spec } from '../config/spec.ts';
 import { memoize, once } from '../core/collections.ts';
 import { failure, type KuberollError } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
-import { isLeaving, listMembers, type Member, standbySize, templateOf, zonesOf } from '../gce/groups.ts';
+import { listStaying, type Member, standbySize, templateOf, zonesOf } from '../gce/groups.ts';
 import { isOwnedBy } from '../gce/ownership.ts';
 import { pathOf, regionOf, regionOfPath } from '../gce/paths.ts';
 import type { Autoscaler, InstanceGroupManager, InstanceTemplate } from '../gce/types.ts';
@@ -67,14 +67,14 @@ export class Groups {
     const attached = group.manager.status?.autoscaler;
     const [template, members, autoscaler] = await Promise.all([
       this.#template(templateOf(group.manager)),
-      listMembers(compute, group.path),
+      listStaying(compute, group.path),
       attached ? compute.find<Autoscaler>(attached) : undefined,
     ]);
     const isStandby = ({ isIdle }: Member) => isIdle && standbySize(group.manager) > 0;
     return {
       ...group,
       template,
-      members: members.filter((one) => !isLeaving(one) && !isStandby(one)),
+      members: members.filter((one) => !isStandby(one)),
       autoscaler,
     };
   });

@@ -7,7 +7,7 @@ import type { Spec, SpecOptions } from '../config/spec.ts';
 import { error, errorsIn, type Finding, warning } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { type Arrival, awaitCluster, type Timeouts } from '../infrastructure/arrival.ts';
-import { build, type Sources } from '../infrastructure/build.ts';
+import { asBuilt, build, type Sources } from '../infrastructure/build.ts';
 import { type Change, isWithin } from '../infrastructure/change.ts';
 import { changesOf } from '../infrastructure/changes.ts';
 import { surroundingsOf } from '../infrastructure/components.ts';
@@ -53,8 +53,6 @@ export interface PlannedUp extends Planned {
 
 /** Makes whatever the cluster lacks, and returns once it is seen to work. */
 export function up(options: UpOptions, runtime: Runtime): Promise<UpResult> {
-  const bringUp = async (session: Session, { creation, sources }: PlannedUp) =>
-    awaitCluster(session, await build(session, creation, sources), options);
   const operation: Operation<PlannedUp, Arrival, UpResult> = {
     command: 'up',
     resumes: [],
@@ -62,12 +60,15 @@ export function up(options: UpOptions, runtime: Runtime): Promise<UpResult> {
     plan: (cluster) => planUp(cluster, options),
     show: (_, { changes }) => options.onPlan?.(changes),
     refresh: refreshUp,
-    apply: (run, plan) => storingPhases(run, plan.creation, () => bringUp(run, plan)),
+    apply: (run, { creation, sources }) =>
+      storingPhases(run, creation, async () =>
+        awaitCluster(run, await build(run, creation, sources), options),
+      ),
     async finish(session, plan, applied) {
       const summary = { name: session.spec.name, version: plan.creation.version, changes: plan.changes };
       if (options.dryRun) return { status: 'planned', ...summary };
       // A whole cluster is only looked at, and even a lock would be a write.
-      const arrival = applied ?? (await bringUp(session, plan));
+      const arrival = applied ?? (await awaitCluster(session, asBuilt(plan.creation, plan.sources), options));
       return { status: arrival.notReady.length > 0 ? 'partial' : 'done', ...summary, ...arrival };
     },
   };

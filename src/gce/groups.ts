@@ -39,6 +39,10 @@ export async function listMembers(compute: ComputeReader, group: string): Promis
   });
 }
 
+/** Without those that are on their way out. */
+export const listStaying = async (compute: ComputeReader, group: string) =>
+  (await listMembers(compute, group)).filter((member) => !isLeaving(member));
+
 /** The VMs that the group keeps stopped or suspended. They are listed as members, but not counted in `targetSize`. */
 export const standbySize = ({ targetStoppedSize = 0, targetSuspendedSize = 0 }: InstanceGroupManager) =>
   targetStoppedSize + targetSuspendedSize;

@@ -14,7 +14,7 @@ import { BootLog } from '../machine/await-boot.ts';
 import { withEntries } from '../machine/draft.ts';
 import { createVm, joinGroups } from '../machine/vm.ts';
 import { fitMetadata } from '../metadata/fit.ts';
-import type { Session } from '../session/session.ts';
+import type { LockedRun, Session } from '../session/session.ts';
 import { backendGroup } from './balancer.ts';
 import { endpointsOf, type IpOf } from './endpoints.ts';
 import type { Machines } from './fleet.ts';
@@ -52,9 +52,18 @@ export function machinesOf({ plan, nodes, logs, components }: Built): Machines {
 
 export type Sources = Pick<Rendering, 'checksums' | 'userMetadata'> & { components?: ComponentPlan };
 
-/** Makes what the plan found missing. With nothing missing, it writes nothing. `beforeGroups` is given the nodes' templates. */
+/** For a plan that found nothing missing. */
+export const asBuilt = (plan: CreatePlan, { components }: Sources): Built => ({
+  plan,
+  master: plan.masters.running as TemplateBody,
+  nodes: plan.pools.flatMap(({ running }) => running ?? []),
+  logs: [],
+  components: components?.wanted,
+});
+
+/** Makes what the plan found missing. `beforeGroups` is given the nodes' templates. */
 export async function build(
-  session: Session,
+  session: LockedRun,
   plan: CreatePlan,
   sources: Sources,
   beforeGroups?: (templates: TemplateBody[]) => Promise<void>,

@@ -6,7 +6,7 @@ import { sum } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { isUnknownAccount } from '../gce/accounts.ts';
 import { quoteConsole } from '../gce/console.ts';
-import { isLeaving, listMembers } from '../gce/groups.ts';
+import { listStaying } from '../gce/groups.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager, TemplateBody } from '../gce/types.ts';
 import type { NodeIndex } from '../kube/node-index.ts';
@@ -125,9 +125,9 @@ export class Fleet {
     const [managers, listings] = await Promise.all([
       // An autoscaler may have changed their sizes since the plan.
       Promise.all(this.#groups.map((path) => compute.get<InstanceGroupManager>(path))),
-      Promise.all(this.#groups.map((path) => listMembers(compute, path))),
+      Promise.all(this.#groups.map((path) => listStaying(compute, path))),
     ]);
-    const staying = listings.flat().filter((member) => !isLeaving(member));
+    const staying = listings.flat();
     const members = staying.filter(({ path }) => !this.ignored.has(path));
     this.#size = sum(managers, ({ targetSize = 0 }) => targetSize) - (staying.length - members.length);
     this.nodes = members.map(({ path }) => path);

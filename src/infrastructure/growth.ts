@@ -2,7 +2,7 @@ import { bootOf } from '../boot/boot.ts';
 import { when } from '../core/collections.ts';
 import { together } from '../core/together.ts';
 import { joinGroups } from '../machine/vm.ts';
-import type { Session } from '../session/session.ts';
+import type { LockedRun, Session } from '../session/session.ts';
 import { backendGroup, publicRule } from './balancer.ts';
 import type { IpOf } from './endpoints.ts';
 import { makeAll, repair } from './make.ts';
@@ -31,7 +31,7 @@ export async function prepareBalancer(session: Session, plan: CreatePlan): Promi
 
 /** An address has one user at a time, so from outside the VPC the API is away until the balancer has it. */
 export async function handOver(
-  session: Session,
+  session: LockedRun,
   { handover, missing }: CreatePlan,
   ipOf: IpOf,
 ): Promise<void> {

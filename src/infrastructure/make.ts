@@ -1,10 +1,15 @@
 import { memoize } from '../core/collections.ts';
+import { MINUTE } from '../core/duration.ts';
 import { say } from '../core/report.ts';
 import { together } from '../core/together.ts';
+import { Pending, waitFor } from '../core/wait.ts';
+import { counted } from '../core/words.ts';
 import { onceAccountsAreKnown } from '../gce/accounts.ts';
 import { onceFree } from '../gce/busy.ts';
+import { nameOf } from '../gce/paths.ts';
+import { growGroup, targetSizeOf } from '../machine/grow.ts';
 import { ensureResource } from '../machine/vm.ts';
-import type { Session } from '../session/session.ts';
+import type { LockedRun, Session } from '../session/session.ts';
 import { kindInWords } from './change.ts';
 import type { Repair, Wanted } from './wanted.ts';
 
@@ -22,7 +27,22 @@ export async function makeAll(session: Session, missing: Wanted[]): Promise<void
   await together(missing.map(made));
 }
 
-export async function repair(session: Session, { path, what, method, body, params }: Repair): Promise<void> {
-  await session.compute.act(path, method, { body, params });
-  say(session, path, what);
+export async function repair(
+  run: LockedRun,
+  { path, what, method, body, params, size }: Repair,
+): Promise<void> {
+  if (size) return growTo(run, path, size);
+  await run.compute.act(path, method, { body, params, beforeAttempt: () => run.lock.assertHeld() });
+  say(run, path, what);
+}
+
+/** The plan may be minutes old. A group that something else has made larger meanwhile stays so. */
+function growTo(run: LockedRun, group: string, size: number): Promise<void> {
+  return waitFor(run, { what: `${nameOf(group)} to grow`, timeoutMs: MINUTE, code: 'resized' }, async () => {
+    const from = await targetSizeOf(run.compute, group);
+    if (from >= size) return say(run, group, `has ${counted(from, 'VM')} already`);
+    return (await growGroup(run, group, from, size))
+      ? say(run, group, `grow from ${from} to ${size}`)
+      : new Pending('something else keeps resizing it');
+  });
 }

@@ -9,7 +9,7 @@ import { instancesIn } from '../gce/unmanaged.ts';
 import { BootLog } from '../machine/await-boot.ts';
 import type { Reader } from '../session/session.ts';
 import { backendGroup } from './balancer.ts';
-import type { GroupPlan } from './groups.ts';
+import { type GroupPlan, growthOf } from './groups.ts';
 import { type MasterSlot, publicAddress } from './masters.ts';
 import type { ProjectSnapshot } from './observe.ts';
 import { EXTERNAL_NAT } from './roles.ts';
@@ -17,12 +17,12 @@ import type { Repair } from './wanted.ts';
 
 export function growGroups(groups: GroupPlan[]): Repair[] {
   return groups
-    .filter(({ live, size }) => live && size > (live.targetSize ?? 0))
+    .filter((group) => group.live && growthOf(group) > 0)
     .map(({ path, size, live }) => ({
       path,
       what: `grow from ${live?.targetSize ?? 0} to ${size}`,
-      method: 'resize',
-      params: { size },
+      method: 'grow',
+      size,
     }));
 }
 

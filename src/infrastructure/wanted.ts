@@ -15,9 +15,11 @@ export interface Repair {
   path: string;
   /** As the plan shows it. */
   what: string;
-  method: 'patch' | 'resize' | 'reset' | 'delete' | 'setLabels' | 'addAccessConfig' | 'deleteAccessConfig';
+  method: 'patch' | 'grow' | 'reset' | 'delete' | 'setLabels' | 'addAccessConfig' | 'deleteAccessConfig';
   body?: object;
   params?: object;
+  /** What a group is to grow to. */
+  size?: number;
 }
 
 /** Whatever path the body holds, it needs. */

@@ -3,6 +3,7 @@ import { unless } from '../core/errors.ts';
 import { Pending, type Wait, waitFor } from '../core/wait.ts';
 import { listed } from '../core/words.ts';
 import { FailedOperation } from '../gce/errors.ts';
+import { nameOf } from '../gce/paths.ts';
 import { type Instance, isDown } from '../gce/types.ts';
 import { cordonAnnotation } from '../kube/annotations.ts';
 import { hasApi, NODES } from '../kube/nodes.ts';
@@ -10,14 +11,14 @@ import type { Node } from '../kube/types.ts';
 import type { LockedRun, Session } from '../session/session.ts';
 import type { Drain } from './drain.ts';
 
-/** Why a VM goes with no drain at all. */
-type Undrained = 'down' | 'restore' | 'etcd-host' | 'empty-group';
+/** Why it goes with no drain at all. */
+type Undrained = 'down' | 'restore' | 'etcd-host' | 'empty-group' | 'data-disk';
 
 /** When a drain may be left out. Each is looked for afresh: a master's API is down, a VM is, or it has no Node. */
 type Excuse = 'lone-master' | 'dead-vm' | 'no-node';
 
 export type Destruction = {
-  /** The path of a VM, or of a whole group. */
+  /** The path of a VM, of a whole group, or of a master's data disk. */
   path: string;
   /** The path of the managed group that deletes the VM, or recreates it. */
   group?: string;
@@ -73,6 +74,13 @@ async function assertDispensable(run: LockedRun, destruction: Destruction): Prom
     (await drain.objection(run)) ??
     (drain.node || exceptions.includes('no-node') ? undefined : 'it has no Node');
   if (objection) throw new NotDrained(objection);
+}
+
+/** A group's operation only says that the deletion is scheduled. A Node that is deleted sooner could register again. */
+export function awaitVmGone(session: Session, vm: string): Promise<void> {
+  return waitFor(session, { what: `${nameOf(vm)} to be deleted`, timeoutMs: 15 * MINUTE }, async () =>
+    (await session.compute.find(vm)) ? new Pending('it is still there') : undefined,
+  );
 }
 
 /** For a VM that is gone, or going. Returns once its Node is seen to be gone too, which a finalizer can prevent. */

@@ -1,14 +1,7 @@
 import type { Group } from '../cluster/groups.ts';
 import { warn } from '../core/report.ts';
 import type { Compute } from '../gce/compute.ts';
-import {
-  isLeaving,
-  listMembers,
-  setAutoscalerMode,
-  setTemplate,
-  templateOf,
-  zonesOf,
-} from '../gce/groups.ts';
+import { listStaying, setAutoscalerMode, setTemplate, templateOf, zonesOf } from '../gce/groups.ts';
 import { locate, nameOf } from '../gce/paths.ts';
 import type { Autoscaler, InstanceGroupManager } from '../gce/types.ts';
 import type { Session } from '../session/session.ts';
@@ -72,11 +65,10 @@ export async function resumeResizing(
 }
 
 async function hasEvenZones(compute: Compute, group: string): Promise<boolean> {
-  const [manager, members] = await Promise.all([
+  const [manager, staying] = await Promise.all([
     compute.get<InstanceGroupManager>(group),
-    listMembers(compute, group),
+    listStaying(compute, group),
   ]);
-  const staying = members.filter((member) => !isLeaving(member));
   const sizes = zonesOf(manager).map(
     (zone) => staying.filter(({ path }) => locate(path).zone === zone).length,
   );

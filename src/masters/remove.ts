@@ -1,15 +1,13 @@
 import { hostOf, located } from '../cluster/masters.ts';
-import { MINUTE } from '../core/duration.ts';
 import { say } from '../core/report.ts';
-import { Pending, waitFor } from '../core/wait.ts';
 import { removeMember } from '../etcd/membership.ts';
 import { hexId } from '../etcd/view.ts';
-import { isLeaving, listMembers } from '../gce/groups.ts';
+import { listStaying } from '../gce/groups.ts';
 import { inRegion, nameOf, pathOf, regionOf } from '../gce/paths.ts';
 import type { Resource } from '../gce/types.ts';
 import { NODES } from '../kube/nodes.ts';
 import type { Node } from '../kube/types.ts';
-import { deleteNode, destroy } from '../machine/destroy.ts';
+import { awaitVmGone, deleteNode, destroy } from '../machine/destroy.ts';
 import { Drain } from '../machine/drain.ts';
 import { withNodeEvents } from '../machine/events.ts';
 import { restoreResizing, suspendResizing } from '../machine/group-settings.ts';
@@ -50,7 +48,7 @@ export async function removeMachine(run: LockedRun, plan: RemovalPlan): Promise<
   if (node) await deleteNode(run, node);
   if (removal.manager && removal.restore) await restoreResizing(run, removal.manager, removal.restore);
   if (removal.role === 'master') await leaveTargetPools(run, removal.path);
-  if (removal.dataDisk) await run.compute.delete(removal.dataDisk);
+  if (removal.dataDisk) await destroy(run, { path: removal.dataDisk, exception: 'data-disk' });
   if (removal.backup) await pruneBackups(run, masters, record);
   removal.state = 'done';
   delete removal.addresses;
@@ -81,7 +79,7 @@ async function withdrawAndDelete(
   };
   const isLeft = async () =>
     manager
-      ? (await listMembers(compute, manager)).some((member) => member.path === path && !isLeaving(member))
+      ? (await listStaying(compute, manager)).some((member) => member.path === path)
       : settledVm(run, path);
   try {
     if (isInKubernetes && (await settledVm(run, path))) await drain.start();
@@ -101,10 +99,7 @@ async function withdrawAndDelete(
       : { exception: 'etcd-host' as const };
     await destroy(run, { path, group: manager, quorum, ...safety });
   }
-  // A group's operation only says that the deletion is scheduled.
-  await waitFor(run, { what: `${nameOf(path)} to be deleted`, timeoutMs: 15 * MINUTE }, async () =>
-    (await compute.find(path)) ? new Pending('it is still there') : undefined,
-  );
+  await awaitVmGone(run, path);
   await quorum();
 }
 

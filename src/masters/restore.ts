@@ -92,7 +92,7 @@ async function restoreDisk(
   if ((await run.compute.find<Disk>(path))?.labels?.[RESTORE_LABEL] === restore.id) return;
   const sourceSnapshot = backup.disks[body.name];
   say(run, path, `recreating it from ${nameOf(sourceSnapshot ?? '')}`);
-  await run.compute.delete(path);
+  await destroy(run, { path, exception: 'data-disk' });
   await run.compute.insert(parentOf(path), {
     ...disk,
     sourceSnapshot,

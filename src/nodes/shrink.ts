@@ -1,18 +1,16 @@
 import pMap from 'p-map';
 import { observe } from '../cluster/cluster.ts';
-import { MINUTE } from '../core/duration.ts';
 import { failure, hasCode, messageOf } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import { together } from '../core/together.ts';
-import { Pending, waitFor } from '../core/wait.ts';
-import { isLeaving, listMembers, templateOf } from '../gce/groups.ts';
-import { nameOf } from '../gce/paths.ts';
+import { listStaying, templateOf } from '../gce/groups.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import { CORDON, cordonAnnotation } from '../kube/annotations.ts';
 import type { Node } from '../kube/types.ts';
 import { cordon, removeAnnotations } from '../machine/cordon.ts';
-import { deleteNode, destroy } from '../machine/destroy.ts';
+import { awaitVmGone, deleteNode, destroy } from '../machine/destroy.ts';
 import { Drain } from '../machine/drain.ts';
+import { withNodeEvents } from '../machine/events.ts';
 import { isOverdue, timeIsUp } from '../machine/max-duration.ts';
 import { deleteTemplates } from '../machine/template.ts';
 import { cleanUp, type LockedRun, revise } from '../session/session.ts';
@@ -103,27 +101,26 @@ const drainOf = (run: LockedRun, { group, member, node }: Leaver) =>
 /** False if it was kept, since its group is small enough without that. */
 async function removeVm(
   run: LockedRun,
-  { group, member: { path }, size }: Leaver,
+  { group, member: { path }, node, size }: Leaver,
   drain: Drain,
 ): Promise<boolean> {
   // An autoscaler may have taken this VM away since the plan, or another in its place.
-  const staying = async () => (await listMembers(run.compute, group.path)).filter((one) => !isLeaving(one));
+  const staying = () => listStaying(run.compute, group.path);
   const isThere = async () => (await staying()).some((one) => one.path === path);
   if ((await isThere()) && (await staying()).length <= size) return drain.undo().then(() => false);
-  await drain.start();
-  if (await isThere()) {
-    say(run, path, `leaving ${group.name}`);
-    await destroy(run, { path, group: group.path, drain, exceptions: ['no-node'] });
-  }
-  await awaitGone(run, path, drain.node);
+  await withNodeEvents(run, { node: node?.metadata.name, action: 'remove' }, async () => {
+    await drain.start();
+    if (await isThere()) {
+      say(run, path, `leaving ${group.name}`);
+      await destroy(run, { path, group: group.path, drain, exceptions: ['no-node'] });
+    }
+    await awaitGone(run, path, drain.node);
+  });
   return true;
 }
 
-/** A group's operation only says that the deletion is scheduled. A Node that is deleted sooner could register again. */
 async function awaitGone(run: LockedRun, vm: string, node?: Node): Promise<void> {
-  await waitFor(run, { what: `${nameOf(vm)} to be deleted`, timeoutMs: 15 * MINUTE }, async () =>
-    (await run.compute.find(vm)) ? new Pending('it is still there') : undefined,
-  );
+  await awaitVmGone(run, vm);
   if (node) await deleteNode(run, node);
 }
 

@@ -11,6 +11,7 @@ import { taintOutdated } from '../machine/cordon.ts';
 import { destroy } from '../machine/destroy.ts';
 import type { Drain } from '../machine/drain.ts';
 import { suspendResizing } from '../machine/group-settings.ts';
+import { growGroup, targetSizeOf } from '../machine/grow.ts';
 import type { GroupRecord } from '../state/journal.ts';
 import { surgeLeft } from './record.ts';
 import type { Roll } from './roll.ts';
@@ -29,8 +30,8 @@ interface Sized {
   save(): Promise<void>;
 }
 
-/** Someone else changed the size between our look at it and our request. */
-class Overtaken extends Error {}
+/** Someone else has taken the surge away, so the VM must stay. */
+class SurgeGone extends Error {}
 
 /** Changes a group's size, one change at a time, and keeps the record of the size to restore. */
 export class GroupSize {
@@ -89,7 +90,7 @@ export class GroupSize {
       // An attempt whose reply was lost may have made the difference itself.
       if (drain.isCommitted && !(await memberList.refresh().then(() => memberList.get(name)))) return;
       await this.#adopt(size);
-      if (!record.surge) throw new Overtaken();
+      if (!record.surge) throw new SurgeGone();
     };
     return this.#change(async () => {
       await suspendResizing(session.compute, path, record.restore);
@@ -97,7 +98,7 @@ export class GroupSize {
       try {
         await destroy(session, { path: vm, group: path, drain, exceptions: ['no-node'], precondition });
       } catch (error) {
-        if (!(error instanceof Overtaken)) throw error;
+        if (!(error instanceof SurgeGone)) throw error;
         drain.isCommitted = false;
         return false;
       }
@@ -126,8 +127,8 @@ export class GroupSize {
     return this.#inTurn(work).finally(() => this.#changes--);
   }
 
-  async #read(): Promise<number> {
-    return (await this.group.roll.session.compute.get<InstanceGroupManager>(this.group.path)).targetSize ?? 0;
+  #read(): Promise<number> {
+    return targetSizeOf(this.group.roll.session.compute, this.group.path);
   }
 
   /**
@@ -174,20 +175,11 @@ export class GroupSize {
   /** Answers with the VMs that were there before. */
   async #resizeBy(count: number, lastNode?: string): Promise<Set<string> | Pending> {
     const { name, path, record, memberList, roll } = this.group;
-    const { compute, lock } = roll.session;
     const from = await this.#read();
     await this.#adopt(from);
     // What was scaled down before now is already out of `from`.
     await this.#newlyScaledDown();
     const before = new Set(memberList.names());
-    // A size is absolute. Sent after an autoscaler has gone past it, it would delete VMs undrained.
-    let isSent = false;
-    const beforeAttempt = async () => {
-      const size = await this.#read();
-      if (size !== from && !(isSent && size === from + count)) throw new Overtaken();
-      await lock.assertHeld();
-      isSent = true;
-    };
 
     // The surge is recorded before it is made.
     const earlier = record.surge;
@@ -195,16 +187,13 @@ export class GroupSize {
     await this.#record({ size: from - spares, spares: spares + count }, lastNode);
     say(roll.session, name, `adding ${counted(count, 'surge VM')}`);
     try {
-      await compute.act(path, 'resize', { params: { size: from + count }, beforeAttempt });
-      return before;
+      if (await growGroup(roll.session, path, from, from + count)) return before;
     } catch (error) {
-      // An attempt whose reply was lost may have been carried out. The size then tells what is left of it.
-      if (error instanceof Overtaken && isSent) return before;
-      if (error instanceof Overtaken || error instanceof FailedOperation)
-        await this.#record(earlier, lastNode);
-      if (error instanceof Overtaken) return new Pending('something else keeps resizing it');
+      if (error instanceof FailedOperation) await this.#record(earlier, lastNode);
       throw error;
     }
+    await this.#record(earlier, lastNode);
+    return new Pending('something else keeps resizing it');
   }
 
   async #record(surge: GroupRecord['surge'], lastNode?: string): Promise<void> {

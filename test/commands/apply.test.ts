@@ -75,6 +75,7 @@ test('a shrink takes the emptiest nodes, and an interrupt uncordons those that a
   expectNodesHealthy(box, { size: 3 });
   expect(lines(await box.apply())).toEqual([`change ${GROUP}: us-central1-b, shrink from 3 to 1`]);
   expect(box.vmNames()).toEqual([busy]);
+  expect(box.cluster.list('events').filter(({ reason }) => reason === 'KuberollRemoving')).toHaveLength(3);
   expect(box.boots).toEqual([]);
 });
 

@@ -61,10 +61,17 @@ test('the leading master hands over and leaves, and `up` brings it back at the v
   expectMastersHealthy(box, OLD);
 });
 
-test('a master whose disk is lost is replaced by `remove` and `up`', async () => {
+test('a lost master is replaced by `remove` and `up`, and its disk goes only under the lock', async () => {
   const box = await ownCluster(3);
   const vm = `${MASTER}-002`;
   await box.preempt(vm);
+  box.after(
+    /^DELETE \/api\/v1\/nodes/,
+    () => void box.buckets.get('demo-kuberoll').objects.delete('kubernetes/lock.json'),
+  );
+  await expect(box.remove({ vm })).rejects.toMatchObject({ code: 'lock-lost' });
+  expect(box.get('disks', `${vm}-pd`)).toBeDefined();
+
   await box.remove({ vm });
   await box.up();
   expect((await box.etcdMembers()).members.map(({ healthy }) => healthy)).toEqual([true, true, true]);

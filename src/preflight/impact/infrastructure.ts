@@ -25,7 +25,7 @@ const COUNTED: Record<string, string> = {
   routers: 'ROUTERS',
   subnetworks: 'SUBNETWORKS',
 };
-const TO_REPAIR: Record<string, string> = { patch: 'update', resize: 'update' };
+const TO_REPAIR: Record<string, string> = { patch: 'update', grow: 'update' };
 
 export function impactOfCreation({ spec }: Reader, plan: CreatePlan): Partial<Impact> {
   const { existing, access, masters, pools, missing, repairs, handover } = plan;
