@@ -37,6 +37,18 @@ export async function upgradeCommand({ spec, journal }: Cluster): Promise<string
   return spec.file ? command : commandWithoutFile;
 }
 
+/** Whether the upgrade on record stopped before its first change, and so has left only its target. */
+export async function hasChangedNothing(cluster: Cluster): Promise<boolean> {
+  const { upgrade, addons } = (await cluster.masterRecord()).content;
+  const { upgrade: { startedAt } = {}, groups } = (await cluster.journal()).content;
+  return (
+    startedAt !== undefined &&
+    [upgrade, addons, ...Object.values(groups)].every(
+      (record) => !record || (!isUnfinished(record) && record.startedAt < startedAt),
+    )
+  );
+}
+
 /** Those that concern the whole cluster, the most pressing first. */
 export async function unfinishedRuns(cluster: Cluster): Promise<UnfinishedRun[]> {
   const { upgrade, removal, restore } = (await cluster.masterRecord()).content;

@@ -1,9 +1,6 @@
-import { when } from '../core/collections.ts';
 import type { Runtime } from '../core/runtime.ts';
-import { asFlags } from '../run/flags.ts';
-import type { PlanFile } from '../run/plan-file.ts';
 import type { Operation, Planned } from '../run/runner.ts';
-import { refuseOtherRolls, RESUME, type StageOptions } from './apply-stages.ts';
+import { resumeApply, type StageOptions } from './apply-stages.ts';
 import { listedGroups } from './chain-route.ts';
 import { chained } from './chain.ts';
 import type { RollResult, RunOptions } from './roll.ts';
@@ -11,7 +8,7 @@ import { stepOptions, upgradeOperation } from './upgrade.ts';
 
 /** `apply --chain`: the machines that exist are upgraded as far as they must be, and `last` does all the rest. */
 export function chainedApply<Result>(
-  options: StageOptions & RunOptions & { planFile?: PlanFile },
+  options: StageOptions & RunOptions,
   runtime: Runtime,
   last: () => Operation<Planned, unknown, Result>,
   stopped: (result: RollResult) => Result,
@@ -23,18 +20,11 @@ export function chainedApply<Result>(
       const upgrade = upgradeOperation({ ...options, ...stepOptions(step), resume }, runtime);
       return {
         ...upgrade,
-        async plan(cluster) {
-          await refuseOtherRolls(cluster);
-          // A pool that the file adds has no group yet.
-          return upgrade.plan({ ...cluster, groups: () => listedGroups(cluster) });
-        },
+        // A pool that the file adds has no group yet.
+        plan: (cluster) => upgrade.plan({ ...cluster, groups: () => listedGroups(cluster) }),
       };
     },
-    resume: ({ file }) =>
-      [RESUME, ...asFlags({ config: file }, ['config']), ...when(options.prune, '--prune'), '--chain'].join(
-        ' ',
-      ),
+    resume: ({ file }) => `${resumeApply(file, options)} --chain`,
     withNodes: true,
-    planFile: options.planFile,
   });
 }

@@ -1,11 +1,10 @@
 import { addonIn } from '../boot/addons.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Group } from '../cluster/groups.ts';
-import { unfinishedError, unfinishedRoll, unfinishedRuns } from '../cluster/unfinished.ts';
 import { removeComponents } from '../components/install.ts';
 import { changesToRemove, type ComponentPlan, type Removal } from '../components/plan.ts';
 import { droppedAddons, objectsToPrune, pruneAddons } from '../components/prune.ts';
-import { once, when } from '../core/collections.ts';
+import { once } from '../core/collections.ts';
 import { warning } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { counted } from '../core/words.ts';
@@ -32,27 +31,18 @@ import { combine, type Impact } from '../preflight/impact.ts';
 import { impactOfMetadata, impactOfRemovingComponents } from '../preflight/impact/components.ts';
 import { impactOfShrink, lossOf } from '../preflight/impact/shrink.ts';
 import { unlistedPool } from '../preflight/unapplied/checks.ts';
+import { asFlags } from '../run/flags.ts';
+import type { CheckLater } from '../run/later-parts.ts';
 import type { LockedRun } from '../session/session.ts';
-import { expectUnlocked } from '../state/lock.ts';
 import { isUnfinished } from '../state/progress.ts';
 import type { PlannedRoll, RollResult } from './roll.ts';
 import { type PlannedUp, planUp, refreshUp, storingPhases } from './up.ts';
-import { word } from './upgrade-options.ts';
-import { type UpgradeOptions, upgradeOperation } from './upgrade.ts';
+import { upgradeOperation, type UpgradeOptions } from './upgrade.ts';
 
 // `apply` is `up`, `upgrade` and a shrink, in an order in which capacity comes before any goes.
 
-export const RESUME = 'kuberoll apply';
-
-/** A file in a repository knows nothing of an upgrade that somebody began by hand, and would undo it. */
-export async function refuseOtherRolls(cluster: Cluster): Promise<void> {
-  const groups = (await cluster.existingGroups()).map(({ path }) => path);
-  const runs = [...(await unfinishedRuns(cluster)), await unfinishedRoll(cluster, groups)];
-  const other = runs.find((run) => run && !run.command.startsWith(RESUME));
-  if (!other) return;
-  await expectUnlocked(cluster.store, cluster.clock.now());
-  throw unfinishedError(other);
-}
+export const resumeApply = (config: string | undefined, { prune }: StageOptions) =>
+  ['kuberoll apply', ...asFlags({ config, prune }, ['config', 'prune'])].join(' ');
 
 export interface StageOptions extends Omit<UpgradeOptions, 'onPlan'>, Timeouts {
   prune?: boolean;
@@ -73,7 +63,7 @@ export interface Step {
   changes: Change[];
   roll?: PlannedRoll;
   /** Absent if it has nothing to do, and only findings. */
-  run?: (run: LockedRun) => Promise<Done>;
+  run?: (run: LockedRun, checkLater: CheckLater) => Promise<Done>;
   /** As an Operation's, for the first step to be run. */
   refresh?: (now: Cluster) => Promise<Step | undefined>;
 }
@@ -131,7 +121,7 @@ async function rollStep(situation: Situation, only?: 'masters'): Promise<Step> {
       isPreview,
       keepsAddons: only === 'masters',
     }),
-    command: [RESUME, '--config', word(file), ...when(options.prune, '--prune')].join(' '),
+    command: resumeApply(file, options),
   };
   const operation = upgradeOperation({ ...options, onPlan: undefined, version, only, forApply }, runtime);
   const going = (await situation.shrinks()).filter(({ isDeleted }) => isDeleted);
@@ -140,9 +130,9 @@ async function rollStep(situation: Situation, only?: 'masters'): Promise<Step> {
     ...cluster,
     groups: async () => (await cluster.existingGroups()).filter(stays),
   });
-  const run = async (locked: LockedRun): Promise<Done> => {
+  const run: Step['run'] = async (locked, checkLater) => {
     operation.show?.(locked.spec, roll, []);
-    const result = await operation.finish(locked, roll, await operation.apply(locked, roll));
+    const result = await operation.finish(locked, roll, await operation.apply(locked, roll, checkLater));
     return { roll: result, isPartial: result.status !== 'done' };
   };
   const step: Step = {

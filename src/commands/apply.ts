@@ -3,8 +3,8 @@ import { changedKeys } from '../config/changed-keys.ts';
 import { shareable } from '../config/shareable.ts';
 import type { Spec, SpecOptions } from '../config/spec.ts';
 import { when } from '../core/collections.ts';
-import { error, type Finding, notice } from '../core/findings.ts';
-import { report } from '../core/report.ts';
+import { refuseOnErrors } from '../core/errors.ts';
+import { error, errorsIn, type Finding, notice } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { listed } from '../core/words.ts';
 import { awaitServing } from '../infrastructure/arrival.ts';
@@ -14,15 +14,14 @@ import type { MastersOutcome } from '../masters/roll.ts';
 import type { NodesOutcome } from '../nodes/roll.ts';
 import { nothingRolled } from '../nodes/run.ts';
 import { combine } from '../preflight/impact.ts';
-import { preflight } from '../preflight/registry.ts';
-import { expectConsent } from '../run/consent.ts';
-import { type PlanFile, type PlanFileOptions, withPlanFile } from '../run/plan-file.ts';
+import type { CheckLater } from '../run/later-parts.ts';
+import { type PlanFileOptions, withPlanFile } from '../run/plan-file.ts';
 import type { Operation, Planned } from '../run/runner.ts';
 import { closeUpgrade, specAfterUp } from '../run/stored-spec.ts';
 import { connectionTo, type LockedRun, revise, type Session } from '../session/session.ts';
 import { CLUSTER } from '../state/cluster.ts';
 import { chainedApply } from './apply-chain.ts';
-import { type Done, refuseOtherRolls, situationOf, STAGES, type Step } from './apply-stages.ts';
+import { type Done, situationOf, STAGES, type Step } from './apply-stages.ts';
 import { runOrRollBack } from './on-failure.ts';
 import { describePlan, type Plan } from './roll-plan.ts';
 import type { RollResult } from './roll.ts';
@@ -68,8 +67,6 @@ interface PlannedApply extends Planned {
   changes: Change[];
   version?: string;
   isNew: boolean;
-  /** Whether the stages that need Kubernetes are planned. */
-  isWhole: boolean;
 }
 
 const NEEDS_FILE = error(
@@ -99,7 +96,7 @@ export async function apply(given: ApplyOptions, runtime: Runtime): Promise<Appl
 }
 
 function applyOperation(
-  options: ApplyOptions & { planFile?: PlanFile },
+  options: ApplyOptions,
   runtime: Runtime,
 ): Operation<PlannedApply, Done[], ApplyResult> {
   const started = runtime.clock.now();
@@ -110,31 +107,21 @@ function applyOperation(
   };
 
   /** Each stage after the first that has work is planned and checked again, on the cluster as it then is. */
-  async function runStages(first: LockedRun, plan: PlannedApply): Promise<Done[]> {
+  async function runStages(first: LockedRun, plan: PlannedApply, checkLater: CheckLater): Promise<Done[]> {
     const done: Done[] = [];
-    const known = new Set(shown[0]?.findings.map(({ message }) => message));
     let run = first;
     let situation = situationOf(observe(run), options, runtime, false);
     for (const [index, stage] of STAGES.entries()) {
       const step = done.length === 0 ? plan.steps[index] : await stage(situation);
       if (!step?.run) {
-        if (done.length > 0)
-          report(run, step?.impact.findings?.filter(({ severity }) => severity === 'error') ?? []);
+        if (done.length > 0) refuseOnErrors(errorsIn(step?.impact.findings ?? []));
         continue;
       }
-      if (done.length > 0) {
-        const impact = combine(step.impact);
-        const findings = await preflight(impact, situation.cluster);
-        if (!plan.isWhole)
-          show(run.spec, { steps: [step], changes: step.changes, version: plan.version }, findings);
-        report(
-          run,
-          findings.filter(({ severity, message }) => severity === 'error' || !known.has(message)),
-        );
-        const { isWhole } = plan;
-        await expectConsent(run, impact, { losses: plan.impact.losses, isWhole, planFile: options.planFile });
-      }
-      const outcome = await step.run(run);
+      const shows = (findings: Finding[]) =>
+        show(run.spec, { steps: [step], changes: step.changes, version: plan.version }, findings);
+      if (done.length > 0)
+        await checkLater(situation.cluster, combine(step.impact), plan.isWhole ? undefined : shows);
+      const outcome = await step.run(run, checkLater);
       done.push(outcome);
       if (outcome.isPartial || plan.isNew) return done;
       run = through(run, outcome.kubeconfig);
@@ -147,6 +134,8 @@ function applyOperation(
   return {
     command: 'apply',
     resumes: ['nodes', 'masters-upgrade'],
+    // A file in a repository knows nothing of an upgrade that somebody began by hand, and would undo it.
+    resumesOwnOnly: true,
     read: async (spec) => (spec.file ? checkInput(spec, {}, runtime.cwd) : [NEEDS_FILE]),
     plan: (cluster) => planApply(cluster, options, runtime),
     show,
@@ -188,7 +177,6 @@ function describeApply(spec: Spec, { steps, changes, ...rest }: Shown, findings:
 }
 
 async function planApply(cluster: Cluster, options: ApplyOptions, runtime: Runtime): Promise<PlannedApply> {
-  await refuseOtherRolls(cluster);
   const situation = situationOf(cluster, options, runtime, true);
   const steps = [];
   for (const stage of STAGES) steps.push(await stage(situation));

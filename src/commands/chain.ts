@@ -4,13 +4,11 @@ import { type Cluster, observe } from '../cluster/cluster.ts';
 import type { Spec } from '../config/spec.ts';
 import { memoize, sum } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
-import { report, say } from '../core/report.ts';
+import { say } from '../core/report.ts';
 import { listed } from '../core/words.ts';
 import { isOverdue, timeIsUp } from '../machine/max-duration.ts';
 import type { Impact, VersionStep } from '../preflight/impact.ts';
-import { preflight } from '../preflight/registry.ts';
-import { expectConsent } from '../run/consent.ts';
-import type { PlanFile } from '../run/plan-file.ts';
+import type { CheckLater } from '../run/later-parts.ts';
 import type { Operation, Planned } from '../run/runner.ts';
 import type { LockedRun, Session } from '../session/session.ts';
 import { atVersion, type ChainStep, newestRelease, routeOf } from './chain-route.ts';
@@ -29,7 +27,6 @@ interface Links<Result> {
   stopped(result: RollResult): Result;
   resume(spec: Spec, target: string): string;
   withNodes: boolean;
-  planFile?: PlanFile;
 }
 
 interface Part<Result> {
@@ -53,16 +50,15 @@ export function chained<Result>(
   links: Links<Result>,
 ): Operation<PlannedChain<Result>, Ending<Result>, Result> {
   const final = links.last();
-  const said = new Set<string>();
   return {
     command: final.command,
     resumes: final.resumes,
+    resumesOwnOnly: final.resumesOwnOnly,
     variables: final.variables,
     read: async (spec) => (await final.read?.(spec)) ?? [],
     plan: (cluster) => planChain(cluster, links, final),
     show(spec, chain, findings) {
       const { operation, plan } = overview(chain);
-      for (const { message } of findings) said.add(message);
       operation.show?.(spec, plan, findings);
     },
     describe(spec, chain, findings) {
@@ -75,7 +71,7 @@ export function chained<Result>(
       const current = operation.refresh ? await operation.refresh(now, plan) : plan;
       return current && { ...chain, [key]: { operation, plan: current } };
     },
-    apply: (run, chain) => runChain(run, chain, { ...links, last: () => final }, said),
+    apply: (run, chain, checkLater) => runChain(run, chain, { ...links, last: () => final }, checkLater),
     async finish(session, { first, last }, ending) {
       if (ending) return ending(session);
       if (last) return last.operation.finish(session, last.plan);
@@ -111,8 +107,8 @@ async function planChain<Result>(
   const [step, ...others] = steps;
   if (!target || !step) {
     const last = await planPart(final, cluster, cluster.spec.version);
-    const { impact, changes, question, writes } = last.plan;
-    return { impact, changes, question, writes, steps, last, newestOf };
+    const { impact, changes, question, writes, isWhole } = last.plan;
+    return { impact, changes, question, writes, isWhole, steps, last, newestOf };
   }
 
   const resume = links.resume(cluster.spec, target);
@@ -131,6 +127,7 @@ async function planChain<Result>(
     impact: first.plan.impact,
     changes: last?.plan.changes,
     later,
+    isWhole: last !== undefined && last.plan.isWhole !== false,
     question,
     resume,
     target,
@@ -162,39 +159,28 @@ function inSequence(impacts: Impact[]): Impact[] {
   });
 }
 
-/** `said`: the findings that the user has seen. */
 async function runChain<Result>(
   locked: LockedRun,
   chain: PlannedChain<Result>,
   links: Links<Result>,
-  said: Set<string>,
+  checkLater: CheckLater,
 ): Promise<Ending<Result>> {
   const { first, target = '', resume = '', newestOf } = chain;
-  const consent = {
-    losses: chain.last?.plan.impact.losses,
-    isWhole: Boolean(chain.last),
-    planFile: links.planFile,
-  };
   const at = (version: string) => atVersion(locked, version);
   const carryOut = async <Outcome>(
     { operation, plan }: Part<Outcome>,
     run: LockedRun,
   ): Promise<Ending<Outcome>> => {
     const applied =
-      (plan.writes ?? plan.question !== undefined) ? await operation.apply(run, plan) : undefined;
+      (plan.writes ?? plan.question !== undefined) ? await operation.apply(run, plan, checkLater) : undefined;
     return (session) => operation.finish(session, plan, applied);
   };
   const check = async <Outcome>(operation: AnyOperation<Outcome>, version: string) => {
     const cluster = observe(at(version));
     const part = await planPart(operation, cluster, version);
-    const findings = await preflight(part.plan.impact, cluster);
-    operation.show?.(cluster.spec, part.plan, findings);
-    report(
-      locked,
-      findings.filter(({ severity, message }) => severity === 'error' || !said.has(message)),
+    await checkLater(cluster, part.plan.impact, (findings) =>
+      operation.show?.(cluster.spec, part.plan, findings),
     );
-    for (const { message } of findings) said.add(message);
-    await expectConsent(locked, part.plan.impact, consent);
     return part;
   };
   if (!first) return carryOut(chain.last as Part<Result>, locked);
@@ -216,7 +202,7 @@ async function runChain<Result>(
     const part = taken.length === 0 ? first : await check(links.step(step, resume), step.version);
     const result = await (await carryOut(part, at(step.version)))(locked);
     if (result.status !== 'done') return () => links.stopped(result);
-    if (isOverdue({ session: locked, startedAt: locked.startedAt }))
+    if (isOverdue(locked))
       return () => links.stopped({ ...result, status: 'paused', paused: { reason: timeIsUp(locked) } });
     taken.push(step);
   }

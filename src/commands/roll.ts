@@ -4,7 +4,6 @@ import { applyAddons } from '../components/addons.ts';
 import type { Spec } from '../config/spec.ts';
 import { sum, when } from '../core/collections.ts';
 import type { Finding } from '../core/findings.ts';
-import { report } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { counted, listed } from '../core/words.ts';
 import { templateOf } from '../gce/groups.ts';
@@ -17,8 +16,8 @@ import { combine } from '../preflight/impact.ts';
 import { impactOfAddons } from '../preflight/impact/components.ts';
 import { impactOfMasters } from '../preflight/impact/masters.ts';
 import { impactOfNodes } from '../preflight/impact/nodes.ts';
-import { preflight } from '../preflight/registry.ts';
 import { compareVersions } from '../release/version.ts';
+import type { CheckLater } from '../run/later-parts.ts';
 import type { Planned } from '../run/runner.ts';
 import { closeUpgrade, type Roles } from '../run/stored-spec.ts';
 import type { LockedRun, Session } from '../session/session.ts';
@@ -94,38 +93,39 @@ export const rolesOf = ({ masters, nodes }: RollParts): Roles => ({
   pools: nodes?.groups.map(({ group }) => group.pool.name) ?? [],
 });
 
-type Show = (spec: Spec, parts: RollParts, findings: Finding[]) => void;
+interface Rolling {
+  /** Records each part once it is done. */
+  store: (run: LockedRun, roles: Roles) => Promise<void>;
+  show: (spec: Spec, parts: RollParts, findings: Finding[]) => void;
+  checkLater: CheckLater;
+}
 
-/** Nodes that could not be planned before now get the same preflight, and are shown as a plan of their own. */
-async function nodesToRoll(run: LockedRun, parts: PlannedRoll, show: Show): Promise<NodePlan | undefined> {
+/** Nodes that could not be planned before now are shown as a plan of their own. */
+async function nodesToRoll(run: LockedRun, parts: PlannedRoll, { show, checkLater }: Rolling) {
   if (!parts.nodesLater) return parts.nodes;
   const cluster = observe(run);
   const nodes = await parts.nodesLater(cluster);
-  const findings = await preflight(combine(await impactOfNodes(cluster, nodes)), cluster);
-  show(run.spec, { version: parts.version, nodes }, findings);
-  report(run, findings);
+  const impact = combine(await impactOfNodes(cluster, nodes));
+  await checkLater(cluster, impact, (findings) =>
+    show(run.spec, { version: parts.version, nodes }, findings),
+  );
   return nodes;
 }
 
-/** Rolls the masters and the nodes, and has `store` record each part once it is done. */
-export async function rollBoth(
-  run: LockedRun,
-  parts: PlannedRoll,
-  store: (run: LockedRun, roles: Roles) => Promise<void>,
-  show: Show,
-): Promise<Rolled> {
-  const { startedAt } = run;
+/** Rolls the masters and the nodes. */
+export async function rollBoth(run: LockedRun, parts: PlannedRoll, rolling: Rolling): Promise<Rolled> {
+  const { store } = rolling;
   const pausing = (reason?: string) => reason && { paused: { reason } };
   const rollTheMasters = async () => {
-    const { paused, ...masters } = await rollMasters(run, parts.masters, startedAt);
+    const { paused, ...masters } = await rollMasters(run, parts.masters);
     if (parts.masters && !paused) await store(run, rolesOf({ masters: parts.masters }));
     return { masters, ...pausing(paused) };
   };
   if (parts.addons) await applyAddons(run, parts.addons);
   const first = areNodesFirst(parts) && !parts.nodesLater ? undefined : await rollTheMasters();
   if (first?.paused) return { ...first, nodes: nothingRolled() };
-  const plan = await nodesToRoll(run, parts, show);
-  const { paused, ...nodes }: NodesRolled = plan ? await rollNodes(run, plan, startedAt) : nothingRolled();
+  const plan = await nodesToRoll(run, parts, rolling);
+  const { paused, ...nodes }: NodesRolled = plan ? await rollNodes(run, plan) : nothingRolled();
   // A node that is left still needs the masters that it has.
   if (paused || nodes.deferred.length > 0)
     return { masters: { replaced: [] }, ...first, nodes, ...pausing(paused) };

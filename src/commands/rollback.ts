@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts';
+import { hasChangedNothing } from '../cluster/unfinished.ts';
 import { planAddonRollback } from '../components/addons.ts';
 import type { SpecOptions } from '../config/spec.ts';
 import { failure } from '../core/errors.ts';
@@ -7,7 +8,6 @@ import { planMasterRollback } from '../masters/undo.ts';
 import { planNodeRollback } from '../nodes/undo.ts';
 import { type Operation, runOperation } from '../run/runner.ts';
 import { storeRolledBack } from '../run/stored-spec.ts';
-import type { GroupRecord } from '../state/journal.ts';
 import type { UpgradeRecord } from '../state/masters.ts';
 import { isUnfinished } from '../state/progress.ts';
 import {
@@ -32,19 +32,17 @@ export function rollback(options: UndoOptions, runtime: Runtime): Promise<RollRe
     command: 'rollback',
     resumes: ['nodes', 'masters-upgrade', 'masters-rollback'],
     plan: (cluster) => planRollback(cluster, options),
-    apply: (run, parts) => rollBoth(run, parts, storeRolledBack, shared.show),
+    apply: (run, parts, checkLater) =>
+      rollBoth(run, parts, { store: storeRolledBack, show: shared.show, checkLater }),
   };
   return runOperation(operation, options, runtime);
 }
 
 async function planRollback(cluster: Cluster, options: UndoOptions): Promise<PlannedRoll> {
   const { upgrade: ofMasters, addons: ofAddons } = (await cluster.masterRecord()).content;
-  const { upgrade: intent, groups } = (await cluster.journal()).content;
-  const isEarlier = (record: Pick<UpgradeRecord | GroupRecord, 'state' | 'startedAt'> | undefined) =>
-    !record || (!isUnfinished(record) && record.startedAt < (intent?.startedAt ?? ''));
-  // An upgrade that stopped before its first change has left only its target. The one before it is not to be undone.
-  if (intent?.startedAt && [ofMasters, ofAddons, ...Object.values(groups)].every(isEarlier))
-    return { ...(await planRoll(cluster, {})), writes: true };
+  const { upgrade: intent } = (await cluster.journal()).content;
+  // The upgrade before it is not to be undone.
+  if (await hasChangedNothing(cluster)) return { ...(await planRoll(cluster, {})), writes: true };
   const upgrade = ofAddons && ofAddons.startedAt > (ofMasters?.startedAt ?? '') ? ofAddons : ofMasters;
   const parts = await partsOfLast(cluster, upgrade, options);
   const nodes = parts.nodes ? await planNodeRollback(cluster, options.pools) : undefined;

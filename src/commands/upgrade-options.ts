@@ -8,7 +8,7 @@ import type { Drafting } from '../machine/draft.ts';
 import { ROLLED_SETTINGS } from '../machine/settings.ts';
 import type { MasterOptions } from '../masters/plan.ts';
 import type { NodeScope } from '../nodes/plan.ts';
-import { shellQuote } from '../shell/quote.ts';
+import { asFlags } from '../run/flags.ts';
 import type { Intent } from '../state/journal.ts';
 
 export interface PlanOptions extends SpecOptions, NodeScope, MasterOptions {
@@ -68,21 +68,17 @@ export function isDeliberate(
   );
 }
 
-export const word = (text: string) => (/^[\w./+-]+$/.test(text) ? text : shellQuote(text));
-
 /** The command with which anyone can carry this run on. Without a cluster file, its target is on record. */
 export function resumeCommand(
-  { only, pools = [], toGroupTemplate, force, forApply }: PlanOptions,
-  file?: string,
+  { only, pools: pool, toGroupTemplate, force, forApply }: PlanOptions,
+  config?: string,
   version?: string,
 ): string {
   if (forApply) return forApply.command;
   return [
     'kuberoll upgrade',
     ...when(only, only === 'masters' ? '-M' : '-N'),
-    ...pools.map((pool) => `--pool ${word(pool)}`),
-    ...when(toGroupTemplate, '--to-group-template'),
-    ...when(force, '--force'),
-    ...(file ? [`--config ${word(file)}`, ...when(version, version ?? '')] : []),
+    ...asFlags({ pool, toGroupTemplate, force, config }, ['pool', 'toGroupTemplate', 'force', 'config']),
+    ...when(config && version, version),
   ].join(' ');
 }

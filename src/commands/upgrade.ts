@@ -16,11 +16,10 @@ import { planNodeUpgrade } from '../nodes/plan.ts';
 import { draftTarget, targetEach } from '../nodes/targets.ts';
 import type { NodePlan } from '../nodes/types.ts';
 import { combine } from '../preflight/impact.ts';
-import { impactOfNodes, impactOfTemplates } from '../preflight/impact/nodes.ts';
+import { impactOfTemplates } from '../preflight/impact/nodes.ts';
 import { newerImages } from '../preflight/newer-images.ts';
-import { type PlanFile, type PlanFileOptions, withPlanFile } from '../run/plan-file.ts';
+import { type PlanFileOptions, withPlanFile } from '../run/plan-file.ts';
 import { type Operation, type Planned, planOperation } from '../run/runner.ts';
-import { expectWithinPlan } from '../run/saved-plan.ts';
 import { isAllStored, storeApplied, storePending } from '../run/stored-spec.ts';
 import type { LockedRun } from '../session/session.ts';
 import { hooksOf } from '../state/journal.ts';
@@ -52,7 +51,6 @@ export type UpgradeOptions = PlanOptions & RunOptions;
 
 interface Options extends UpgradeOptions {
   dryRun?: boolean;
-  planFile?: PlanFile;
   /** For a step of a chain: the command that carries the whole chain on. */
   resume?: string;
 }
@@ -100,7 +98,6 @@ function wholeUpgrade(options: Options, runtime: Runtime): Operation<Planned, un
     stopped: (result) => result,
     resume: ({ file }, target) => `${resumeCommand(options, file)} --chain ${target}`,
     withNodes: !options.only,
-    planFile: options.planFile,
   });
 }
 
@@ -145,9 +142,9 @@ export function upgradeOperation(
       return { ...parts, impact: { ...parts.impact, findings } };
     },
     describe: describePlan,
-    async apply(run, parts) {
+    async apply(run, parts, checkLater) {
       await recordIntent(run, parts, options);
-      return rollBoth(run, parts, storeApplied, shared.show);
+      return rollBoth(run, parts, { store: storeApplied, show: shared.show, checkLater });
     },
     async finish(session, parts, rolled) {
       // Nothing uses a new template yet, so making one needs neither a question nor the lock.
@@ -215,13 +212,8 @@ async function planUpgrade(cluster: Cluster, options: Options): Promise<PlannedR
     addons.update.startedAt = nodes.groups[0]?.record.startedAt ?? addons.update.startedAt;
     return planRoll(cluster, { version, addons, nodes });
   }
-  const nodesLater = async (now: Cluster) => {
-    const nodes = await together(now);
-    if (options.planFile?.saved) expectWithinPlan(options.planFile, combine(await impactOfNodes(now, nodes)));
-    return nodes;
-  };
   return masters && (plane.open || !plane.kubernetes)
-    ? planRoll(cluster, { version, masters, nodesLater }, [NODES_LATER])
+    ? planRoll(cluster, { version, masters, nodesLater: together }, [NODES_LATER])
     : planRoll(cluster, { version, masters, nodes: await together(cluster) });
 }
 

@@ -29,26 +29,25 @@ export interface MastersOutcome {
 export async function rollMasters(
   run: LockedRun,
   plan?: MasterPlan,
-  startedAt = run.clock.now(),
 ): Promise<MastersOutcome & { paused?: string }> {
   if (!plan) return { replaced: [] };
   const masters = plan.upgrade.masters.map(({ path, former }) => ({ path, vm: former }));
   const roll: Roll = { run, record: plan.plane.record, masters, finished: [] };
   // Until this upgrade is on record, a rollback would undo the one before it.
   await prepare(roll, plan);
-  return replaceInTurn(roll, plan, startedAt).catch(async (error: unknown) => {
+  return replaceInTurn(roll, plan).catch(async (error: unknown) => {
     throw plan.kind === 'upgrade' ? await noteFailure(run, error) : error;
   });
 }
 
-async function replaceInTurn(roll: Roll, { kind, upgrade }: MasterPlan, startedAt: number) {
+async function replaceInTurn(roll: Roll, { kind, upgrade }: MasterPlan) {
   const { run, record, masters } = roll;
   const replaced: string[] = [];
   const report = (active: string[]) =>
     run.emit({ kind: 'progress', done: roll.finished.length, total: masters.length, active });
   for (const master of upgrade.masters) {
     // Each run gets one master further, so that a pause never leaves one missing.
-    if (kind === 'upgrade' && replaced.length > 0 && isOverdue({ session: run, startedAt }))
+    if (kind === 'upgrade' && replaced.length > 0 && isOverdue(run))
       return { replaced, backup: upgrade.backup, paused: timeIsUp(run) };
     report([nameOf(master.path)]);
     const isNew = await replaceMaster(roll, master, goalOf(upgrade, master)).catch((error: unknown) =>

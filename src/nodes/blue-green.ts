@@ -19,14 +19,14 @@ import { type Move, nextJoin, waitsForFirstBoot } from './window.ts';
 export async function shiftToNewSet(roll: Roll, groups: GroupRoll[]): Promise<boolean> {
   const { session, limits, proven } = roll;
   const pauses = groups.some(({ allowance }) => allowance !== Infinity);
-  await dispatch(roll, groups, () => (isOverdue(roll) ? nextJoin(groups) : nextBoot(groups, proven)));
-  if (isOverdue(roll)) return false;
+  await dispatch(roll, groups, () => (isOverdue(session) ? nextJoin(groups) : nextBoot(groups, proven)));
+  if (isOverdue(session)) return false;
 
   const window = limits.maxSurge + limits.maxUnavailable;
   const nextDrain = (): Move<GroupRoll> | undefined => {
     const group = groups.find(({ queue, awaitsCanary }) => queue.length > 0 && !awaitsCanary);
     const isFull = sum(groups, ({ busy }) => busy) >= window;
-    return group && !isFull && !isOverdue(roll)
+    return group && !isFull && !isOverdue(session)
       ? { kind: 'drain', group, vm: group.queue[0] ?? '' }
       : undefined;
   };
@@ -56,7 +56,7 @@ export async function shiftToNewSet(roll: Roll, groups: GroupRoll[]): Promise<bo
     );
     throw error;
   }
-  return !pauses && !isOverdue(roll);
+  return !pauses && !isOverdue(session);
 }
 
 function nextBoot(groups: GroupRoll[], proven: Set<string>): Move<GroupRoll> | undefined {

@@ -35,7 +35,7 @@ export async function dispatch(
     while (!halted.signal.aborted) {
       await Promise.all([roll.watch.current(), ...groups.map((group) => group.noticeChanges())]);
       if (halted.signal.aborted) break;
-      if (isOverdue(roll)) groups.forEach(postponeAll);
+      if (isOverdue(session)) groups.forEach(postponeAll);
       for (let move = next(); move; move = next()) start(move);
       report();
       if (running.size > 0) await nextChange(roll, running);
@@ -78,7 +78,7 @@ function awaitAvailability(
 ): Promise<void> {
   const { session } = roll;
   const down = () => listed([...groups.flatMap((group) => group.down()), ...downElsewhere(roll)]);
-  const wasOverdue = isOverdue(roll);
+  const wasOverdue = isOverdue(session);
   say(session, session.spec.name, `waiting for ${down()} to be Ready`);
   const wait: Wait = {
     what: '--max-surge and --max-unavailable to allow another node out',
@@ -91,7 +91,7 @@ function awaitAvailability(
     if (isLast)
       await Promise.all([roll.watch.catchUp(), ...groups.map(({ memberList }) => memberList.refresh())]);
     for (const group of groups) await group.noticeChanges().then(() => group.memberList.follow());
-    return next() || (isOverdue(roll) && !wasOverdue) ? undefined : new Pending(`${down()} stayed down`);
+    return next() || (isOverdue(session) && !wasOverdue) ? undefined : new Pending(`${down()} stayed down`);
   });
 }
 

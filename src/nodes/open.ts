@@ -19,11 +19,9 @@ export interface StageRoll {
 export async function openStages(
   run: LockedRun,
   plan: NodePlan,
-  startedAt: number,
   outcome: NodesOutcome,
 ): Promise<StageRoll[]> {
   const shared = {
-    startedAt,
     outcome,
     journal: plan.journal,
     watch: await NodeWatch.start(run.connection, run),

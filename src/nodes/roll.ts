@@ -22,8 +22,6 @@ export interface NodesOutcome {
 export interface Roll {
   /** With the stage's settings. */
   session: LockedRun;
-  /** When the run began, for `--max-duration`. */
-  startedAt: number;
   limits: Limits;
   journal: Journal;
   watch: NodeWatch;

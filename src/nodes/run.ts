@@ -7,10 +7,10 @@ import { isOverdue, timeIsUp } from '../machine/max-duration.ts';
 import { noteFailure } from '../machine/rollback-due.ts';
 import { cleanUp, type LockedRun, revise } from '../session/session.ts';
 import { isUnfinished } from '../state/progress.ts';
-import { recordAndMakeTemplates, fillQueue } from './begin.ts';
+import { fillQueue, recordAndMakeTemplates } from './begin.ts';
 import { shiftToNewSet } from './blue-green.ts';
 import { dispatch } from './dispatch.ts';
-import { close, deleteSpentTemplates, cleanNodes, removeStrays } from './end.ts';
+import { cleanNodes, close, deleteSpentTemplates, removeStrays } from './end.ts';
 import type { GroupRoll } from './group.ts';
 import { openStages, type StageRoll } from './open.ts';
 import { hasReplacedSome } from './progress.ts';
@@ -34,11 +34,7 @@ export const nothingRolled = (plan?: NodePlan): NodesOutcome => ({
 export type NodesRolled = NodesOutcome & { paused?: string };
 
 /** Carries out a plan for the node groups: an upgrade, a rollback or an abort. */
-export async function rollNodes(
-  run: LockedRun,
-  plan: NodePlan,
-  startedAt = run.clock.now(),
-): Promise<NodesRolled> {
+export async function rollNodes(run: LockedRun, plan: NodePlan): Promise<NodesRolled> {
   if (plan.groups.length === 0) return nothingRolled(plan);
 
   await recordAndMakeTemplates(run, plan);
@@ -48,7 +44,7 @@ export async function rollNodes(
   let stages: StageRoll[] = [];
   let current: StageRoll | undefined;
   try {
-    stages = await openStages(session, plan, startedAt, nothingRolled(plan));
+    stages = await openStages(session, plan, nothingRolled(plan));
     const groups = stages.flatMap((stage) => stage.groups);
     const pauses: string[] = [];
 
@@ -92,7 +88,7 @@ async function distrustTemplates({ compute }: LockedRun, stages: StageRoll[], er
 }
 
 function whyPaused(roll: Roll): string {
-  return isOverdue(roll)
+  return isOverdue(roll.session)
     ? timeIsUp(roll.session)
     : `--pause-after ${roll.session.spec.upgrade.pauseAfter} is reached`;
 }

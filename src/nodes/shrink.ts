@@ -87,7 +87,7 @@ function reasonToPause(session: LockedRun, done: number, total: number): string 
   const { pauseAfter } = session.spec.upgrade;
   if (pauseAfter !== undefined && done >= countOf(pauseAfter, total, Math.ceil))
     return `--pause-after ${pauseAfter} is reached`;
-  return isOverdue({ session, startedAt: session.startedAt }) ? timeIsUp(session) : undefined;
+  return isOverdue(session) ? timeIsUp(session) : undefined;
 }
 
 const drainOf = (run: LockedRun, { group, member, node }: Leaver) =>

@@ -22,6 +22,7 @@ import { BucketStore } from '../state/bucket.ts';
 import { expectUnlocked, type Holder, Lock } from '../state/lock.ts';
 import { asFlags, MANNER } from './flags.ts';
 import { HistoryEntry, type Intention, recordKilled } from './history.ts';
+import { type CheckLater, laterChecks } from './later-parts.ts';
 import { openCluster } from './open.ts';
 import type { PlanFile } from './plan-file.ts';
 import { Presence } from './presence.ts';
@@ -37,6 +38,8 @@ export interface Planned {
   changes?: Change[];
   /** The impacts of the steps that follow, as far as they can be foreseen. They are checked now too. */
   later?: Impact[];
+  /** False if some of the run can be planned only once it is under way. */
+  isWhole?: boolean;
   /** The command that carries it on, for `status`, where no record of its own would tell. */
   resume?: string;
 }
@@ -46,6 +49,8 @@ export interface Operation<Plan extends Planned, Applied, Result> {
   command: string;
   /** The unfinished runs that it carries on, or may run beside. Any other refuses it. */
   resumes: UnfinishedRun['kind'][] | 'any';
+  /** It resumes only runs of its own command, and a stopped roll of any group concerns it. */
+  resumesOwnOnly?: boolean;
   /** Variables of the originals that it reads itself. */
   variables?: string[];
   /** Judges the user's own input, before any request. */
@@ -57,7 +62,7 @@ export interface Operation<Plan extends Planned, Applied, Result> {
   describe?(spec: Spec, plan: Plan, findings: Finding[]): unknown;
   /** Under the lock: the plan as it is now, or `undefined` if the one that was checked no longer holds. */
   refresh?(now: Cluster, plan: Plan): Promise<Plan | undefined>;
-  apply(run: LockedRun, plan: Plan): Promise<Applied>;
+  apply(run: LockedRun, plan: Plan, checkLater: CheckLater): Promise<Applied>;
   /** With the lock released. `applied` is absent after a dry run, and if there was nothing to do under it. */
   finish(session: Session, plan: Plan, applied?: Applied): Result | Promise<Result>;
 }
@@ -71,7 +76,7 @@ export async function planOperation<Plan extends Planned>(
   options: Options,
   runtime: Runtime,
 ) {
-  const { command, resumes, variables = [] } = operation;
+  const { command, resumes, resumesOwnOnly, variables = [] } = operation;
   report(runtime, ignoredVariables(omit(runtime.env, ...variables), command));
   const session = await openCluster(command, options, runtime, async (spec) => {
     assertWaivable(spec.upgrade.waive);
@@ -84,10 +89,20 @@ export async function planOperation<Plan extends Planned>(
     throw otherwise;
   };
   const refuseBeside = async (unfinished: () => Promise<(UnfinishedRun | undefined)[]>) => {
-    const other = resumes !== 'any' && (await unfinished()).find((run) => run && !resumes.includes(run.kind));
+    if (resumes === 'any') return;
+    const isResumed = (run: UnfinishedRun) =>
+      resumes.includes(run.kind) && (!resumesOwnOnly || run.command.startsWith(`kuberoll ${command}`));
+    const other = (await unfinished()).find((run) => run && !isResumed(run));
     if (other) await refuseIfLocked(unfinishedError(other));
   };
   await refuseBeside(() => unfinishedRuns(cluster));
+  const groups = resumesOwnOnly ? await cluster.existingGroups() : [];
+  await refuseBeside(async () => [
+    await unfinishedRoll(
+      cluster,
+      groups.map(({ path }) => path),
+    ),
+  ]);
   const plan = await operation.plan(cluster);
   await refuseBeside(async () => [await unfinishedRoll(cluster, plan.impact.resizes)]);
 
@@ -144,7 +159,13 @@ export async function runOperation<Plan extends Planned, Applied, Result>(
         'Nothing was changed. Run the same command again.',
       );
     entry.hasBegun = true;
-    return operation.apply(run, current);
+    const impacts = [plan.impact, ...(plan.later ?? [])];
+    const { isWhole = true } = plan;
+    return operation.apply(
+      run,
+      current,
+      laterChecks({ impacts, findings, isWhole, planFile: options.planFile }),
+    );
   };
   try {
     const applied = await withLock(session, entry, async (run, holder) => {

@@ -1,4 +1,5 @@
 import { observe } from '../cluster/cluster.ts';
+import { hasChangedNothing } from '../cluster/unfinished.ts';
 import { shareable } from '../config/shareable.ts';
 import type { Spec } from '../config/spec.ts';
 import { isMapping, omit, pick, when } from '../core/collections.ts';
@@ -97,6 +98,7 @@ export const storePending = (run: LockedRun, roles: Roles) =>
   editStored(run, async (stored) => {
     const { spec, pending, formerSpec = spec } = stored;
     const given = await shareable(run.spec, pending ?? stored);
+    if (!pending) stored.earlierSpec = stored.formerSpec;
     stored.formerSpec = withTemplatesOf(formerSpec, spec, roles, pending ? [] : CLUSTER_KEYS);
     stored.pending = {
       ...given,
@@ -127,7 +129,9 @@ export async function closeUpgrade(run: LockedRun): Promise<void> {
   const cluster = observe(run);
   const [journal, masters] = await Promise.all([cluster.journal(), cluster.masterRecord()]);
   if (![masters.content.upgrade, ...Object.values(journal.content.groups)].some(isUnfinished)) {
-    await editStored(run, (stored) => {
+    await editStored(run, async (stored) => {
+      if (stored.earlierSpec && (await hasChangedNothing(cluster))) stored.formerSpec = stored.earlierSpec;
+      delete stored.earlierSpec;
       delete stored.pending;
     });
     delete journal.content.upgrade;

@@ -17,6 +17,8 @@ const clusterSchema = specSchema.extend({
   pending: specSchema.optional(),
   /** `spec` as it was before the last upgrade, for a rollback. */
   formerSpec: specSchema.shape.spec.unwrap().optional(),
+  /** `formerSpec` as it was before the unfinished upgrade, in case that is given up before its first change. */
+  earlierSpec: specSchema.shape.spec.unwrap().optional(),
 });
 
 export type StoredCluster = z.output<typeof clusterSchema>;

@@ -32,6 +32,22 @@ test('an upgrade stores its machine type but not NUM_NODES, and a rollback takes
   await expectApplied(box, SMALL, SMALL);
 });
 
+test.each(['rollback', 'abort'])(
+  'an upgrade that changed nothing, and is ended by %s, keeps the way back',
+  async (end) => {
+    const box = await smallCluster();
+    box.configure(sized(LARGE, LARGE));
+    await box.upgrade({ only: undefined });
+    box.fault({ match: /^POST \S+(createSnapshot|snapshots)/, status: 400, reason: 'invalid', times: 1 });
+    await expect(box.upgrade({ only: undefined, force: true })).rejects.toMatchObject({ code: 'rejected' });
+    await box[end]();
+    await expectApplied(box, LARGE, LARGE);
+
+    await box.rollback();
+    await expectApplied(box, SMALL, SMALL);
+  },
+);
+
 test('neither `up` nor an upgrade of one role stores what it leaves alone', async () => {
   const box = await smallCluster();
   box.configure(sized(LARGE, LARGE));
