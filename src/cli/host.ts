@@ -1,5 +1,5 @@
 import { systemClock } from '../core/clock.ts';
-import { KuberollError, messageOf, Refusal } from '../core/errors.ts';
+import { failure, KuberollError, messageOf, Refusal } from '../core/errors.ts';
 import type { Event } from '../core/events.ts';
 import type { Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
@@ -101,9 +101,11 @@ function interruption({ offline }: HostOptions): AbortSignal {
 
 async function ask(question: string, signal: AbortSignal): Promise<boolean> {
   if (!process.stdin.isTTY) {
-    throw new KuberollError('needs-confirmation', `There is no terminal to ask: ${question}`, {
-      remedy: 'Nothing was changed. Pass --yes to go ahead.',
-    });
+    throw failure(
+      'needs-confirmation',
+      `There is no terminal to ask: ${question}`,
+      'Nothing was changed. Pass --yes to go ahead.',
+    );
   }
   const { answerTo } = await import('./question.ts');
   return /^y(es)?$/i.test(await answerTo(question, process.stderr, signal));

@@ -1,6 +1,7 @@
 import { type Addon, addonIn, addonsOf, parseAddons } from '../boot/addons.ts';
 import { bootOf } from '../boot/boot.ts';
 import type { Cluster } from '../cluster/cluster.ts';
+import { timestamp } from '../core/clock.ts';
 import type { Finding } from '../core/findings.ts';
 import { say } from '../core/report.ts';
 import type { UserMetadata } from '../machine/user-metadata.ts';
@@ -37,7 +38,7 @@ export async function planAddons(cluster: Cluster, read: UserMetadata): Promise<
   if (changed.length === 0) return undefined;
   // A run that was stopped among the masters has written the first of them already.
   const former = changed.map(({ key }) => [key, addonsOf(vms.at(-1) ?? {}).get(key) ?? ''] as const);
-  const startedAt = new Date(cluster.clock.now()).toISOString();
+  const startedAt = timestamp(cluster.clock);
   const texts = Object.fromEntries(changed.map(({ key, value }) => [key, value]));
   return planTexts(cluster, texts, { state: 'done', startedAt, former: Object.fromEntries(former) });
 }

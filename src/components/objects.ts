@@ -1,5 +1,5 @@
 import { MINUTE } from '../core/duration.ts';
-import { hasCode, messageOf } from '../core/errors.ts';
+import { clauseOf, hasCode } from '../core/errors.ts';
 import { narrator } from '../core/report.ts';
 import { Pending, type Wait, waitFor } from '../core/wait.ts';
 import { locator, type Manifest, type Place } from '../kube/manifests.ts';
@@ -22,7 +22,7 @@ export function applyObject(session: Session, subject: string, { object, text }:
       () => undefined,
       (error: unknown) => {
         if (!hasCode(error, 'kube-rejected', 'kube-forbidden', 'not-found')) throw error;
-        return new Pending(messageOf(error).replace(/\.$/, ''));
+        return new Pending(clauseOf(error));
       },
     );
   });

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { pick } from '../core/collections.ts';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { readConfigFile } from './file.ts';
 import { gcloudProject } from './gcloud.ts';
@@ -124,9 +124,11 @@ export async function loadSpec(
   const spec = await loadOfflineSpec(options, where, stored, storedAt);
   const project = spec.project ?? (await gcloudProject(where.env));
   if (project) return { ...spec, project };
-  throw new KuberollError('no-project', 'No Google Cloud project is set.', {
-    remedy: 'Put `project: ID` in cluster.yaml, set PROJECT, or run `gcloud config set project ID`.',
-  });
+  throw failure(
+    'no-project',
+    'No Google Cloud project is set.',
+    'Put `project: ID` in cluster.yaml, set PROJECT, or run `gcloud config set project ID`.',
+  );
 }
 
 function fromVariables(where: Where): Setting[] {

@@ -10,3 +10,6 @@ export const systemClock: Clock = {
   now: () => Date.now(),
   sleep: (ms, signal) => setTimeout(ms, undefined, { signal }),
 };
+
+/** The present, as records hold it. */
+export const timestamp = (clock: Clock) => new Date(clock.now()).toISOString();

@@ -55,6 +55,9 @@ export function messageOf(error: unknown): string {
   return String(hasMessage ? error.message : error);
 }
 
+/** Its message without the full stop, to go inside a sentence. */
+export const clauseOf = (error: unknown) => messageOf(error).replace(/\.$/, '');
+
 /** The result, or `undefined` if it failed with one of `codes`. */
 export async function unless<T>(codes: AnyCode[], work: Promise<T>): Promise<T | undefined> {
   try {

@@ -1,6 +1,7 @@
 import pRetry from 'p-retry';
+import type { Code } from './codes.ts';
 import { SECOND } from './duration.ts';
-import { KuberollError } from './errors.ts';
+import { hasCode, KuberollError } from './errors.ts';
 import type { Runtime } from './runtime.ts';
 
 // Compute's rate limits refill each minute, so the pauses add up to more than that.
@@ -29,5 +30,16 @@ export function withRetries<T>(
     // Whatever an interrupted attempt failed with, the reason is the interruption.
     signal.throwIfAborted();
     throw error;
+  });
+}
+
+const MOST_CONFLICTS = 10;
+
+/** For an `attempt` that reads, and writes only over what it read. It starts again at once if someone was quicker. */
+export function retryOnConflict<T>(codes: Code[], attempt: () => Promise<T>): Promise<T> {
+  return pRetry(attempt, {
+    retries: MOST_CONFLICTS,
+    minTimeout: 0,
+    shouldRetry: ({ error }) => hasCode(error, ...codes),
   });
 }

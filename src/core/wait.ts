@@ -1,6 +1,6 @@
 import type { Code } from './codes.ts';
 import { formatDuration, SECOND } from './duration.ts';
-import { KuberollError } from './errors.ts';
+import { failure } from './errors.ts';
 import type { Runtime } from './runtime.ts';
 
 /** A probe's answer while the thing has not happened yet: what it saw instead. */
@@ -46,7 +46,7 @@ export async function waitFor<T>(
       deadline = clock.now() + Math.min(timeoutMs, OVERSLEPT);
     } else if (isLast) {
       const message = `Waited ${formatDuration(timeoutMs)} for ${what}, but ${answer.seen}.`;
-      throw new KuberollError(code, message, { remedy });
+      throw failure(code, message, remedy);
     }
     onPending?.(what, answer.seen);
     const pause = eager ? Math.min(intervalMs, 25 + (clock.now() - started) / 4) : intervalMs;

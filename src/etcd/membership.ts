@@ -1,5 +1,5 @@
 import { SECOND } from '../core/duration.ts';
-import { failure, hasCode, messageOf } from '../core/errors.ts';
+import { clauseOf, failure, hasCode } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
@@ -14,7 +14,7 @@ const SETTLE = { timeoutMs: 30 * SECOND, intervalMs: SECOND, eager: true };
 /** A failure to hear from etcd, as something to wait out. */
 export function asPending(error: unknown): Pending {
   if (!hasCode(error, 'etcd-unreachable', 'unreachable', 'etcd-refused', 'no-member')) throw error;
-  return new Pending(messageOf(error).replace(/^No /, 'no ').replace(/\.$/, ''));
+  return new Pending(clauseOf(error).replace(/^No /, 'no '));
 }
 
 const find = ({ members }: EtcdView, id: string) => members.find((member) => member.id === id);

@@ -1,9 +1,9 @@
 import { MINUTE, SECOND } from '../core/duration.ts';
-import { hasCode, messageOf, unless } from '../core/errors.ts';
+import { clauseOf, hasCode, messageOf, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 import { iam_v1 } from './apis.ts';
-import { type Google, rootUrlOf } from './google.ts';
+import { type Google, GoogleApi, rootUrlOf } from './google.ts';
 
 export interface Account {
   email: string;
@@ -16,19 +16,20 @@ export function accountEmail(project: string, id: string): string {
 }
 
 /** Service accounts. */
-export class Accounts {
+export class Accounts extends GoogleApi {
   readonly #api: iam_v1.Resource$Projects$Serviceaccounts;
 
   constructor(
     private readonly project: string,
-    private readonly google: Google,
-    private readonly runtime: Runtime,
+    google: Google,
+    runtime: Runtime,
   ) {
+    super(google, runtime);
     this.#api = new iam_v1.Iam({ rootUrl: rootUrlOf('iam', google.env) }).projects.serviceAccounts;
   }
 
   async find(email: string): Promise<Account | undefined> {
-    const found = this.google.call(this.runtime, { what: `read service account ${email}` }, (options) =>
+    const found = this.call(`read service account ${email}`, (options) =>
       this.#api.get({ name: this.#nameOf(email) }, options),
     );
     // For an account that is new or was deleted, IAM answers 403 even to an owner. A listing tells.
@@ -42,14 +43,14 @@ export class Accounts {
   async create({ email, description }: Account): Promise<void> {
     const accountId = email.replace(/@.*/, '');
     const requestBody = { accountId, serviceAccount: { displayName: accountId, description } };
-    const creation = this.google.call(this.runtime, { what: `create service account ${email}` }, (options) =>
+    const creation = this.call(`create service account ${email}`, (options) =>
       this.#api.create({ name: `projects/${this.project}`, requestBody }, options),
     );
     await unless(['already-exists'], creation);
   }
 
   async delete(email: string): Promise<void> {
-    const deletion = this.google.call(this.runtime, { what: `delete service account ${email}` }, (options) =>
+    const deletion = this.call(`delete service account ${email}`, (options) =>
       this.#api.delete({ name: this.#nameOf(email) }, options),
     );
     await unless(['not-found'], deletion).catch(async (error: unknown) => {
@@ -95,7 +96,7 @@ export function onceAccountsAreKnown<T>(runtime: Runtime, work: () => Promise<T>
   return waitFor(runtime, wait, () =>
     work().catch((error: unknown) => {
       if (!isUnknownAccount(error)) throw error;
-      return new Pending(`it is still refused. ${messageOf(error).replace(/\.$/, '')}`);
+      return new Pending(`it is still refused. ${clauseOf(error)}`);
     }),
   );
 }

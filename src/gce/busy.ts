@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from '../core/duration.ts';
-import { hasCode, messageOf } from '../core/errors.ts';
+import { clauseOf, hasCode } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { Pending, waitFor } from '../core/wait.ts';
 
@@ -9,7 +9,7 @@ export function onceFree(runtime: Runtime, change: () => Promise<void>): Promise
   return waitFor(runtime, wait, () =>
     change().catch((error: unknown) => {
       if (!hasCode(error, 'busy')) throw error;
-      return new Pending(`it has not. ${messageOf(error).replace(/\.$/, '')}`);
+      return new Pending(`it has not. ${clauseOf(error)}`);
     }),
   );
 }

@@ -1,7 +1,7 @@
 import { type AuthClient, GoogleAuth, OAuth2Client, PassThroughClient } from 'google-auth-library';
 import { untilAborted, withDeadline } from '../core/deadline.ts';
 import { MINUTE } from '../core/duration.ts';
-import { KuberollError, messageOf } from '../core/errors.ts';
+import { failure, messageOf } from '../core/errors.ts';
 import type { Environment } from '../core/runtime.ts';
 import { readText } from '../core/text.ts';
 import { LOG_IN } from './errors.ts';
@@ -28,8 +28,6 @@ export async function loadCredentials(env: Environment): Promise<AuthClient> {
     const cause = /JSON/.test(messageOf(error))
       ? 'the key file is not valid JSON'
       : messageOf(error).split(/\.(?: |$)/)[0];
-    throw new KuberollError('no-credentials', `Found no Google credentials that work: ${cause}.`, {
-      remedy: LOG_IN,
-    });
+    throw failure('no-credentials', `Found no Google credentials that work: ${cause}.`, LOG_IN);
   }
 }

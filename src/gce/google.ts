@@ -1,7 +1,7 @@
 import type { AuthClient, gaxios } from 'google-auth-library';
 import { untilAborted, withDeadline } from '../core/deadline.ts';
 import { MINUTE } from '../core/duration.ts';
-import { hasCode, KuberollError } from '../core/errors.ts';
+import { failure, hasCode } from '../core/errors.ts';
 import { pages } from '../core/pages.ts';
 import { withRetries } from '../core/retry.ts';
 import type { Environment, Runtime } from '../core/runtime.ts';
@@ -16,9 +16,7 @@ export function rootUrlOf(api: Api, env: Environment): string {
   const variable = `CLOUDSDK_API_ENDPOINT_OVERRIDES_${api.toUpperCase()}`;
   const url = env[variable] || `https://${api}.googleapis.com`;
   if (/^https?:/.test(url) && URL.canParse(url)) return `${new URL(url).origin}/`;
-  throw new KuberollError('bad-variable', `${variable} is not a URL.`, {
-    remedy: 'Correct it, or unset it.',
-  });
+  throw failure('bad-variable', `${variable} is not a URL.`, 'Correct it, or unset it.');
 }
 
 /** Options for a `googleapis` call, which put it under our credentials, deadline and retry policy. */
@@ -110,4 +108,21 @@ export class Google {
 function textOf(data: unknown): string {
   if (typeof data === 'string') return data;
   return data instanceof ArrayBuffer ? Buffer.from(data).toString() : (JSON.stringify(data) ?? '');
+}
+
+/** One of Google's APIs, as one run calls it. */
+export class GoogleApi {
+  constructor(
+    protected readonly google: Google,
+    protected readonly runtime: Runtime,
+  ) {}
+
+  /** `what` completes "Could not …". */
+  protected call<T>(
+    what: string,
+    send: (options: CallOptions) => Promise<Reply<T>>,
+    timeoutMs?: number,
+  ): Promise<T> {
+    return this.google.call(this.runtime, { what, timeoutMs }, send);
+  }
 }

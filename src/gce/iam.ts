@@ -1,7 +1,8 @@
+import { unique } from '../core/collections.ts';
 import { unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { cloudresourcemanager_v1, iam_v1 } from './apis.ts';
-import { type Google, rootUrlOf } from './google.ts';
+import { type Google, GoogleApi, rootUrlOf } from './google.ts';
 import { type Binding, editPolicy, type Policy, POLICY_VERSION, type PolicyHolder } from './policy.ts';
 
 export interface CustomRole {
@@ -14,14 +15,12 @@ export interface CustomRole {
 export type IamReader = Pick<Iam, 'bindings' | 'hasRole'>;
 
 /** Custom roles, and who has which role. A `resource` is a project's id or a service account's email address. */
-export class Iam {
+export class Iam extends GoogleApi {
   readonly #iam: iam_v1.Resource$Projects;
   readonly #projects: cloudresourcemanager_v1.Resource$Projects;
 
-  constructor(
-    private readonly google: Google,
-    private readonly runtime: Runtime,
-  ) {
+  constructor(google: Google, runtime: Runtime) {
+    super(google, runtime);
     this.#iam = new iam_v1.Iam({ rootUrl: rootUrlOf('iam', google.env) }).projects;
     const rootUrl = rootUrlOf('cloudresourcemanager', google.env);
     this.#projects = new cloudresourcemanager_v1.Cloudresourcemanager({ rootUrl }).projects;
@@ -45,32 +44,25 @@ export class Iam {
   /** Other clusters may share it, so it only ever gains permissions. */
   async ensureRole({ name, ...role }: CustomRole): Promise<void> {
     const { roles } = this.#iam;
-    const request = { what: `set up role ${name}` };
+    const what = `set up role ${name}`;
     const live = await this.#findRole(name);
     if (!live) {
       const [parent, roleId] = name.split('/roles/');
-      const creation = this.google.call(this.runtime, request, (options) =>
+      const creation = this.call(what, (options) =>
         roles.create({ parent, requestBody: { roleId, role: { ...role, stage: 'GA' } } }, options),
       );
       await unless(['already-exists'], creation);
       return;
     }
-    if (live.deleted)
-      await this.google.call(this.runtime, request, (options) =>
-        roles.undelete({ name, requestBody: {} }, options),
-      );
-    const includedPermissions = [
-      ...new Set([...(live.includedPermissions ?? []), ...role.includedPermissions]),
-    ];
-    await this.google.call(this.runtime, request, (options) =>
+    if (live.deleted) await this.call(what, (options) => roles.undelete({ name, requestBody: {} }, options));
+    const includedPermissions = unique([...(live.includedPermissions ?? []), ...role.includedPermissions]);
+    await this.call(what, (options) =>
       roles.patch({ name, updateMask: 'includedPermissions', requestBody: { includedPermissions } }, options),
     );
   }
 
   #findRole(name: string): Promise<iam_v1.Schema$Role | undefined> {
-    const reading = this.google.call(this.runtime, { what: `read role ${name}` }, (options) =>
-      this.#iam.roles.get({ name }, options),
-    );
+    const reading = this.call(`read role ${name}`, (options) => this.#iam.roles.get({ name }, options));
     return unless(['not-found'], reading);
   }
 
@@ -82,7 +74,7 @@ export class Iam {
     const requestedPolicyVersion = POLICY_VERSION;
     return {
       read: () =>
-        this.google.call(this.runtime, { what: `read the roles ${where}` }, (options) =>
+        this.call(`read the roles ${where}`, (options) =>
           isAccount
             ? accounts.getIamPolicy(
                 { resource, 'options.requestedPolicyVersion': requestedPolicyVersion },
@@ -94,7 +86,7 @@ export class Iam {
               ),
         ) as Promise<Policy>,
       write: (policy) =>
-        this.google.call(this.runtime, { what: `set the roles ${where}` }, (options) =>
+        this.call(`set the roles ${where}`, (options) =>
           isAccount
             ? accounts.setIamPolicy({ resource, requestBody: { policy } }, options)
             : this.#projects.setIamPolicy({ resource, requestBody: { policy } }, options),

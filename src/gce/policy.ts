@@ -1,4 +1,4 @@
-import { hasCode } from '../core/errors.ts';
+import { retryOnConflict } from '../core/retry.ts';
 
 export interface Binding {
   role: string;
@@ -19,27 +19,17 @@ export interface PolicyHolder {
 
 /** Only this version of a policy shows conditions. */
 export const POLICY_VERSION = 3;
-const MOST_CONFLICTS = 10;
 
 export const sameBindings = (a: Binding[], b: Binding[]) => JSON.stringify(a) === JSON.stringify(b);
 
 /** Edits the policy as it is now, and again if someone else was quicker. */
-export async function editPolicy(
-  holder: PolicyHolder,
-  change: (bindings: Binding[]) => Binding[],
-): Promise<void> {
-  for (let conflicts = 0; ; conflicts++) {
+export function editPolicy(holder: PolicyHolder, change: (bindings: Binding[]) => Binding[]): Promise<void> {
+  return retryOnConflict(['precondition-failed', 'already-exists'], async () => {
     const policy = await holder.read();
     const bindings = change(policy.bindings ?? []);
-    if (sameBindings(bindings, policy.bindings ?? [])) return;
-    try {
+    if (!sameBindings(bindings, policy.bindings ?? []))
       await holder.write({ ...policy, version: POLICY_VERSION, bindings });
-      return;
-    } catch (error) {
-      const isStale = hasCode(error, 'precondition-failed', 'already-exists');
-      if (!isStale || conflicts === MOST_CONFLICTS) throw error;
-    }
-  }
+  });
 }
 
 export function withBinding(bindings: Binding[], { role, members, condition }: Binding): Binding[] {

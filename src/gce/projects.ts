@@ -1,22 +1,20 @@
 import type { Runtime } from '../core/runtime.ts';
 import { cloudresourcemanager_v1 } from './apis.ts';
 import type { OrgPolicy } from './constraints.ts';
-import { type Google, rootUrlOf } from './google.ts';
+import { type Google, GoogleApi, rootUrlOf } from './google.ts';
 
 /** Resource Manager. */
-export class Projects {
+export class Projects extends GoogleApi {
   readonly api: cloudresourcemanager_v1.Resource$Projects;
 
-  constructor(
-    private readonly google: Google,
-    private readonly runtime: Runtime,
-  ) {
+  constructor(google: Google, runtime: Runtime) {
+    super(google, runtime);
     const rootUrl = rootUrlOf('cloudresourcemanager', google.env);
     this.api = new cloudresourcemanager_v1.Cloudresourcemanager({ rootUrl }).projects;
   }
 
   async numberOf(projectId: string): Promise<string> {
-    const project = await this.google.call(this.runtime, { what: `read project ${projectId}` }, (options) =>
+    const project = await this.call(`read project ${projectId}`, (options) =>
       this.api.get({ projectId }, options),
     );
     return String(project.projectNumber);
@@ -28,17 +26,15 @@ export class Projects {
       resource: `projects/${project}`,
       requestBody: { constraint: `constraints/${constraint}` },
     };
-    return this.google.call(this.runtime, { what: `read the policy ${constraint}` }, (options) =>
+    return this.call(`read the policy ${constraint}`, (options) =>
       this.api.getEffectiveOrgPolicy(request, options),
     );
   }
 
   /** Those of `permissions` that the caller does not have on the project. */
   async lacking(resource: string, permissions: string[]): Promise<string[]> {
-    const held = await this.google.call(
-      this.runtime,
-      { what: `test permissions on ${resource}` },
-      (options) => this.api.testIamPermissions({ resource, requestBody: { permissions } }, options),
+    const held = await this.call(`test permissions on ${resource}`, (options) =>
+      this.api.testIamPermissions({ resource, requestBody: { permissions } }, options),
     );
     return permissions.filter((permission) => !held.permissions?.includes(permission));
   }

@@ -170,9 +170,10 @@ export interface Disk {
   diskEncryptionKey?: { kmsKeyName?: string };
 }
 
-export function bootDiskOf({ disks }: InstanceProperties) {
-  return disks?.find((disk) => disk.boot)?.initializeParams;
-}
+export const attachedBootDisk = ({ disks }: Partial<InstanceProperties> = {}) =>
+  disks?.find(({ boot }) => boot);
+
+export const bootDiskOf = (vm: InstanceProperties) => attachedBootDisk(vm)?.initializeParams;
 
 /** A VM that is being stopped may still be running its pods. */
 export const isDown = (vm?: Instance) =>

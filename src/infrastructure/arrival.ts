@@ -5,7 +5,7 @@ import { observe } from '../cluster/cluster.ts';
 import { awaitComponents, installComponents } from '../components/install.ts';
 import { uniqueBy } from '../core/collections.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
-import { failure, hasCode, KuberollError } from '../core/errors.ts';
+import { clauseOf, failure, hasCode, KuberollError } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import { Pending } from '../core/wait.ts';
 import { counted, listed } from '../core/words.ts';
@@ -126,7 +126,7 @@ async function awaitApi(session: Session, fleet: Fleet, server: string, timeoutM
 /** While it starts, an API server can refuse anything. Only a kubeconfig that cannot be read is final. */
 function asSilence(error: unknown): string {
   if (!(error instanceof KuberollError) || hasCode(error, 'bad-kubeconfig', 'no-kubeconfig')) throw error;
-  return error.message.replace(/\.$/, '');
+  return clauseOf(error);
 }
 
 function awaitMachines(session: Session, fleet: Fleet): Promise<void> {

@@ -7,7 +7,7 @@ import { isOwnedBy } from '../gce/ownership.ts';
 import { inZone, nameOf, pathOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import { DEFAULT_NODES } from '../machine/settings.ts';
-import type { Journal } from '../state/journal.ts';
+import { type Journal, surgeLeft } from '../state/journal.ts';
 import type { ProjectSnapshot } from './observe.ts';
 import { want, type Wanted } from './wanted.ts';
 
@@ -40,7 +40,7 @@ export function groupSizes({ maxPerGroup }: PoolConfig, nodes: number): number[]
 /** A group's size without the surge VMs of a stopped roll, which are no part of the pool. */
 export function ownSize({ selfLink, targetSize = 0 }: InstanceGroupManager, journal: Journal): number {
   const { surge } = journal.content.groups[pathOf(selfLink)] ?? {};
-  return targetSize - (surge ? Math.max(0, Math.min(surge.spares, targetSize - surge.size)) : 0);
+  return surgeLeft(targetSize, surge)?.size ?? targetSize;
 }
 
 /**

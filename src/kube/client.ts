@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { untilAborted } from '../core/deadline.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
-import { hasCode, KuberollError, unless } from '../core/errors.ts';
+import { failure, hasCode, unless } from '../core/errors.ts';
 import { withRetries } from '../core/retry.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Request, Response } from '../net/http.ts';
@@ -132,8 +132,7 @@ export class Kube {
       async ({ body }) => {
         for await (const line of createInterface({ input: body })) {
           const event = JSON.parse(line) as WatchEvent<T>;
-          if (event.type === 'ERROR')
-            throw new KuberollError('expired', `The watch of ${path} is out of date.`);
+          if (event.type === 'ERROR') throw failure('expired', `The watch of ${path} is out of date.`);
           report(event);
         }
       },

@@ -16,7 +16,7 @@ import { dirname, resolve } from 'node:path';
 import { boolYaml11Tag, CORE_SCHEMA, dump, mergeTag } from 'js-yaml';
 import { z } from 'zod';
 import { SECOND } from '../core/duration.ts';
-import { KuberollError, messageOf, Refusal, unless } from '../core/errors.ts';
+import { failure, KuberollError, messageOf, Refusal, unless } from '../core/errors.ts';
 import { ParseError } from '../core/parse.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { decodeLeniently, decodeText, MIB, readBytes } from '../core/text.ts';
@@ -38,9 +38,11 @@ const SCHEMA = CORE_SCHEMA.withTags(mergeTag, boolYaml11Tag);
 export const formatKubeconfig = (config: Kubeconfig) => dump(config, { lineWidth: -1, noRefs: true });
 
 function unusable(path: string, cause: string): KuberollError {
-  return new KuberollError('bad-kubeconfig', `Cannot keep a kubeconfig in ${path}: ${cause}.`, {
-    remedy: 'It was left as it is. Fix it, or point KUBECONFIG at another file.',
-  });
+  return failure(
+    'bad-kubeconfig',
+    `Cannot keep a kubeconfig in ${path}: ${cause}.`,
+    'It was left as it is. Fix it, or point KUBECONFIG at another file.',
+  );
 }
 
 async function guarded<T>(path: string, work: () => Promise<T>): Promise<T> {
@@ -55,7 +57,7 @@ async function guarded<T>(path: string, work: () => Promise<T>): Promise<T> {
 export function readKubeconfig(path: string, purpose: 'use' | 'edit' = 'edit'): Kubeconfig | undefined {
   if (!existsSync(path)) return undefined;
   const unreadable = (problem: string, remedy = 'Fix the file, or take it out of KUBECONFIG.') =>
-    new KuberollError('bad-kubeconfig', `Cannot read the kubeconfig ${problem}`, { remedy });
+    failure('bad-kubeconfig', `Cannot read the kubeconfig ${problem}`, remedy);
   try {
     const bytes = readBytes(path, path, 16 * MIB);
     const text = purpose === 'edit' ? decodeText(bytes, path).text : decodeLeniently(bytes);

@@ -4,7 +4,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { untilAborted, withDeadline } from '../core/deadline.ts';
 import { MINUTE } from '../core/duration.ts';
-import { KuberollError, messageOf } from '../core/errors.ts';
+import { failure, messageOf } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { listed } from '../core/words.ts';
 import type { Tls } from '../net/http.ts';
@@ -50,9 +50,11 @@ export async function loadKubeconfig(where: Where, context?: string): Promise<Ku
     if (!data) return `${path} (which does not exist)`;
     return Object.keys(data).length === 0 ? `${path} (which is empty)` : path;
   });
-  throw new KuberollError('no-kubeconfig', whatIsMissing(merged, places.join(' or ')), {
-    remedy: "Point KUBECONFIG at the cluster's kubeconfig, or name a context with --context.",
-  });
+  throw failure(
+    'no-kubeconfig',
+    whatIsMissing(merged, places.join(' or ')),
+    "Point KUBECONFIG at the cluster's kubeconfig, or name a context with --context.",
+  );
 }
 
 function whatIsMissing(config: KubeConfig, places: string): string {
@@ -74,9 +76,11 @@ function load(config: KubeConfig, path: string, data: Kubeconfig): KubeConfig {
   try {
     config.makePathsAbsolute(folder);
   } catch {
-    throw new KuberollError('bad-kubeconfig', `In ${path}, the path of a certificate or key is not text.`, {
-      remedy: 'Put it in quotes.',
-    });
+    throw failure(
+      'bad-kubeconfig',
+      `In ${path}, the path of a certificate or key is not text.`,
+      'Put it in quotes.',
+    );
   }
   const entryOf = (name: string) => data.users?.find((one) => one?.name === name)?.user;
   config.users = config.users.map((user) => completeUser(user, entryOf(user.name), folder));
@@ -98,12 +102,10 @@ export async function accessFrom(config: KubeConfig): Promise<Access> {
       untilAborted(signal, config.applyToHTTPSOptions(options)),
     );
   } catch (error) {
-    throw new KuberollError(
+    throw failure(
       'kube-unauthenticated',
       `Context "${context}" gave no credentials: ${messageOf(error).trim()}`,
-      {
-        remedy: 'Check that `kubectl get nodes` works with this context.',
-      },
+      'Check that `kubectl get nodes` works with this context.',
     );
   }
   const { server = '', proxyUrl } = config.getCurrentCluster() ?? {};

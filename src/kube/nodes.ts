@@ -1,12 +1,11 @@
-import { hasCode, KuberollError, orFailure, unless } from '../core/errors.ts';
+import { clauseOf, KuberollError, orFailure, unless } from '../core/errors.ts';
+import { retryOnConflict } from '../core/retry.ts';
 import { Pending } from '../core/wait.ts';
 import type { Kube, KubeReader } from './client.ts';
 import { NodeIndex } from './node-index.ts';
 import type { Node } from './types.ts';
 
 export const NODES = '/api/v1/nodes';
-
-const MOST_CONFLICTS = 10;
 
 /** Without its image list and field history, which are most of a Node's size. */
 export function slimNode({ metadata, spec, status = {} }: Node): Node {
@@ -26,20 +25,16 @@ export interface NodePatch {
 }
 
 /** Patches the Node as it is now, deciding again if it changes meanwhile. `undefined` if there is no such Node. */
-export async function editNode(kube: Kube, name: string, edit: (node: Node) => NodePatch | undefined) {
+export function editNode(kube: Kube, name: string, edit: (node: Node) => NodePatch | undefined) {
   const path = `${NODES}/${name}`;
-  for (let conflicts = 0; ; conflicts++) {
+  return retryOnConflict(['conflict'], async () => {
     const node = await kube.find<Node>(path);
     const patch = node && edit(node);
     if (!patch) return node;
     const { spec, ...fields } = patch;
     const metadata = { resourceVersion: node.metadata.resourceVersion, ...fields };
-    try {
-      return await unless(['not-found'], kube.patch<Node>(path, { metadata, spec }));
-    } catch (error) {
-      if (!hasCode(error, 'conflict') || conflicts === MOST_CONFLICTS) throw error;
-    }
-  }
+    return unless(['not-found'], kube.patch<Node>(path, { metadata, spec }));
+  });
 }
 
 export async function listNodes(kube: KubeReader): Promise<NodeIndex> {
@@ -54,7 +49,7 @@ export async function hasApi(kube: KubeReader): Promise<boolean> {
 /** One try, for a poll: a load balancer may still be sending requests to a master that is away. */
 export async function peek<T>(kube: KubeReader, path: string): Promise<T | Pending> {
   const answer = await orFailure(kube.probe<T>(path));
-  return answer instanceof KuberollError ? new Pending(answer.message.replace(/\.$/, '')) : answer;
+  return answer instanceof KuberollError ? new Pending(clauseOf(answer)) : answer;
 }
 
 /** Its kubelet has left it to a cloud controller, which has not come to it yet. It is Ready, but takes no pods. */

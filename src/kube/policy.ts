@@ -1,4 +1,4 @@
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import type { Kube, KubeReader } from './client.ts';
 import type { Connection } from './connection.ts';
 
@@ -24,12 +24,10 @@ export async function discoverPolicyApi(kube: KubeReader): Promise<PolicyApi> {
   const eviction = core.resources?.find(({ name }) => name === 'pods/eviction');
   const pdbs = apis.groups?.find(({ name }) => name === 'policy')?.preferredVersion?.groupVersion;
   if (!eviction || !pdbs) {
-    throw new KuberollError(
+    throw failure(
       'no-eviction',
       'The API server does not offer evictions, so nodes cannot be drained safely.',
-      {
-        remedy: 'Upgrade the master to 1.5 or later first, or enable its `policy` API group.',
-      },
+      'Upgrade the master to 1.5 or later first, or enable its `policy` API group.',
     );
   }
   // Before 1.8, discovery did not say which version a subresource takes.

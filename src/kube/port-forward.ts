@@ -1,5 +1,5 @@
 import { SECOND } from '../core/duration.ts';
-import { hasCode, KuberollError, messageOf } from '../core/errors.ts';
+import { failure, hasCode, messageOf } from '../core/errors.ts';
 import type { Tunnel } from '../net/tunnel.ts';
 import type { Framing } from '../net/websocket.ts';
 import type { Connection } from './connection.ts';
@@ -13,14 +13,14 @@ const HANDSHAKE_MS = 8 * SECOND;
 export async function forwardPort(connection: Connection, pod: string, port: number): Promise<Tunnel> {
   const link = connection.link();
   const { access, http } = await link.catch((error: unknown) => {
-    throw hasCode(error, 'no-kubeconfig') ? new KuberollError('unreachable', messageOf(error)) : error;
+    throw hasCode(error, 'no-kubeconfig') ? failure('unreachable', messageOf(error)) : error;
   });
   const url = `${access.server}/api/v1/namespaces/kube-system/pods/${pod}/portforward?ports=${port}`;
   const answer = await http.webSocket(url, { headers: access.headers, timeoutMs: HANDSHAKE_MS }, channels());
   if (typeof answer !== 'number') return answer;
   if (answer === 401) connection.expire(link);
   const hint = answer === 403 ? ': this user may not use pods/portforward in kube-system' : '';
-  throw new KuberollError('unreachable', `Kubernetes answered ${answer}${hint}.`);
+  throw failure('unreachable', `Kubernetes answered ${answer}${hint}.`);
 }
 
 /** Each message starts with its channel, data or error, and each channel starts with the port. */

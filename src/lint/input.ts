@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import { MOST_INPUT_BYTES, readBytes, tooLarge } from '../core/text.ts';
 
 export const STDIN = '-';
@@ -17,7 +17,7 @@ export async function readInput(
   most = MOST_INPUT_BYTES,
 ): Promise<Buffer> {
   if (file !== STDIN) return readBytes(resolve(cwd, file), file, most);
-  if (!stdin) throw new KuberollError('unreadable-file', 'No file is named, and there is no stdin to read.');
+  if (!stdin) throw failure('unreadable-file', 'No file is named, and there is no stdin to read.');
   const chunks: Uint8Array[] = [];
   let total = 0;
   for await (const chunk of stdin()) {

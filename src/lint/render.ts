@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { offlineRoles } from '../boot/roles.ts';
-import { KuberollError, messageOf, refuseOnErrors } from '../core/errors.ts';
+import { failure, messageOf, refuseOnErrors } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { fitMetadata } from '../metadata/fit.ts';
@@ -41,8 +41,10 @@ async function write(path: string, text: string): Promise<void> {
     // A value may hold a secret.
     await writeFile(path, text, { mode: 0o600 });
   } catch (error) {
-    throw new KuberollError('unwritable-file', `Cannot write ${path}: ${messageOf(error)}.`, {
-      remedy: 'Give --out a folder that you may write to.',
-    });
+    throw failure(
+      'unwritable-file',
+      `Cannot write ${path}: ${messageOf(error)}.`,
+      'Give --out a folder that you may write to.',
+    );
   }
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { OfflineSpec } from '../config/spec.ts';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { CURRENT_LIMIT, DEFAULT_LIMIT } from '../metadata/limits.ts';
 
@@ -41,5 +41,5 @@ export async function settingsFor(
 function parseLimit(limit: number | string): number {
   const bytes = /^\d+$/.test(String(limit).trim()) ? Number(limit) : 0;
   if (bytes >= 1 && bytes <= CURRENT_LIMIT) return bytes;
-  throw new KuberollError('config-value', `--limit must be a whole number from 1 to ${CURRENT_LIMIT}.`);
+  throw failure('config-value', `--limit must be a whole number from 1 to ${CURRENT_LIMIT}.`);
 }

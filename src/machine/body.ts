@@ -4,13 +4,14 @@ import { omit, pick, when } from '../core/collections.ts';
 import { liveMetadata, withMetadata } from '../gce/metadata.ts';
 import { locate, nameOf, parentOf } from '../gce/paths.ts';
 import { seriesOf } from '../gce/series.ts';
-import type {
-  AttachedDisk,
-  Disk,
-  Instance,
-  InstanceProperties,
-  NetworkInterface,
-  VmBody,
+import {
+  attachedBootDisk,
+  type AttachedDisk,
+  type Disk,
+  type Instance,
+  type InstanceProperties,
+  type NetworkInterface,
+  type VmBody,
 } from '../gce/types.ts';
 import { prefixLength } from '../net/ranges.ts';
 import type { Reader } from '../session/session.ts';
@@ -145,7 +146,7 @@ export function revert(current: VmBody, { former, target }: Record<'former' | 't
 }
 
 export async function readBody({ compute }: Reader, instance: Instance): Promise<VmBody> {
-  return bodyOf(instance, await compute.get<Disk>(instance.disks?.find(({ boot }) => boot)?.source ?? ''));
+  return bodyOf(instance, await compute.get<Disk>(attachedBootDisk(instance)?.source ?? ''));
 }
 
 export function isMadeFrom(instance: InstanceProperties, body: InstanceProperties): boolean {

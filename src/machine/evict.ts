@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { hasCode, KuberollError, orFailure } from '../core/errors.ts';
+import { clauseOf, hasCode, KuberollError, orFailure } from '../core/errors.ts';
 import { Pending } from '../core/wait.ts';
 import { isWaived } from '../core/waivers.ts';
 import type { Kube } from '../kube/client.ts';
@@ -85,7 +85,7 @@ async function evict(
   };
   const error = await orFailure(kube.once<object>('POST', `${path}/eviction`, eviction));
   if (!(error instanceof KuberollError) || error.code === 'not-found') return undefined;
-  const cause = error instanceof StatusError ? error.reason : error.message.replace(/\.$/, '');
+  const cause = error instanceof StatusError ? error.reason : clauseOf(error);
   if (DENIAL.test(cause)) return new Pending(`the eviction of pod ${id} was denied: ${cause}`);
   if (!ready && error.code === 'too-many-requests' && (await mayDelete()))
     return kube.delete(path, uid).then(() => undefined);

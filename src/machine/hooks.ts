@@ -1,4 +1,4 @@
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import { say } from '../core/report.ts';
 import { runCommand } from '../core/subprocess.ts';
 import { locate } from '../gce/paths.ts';
@@ -30,14 +30,12 @@ export async function runHook(
     KUBEROLL_PROJECT: project,
   };
   const env = { ...session.env, ...names };
-  const failure = await runCommand(command, [hook, node], { cwd: spec.dir, env, signal, timeoutMs: timeout });
-  if (!failure) return;
-  const { ending, output } = failure;
-  throw new KuberollError(
+  const failed = await runCommand(command, [hook, node], { cwd: spec.dir, env, signal, timeoutMs: timeout });
+  if (!failed) return;
+  const { ending, output } = failed;
+  throw failure(
     hook === 'preDrain' ? 'blocked' : 'hook-failed',
     `The ${hook} hook for ${node} ${ending}.${output && `\n${output}`}`,
-    {
-      remedy: 'Fix the cause, and run the same command again: it runs the hook again.',
-    },
+    'Fix the cause, and run the same command again: it runs the hook again.',
   );
 }

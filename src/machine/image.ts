@@ -3,7 +3,13 @@ import type { Boot } from '../boot/types.ts';
 import { failure, unless } from '../core/errors.ts';
 import { inGlobal, inZone, locate, nameOf, pathOf } from '../gce/paths.ts';
 import { isArm, seriesOf } from '../gce/series.ts';
-import { bootDiskOf, type Image, type InstanceProperties, type MachineType } from '../gce/types.ts';
+import {
+  attachedBootDisk,
+  bootDiskOf,
+  type Image,
+  type InstanceProperties,
+  type MachineType,
+} from '../gce/types.ts';
 import type { Reader } from '../session/session.ts';
 import { withSettings } from './settings.ts';
 
@@ -67,8 +73,8 @@ function tooSmallDisk({ name, diskSizeGb: least }: Image, vm: InstanceProperties
 
 /** An image says what its operating system supports, and Compute Engine holds a VM to that. */
 function lackingFeature({ name, guestOsFeatures = [] }: Image, vm: InstanceProperties): string | undefined {
-  const { shieldedInstanceConfig = {}, networkInterfaces = [], disks = [], machineType } = vm;
-  const features = [...guestOsFeatures, ...(disks.find(({ boot }) => boot)?.guestOsFeatures ?? [])];
+  const { shieldedInstanceConfig = {}, networkInterfaces = [], machineType } = vm;
+  const features = [...guestOsFeatures, ...(attachedBootDisk(vm)?.guestOsFeatures ?? [])];
   const lacks = (feature: string) => !features.some(({ type }) => type === feature);
   if (Object.values(shieldedInstanceConfig).includes(true) && lacks('UEFI_COMPATIBLE'))
     return `Image ${name} is not UEFI-compatible, which Secure Boot and the other Shielded VM options need.`;

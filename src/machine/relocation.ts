@@ -4,7 +4,7 @@ import { listed } from '../core/words.ts';
 import { NodeWatch } from '../kube/node-watch.ts';
 import type { PodSummary, Workload } from '../kube/pods.ts';
 import type { Node } from '../kube/types.ts';
-import { revise, type Session } from '../session/session.ts';
+import { type Session, until } from '../session/session.ts';
 import { newHealthRecord } from '../state/health.ts';
 import type { Disruptions } from '../workloads/disruptions.ts';
 import { titleOf } from '../workloads/replicas.ts';
@@ -38,7 +38,7 @@ export class Relocation {
     work: (relocation: Relocation) => Promise<void>,
   ) {
     const ended = new AbortController();
-    const watching = revise(run, { signal: AbortSignal.any([run.signal, ended.signal]) });
+    const watching = until(run, ended.signal);
     try {
       const nodes = await NodeWatch.start(run.connection, watching);
       const gate = await HealthGate.open(watching, {

@@ -6,7 +6,7 @@ import { omit, pick, sum, unique } from '../core/collections.ts';
 import { ownAccount } from '../gce/names.ts';
 import { nameOf, pathOf } from '../gce/paths.ts';
 import { diskTypeFor } from '../gce/series.ts';
-import { bootDiskOf, type InstanceProperties } from '../gce/types.ts';
+import { attachedBootDisk, bootDiskOf, type InstanceProperties } from '../gce/types.ts';
 import { architectureOf } from '../release/artifacts/resolve.ts';
 import type { Role } from '../release/artifacts/types.ts';
 import {
@@ -64,7 +64,6 @@ interface Setting<Value> {
 
 const setOnBootDisk = (properties: InstanceProperties, fields: object) =>
   Object.assign(bootDiskOf(properties) ?? {}, fields);
-const attachedBootDisk = ({ disks }: InstanceProperties) => disks?.find(({ boot }) => boot);
 const setOnAccount = (properties: InstanceProperties, fields: { email: string } | { scopes: string[] }) =>
   (properties.serviceAccounts = [{ email: 'default', ...properties.serviceAccounts?.[0], ...fields }]);
 

@@ -63,8 +63,7 @@ export async function checkUserMetadata(
 
 export const machineOf = (spec: Spec, { pool }: Subject) => pool ?? spec.masters;
 
-/** The masters, and each pool that is not adopted from elsewhere. */
-export function subjectsOf(spec: Spec): Subject[] {
-  const pools = spec.nodePools.filter((pool) => !pool.group);
+/** The masters, and by default each pool that is not adopted from elsewhere. */
+export function subjectsOf(spec: Spec, pools = spec.nodePools.filter((pool) => !pool.group)): Subject[] {
   return [{ role: 'master' }, ...pools.map((pool): Subject => ({ role: 'node', pool }))];
 }

@@ -5,6 +5,7 @@ import { hostOf, noMaster } from '../cluster/masters.ts';
 import { wouldUndo } from '../cluster/unfinished.ts';
 import { probeComponents } from '../components/plan.ts';
 import { installedComponents } from '../components/render.ts';
+import { timestamp } from '../core/clock.ts';
 import { unique } from '../core/collections.ts';
 import { error } from '../core/findings.ts';
 import { membersOn } from '../etcd/match.ts';
@@ -55,7 +56,7 @@ export async function planMasterUpgrade(
   const [first = noMaster(cluster)] = masters;
   const upgrade: UpgradeRecord = {
     state: 'rolling',
-    startedAt: new Date(cluster.clock.now()).toISOString(),
+    startedAt: timestamp(cluster.clock),
     ...open,
     withNodes: wish.withNodes,
     allowEtcdUpgrade: Boolean(wish.allowEtcdUpgrade || open?.allowEtcdUpgrade),

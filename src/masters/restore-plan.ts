@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { bootOf } from '../boot/boot.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { type Master, noMaster } from '../cluster/masters.ts';
+import { timestamp } from '../core/clock.ts';
 import { unique } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { readBytes } from '../core/text.ts';
@@ -93,7 +94,7 @@ async function findBackup(
   }
   const etcd = { bytes: file.length, sha256: sha256Of(file) };
   const copy = known.find((backup) => backup.etcd?.sha256 === etcd.sha256);
-  const takenAt = new Date(clock.now()).toISOString();
+  const takenAt = timestamp(clock);
   return copy
     ? { backup: copy }
     : {

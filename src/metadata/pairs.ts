@@ -1,4 +1,4 @@
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 
 /** gcloud's `KEY=VALUE,…`. A leading `^DELIM^` names another separator, for values that hold commas. */
 export function parsePairs(flag: string, args: string[]): [key: string, value: string][] {
@@ -9,9 +9,11 @@ export function parsePairs(flag: string, args: string[]): [key: string, value: s
       const equals = item.indexOf('=');
       if (equals > 0) return [[item.slice(0, equals), item.slice(equals + 1)]];
       // The item is not quoted: it may be the rest of a secret.
-      throw new KuberollError('bad-flags', `${flag}: item ${index + 1} is not of the form KEY=VALUE.`, {
-        remedy: `If a value holds a comma, name another separator first, as in ${flag} '^;^a=1,2;b=3'.`,
-      });
+      throw failure(
+        'bad-flags',
+        `${flag}: item ${index + 1} is not of the form KEY=VALUE.`,
+        `If a value holds a comma, name another separator first, as in ${flag} '^;^a=1,2;b=3'.`,
+      );
     });
   });
 }

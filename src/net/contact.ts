@@ -1,4 +1,4 @@
-import { KuberollError, messageOf } from '../core/errors.ts';
+import { failure, KuberollError, messageOf } from '../core/errors.ts';
 
 const TRIES_BEFORE_CONTACT = 3;
 const DROPPED = /ECONNRESET|EPIPE|UND_ERR_SOCKET/;
@@ -22,7 +22,7 @@ export class Contact {
     const code = typeof error === 'object' && error !== null && 'code' in error ? String(error.code) : '';
     const cause = (messageOf(error) || code).replace(/\.$/, '');
     if (UNTRUSTED.test(code)) {
-      return new KuberollError('untrusted', `TLS with ${host} failed: ${cause}.`, { remedy: this.remedy });
+      return failure('untrusted', `TLS with ${host} failed: ${cause}.`, this.remedy);
     }
     // Only a server that is there can drop a connection.
     if (DROPPED.test(code)) this.#made = true;

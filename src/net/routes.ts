@@ -1,4 +1,4 @@
-import { hasCode, KuberollError, messageOf } from '../core/errors.ts';
+import { clauseOf, failure, hasCode } from '../core/errors.ts';
 import type { Http, Request, Response } from './http.ts';
 
 /** One way to a server. */
@@ -23,9 +23,9 @@ export class Routes {
         });
       } catch (error) {
         if (!hasCode(error, 'unreachable', 'untrusted')) throw error;
-        failures.push(`${route.how} (${messageOf(error).replace(/\.$/, '')})`);
+        failures.push(`${route.how} (${clauseOf(error)})`);
       }
     }
-    throw new KuberollError('unreachable', `cannot be reached ${failures.join(', nor ')}`);
+    throw failure('unreachable', `cannot be reached ${failures.join(', nor ')}`);
   }
 }

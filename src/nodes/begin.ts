@@ -8,7 +8,7 @@ import { templateOf } from '../gce/groups.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import { CORDON, cordonAnnotation, hasRollAnnotation, OUTDATED } from '../kube/annotations.ts';
-import { taintOutdated, removeAnnotations } from '../machine/cordon.ts';
+import { removeAnnotations, taintOutdated } from '../machine/cordon.ts';
 import { settingsToRestore } from '../machine/group-settings.ts';
 import { ensureTemplate } from '../machine/template.ts';
 import type { Session } from '../session/session.ts';
@@ -71,8 +71,7 @@ export async function awaitSteadySize(group: GroupRoll): Promise<void> {
 /** Fills the group's queue from what the cluster shows now, and says whether there is anything in it. */
 export async function fillQueue(group: GroupRoll): Promise<boolean> {
   const { memberList, roll, record, target } = group;
-  const isSettled = (vm: string) => roll.outcome.deferred.some(({ name }) => name === vm);
-  const members = memberList.members().filter(({ name }) => !isSettled(name));
+  const members = memberList.members().filter(({ name }) => !group.isDeferred(name));
   const { outdated, arriving } = remainingWork(members, roll.watch.nodes, target, record, group.plan.last);
   group.postponed.length = 0;
   group.queue.splice(0, Infinity, ...outdated.map(({ name }) => name));

@@ -4,6 +4,7 @@ import { templateOf } from '../gce/groups.ts';
 import { nameOf } from '../gce/paths.ts';
 import type { InstanceGroupManager } from '../gce/types.ts';
 import { cordonAnnotation, hasRollAnnotation, ROLL_ANNOTATIONS } from '../kube/annotations.ts';
+import { vmNameOf } from '../kube/node-index.ts';
 import { passCordonOn, removeAnnotations } from '../machine/cordon.ts';
 import { deleteNode } from '../machine/destroy.ts';
 import { pointBack, restoreResizing, setUpdateType } from '../machine/group-settings.ts';
@@ -39,7 +40,7 @@ export async function removeStrays({ session, watch, journal }: Roll, groups: Gr
   for (const node of watch.nodes.all().filter((candidate) => !members.has(candidate))) {
     const annotation = cordonAnnotation(node);
     const leftUs = groups.some((group) =>
-      group.counted.has(nameOf(annotation?.vm ?? node.metadata.name.replace(/\..*/, ''))),
+      group.counted.has(annotation ? nameOf(annotation.vm) : vmNameOf(node)),
     );
     if (annotation && isOurs(annotation.template) && !(await session.compute.find(annotation.vm)))
       await deleteNode(session, node);

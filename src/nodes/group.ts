@@ -137,6 +137,10 @@ export class GroupRoll implements GroupWindow {
     return vm in this.record.cordoned || isCordonedByOperator(this.nodeOf(vm));
   }
 
+  isDeferred(vm: string): boolean {
+    return this.roll.outcome.deferred.some(({ name }) => name === vm);
+  }
+
   isLeaving(vm: string): boolean {
     return cordonAnnotation(this.nodeOf(vm))?.template === '';
   }

@@ -2,6 +2,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import type { Group } from '../cluster/groups.ts';
 import type { KubernetesView } from '../cluster/kubernetes.ts';
 import { wouldUndo } from '../cluster/unfinished.ts';
+import { timestamp } from '../core/clock.ts';
 import { failure } from '../core/errors.ts';
 import { errorsIn } from '../core/findings.ts';
 import { type Member, templateOf } from '../gce/groups.ts';
@@ -19,7 +20,7 @@ import { runningVersion, upgradeRecord } from './record.ts';
 import { planStages } from './stages.ts';
 import { isOpen, type NodeSnapshot, observeNodes } from './snapshot.ts';
 import { draftTarget, ownTemplate, targetAsIs, targetEach } from './targets.ts';
-import type { GroupTarget, GroupPlan, NodePlan } from './types.ts';
+import type { GroupPlan, GroupTarget, NodePlan } from './types.ts';
 
 export interface NodeScope {
   /** The names of pools or groups. Default: all. */
@@ -44,8 +45,7 @@ export async function planNodeUpgrade(
       ? ownTemplate(group, drafting.version)
       : targetOf(drafting, snapshot, group, isDeliberate),
   );
-  const startedAt =
-    [...snapshot.known.values()].find(isUnfinished)?.startedAt ?? new Date(cluster.clock.now()).toISOString();
+  const startedAt = [...snapshot.known.values()].find(isUnfinished)?.startedAt ?? timestamp(cluster.clock);
   const plans = groupTargets.map((groupTarget) =>
     planGroup(
       snapshot,

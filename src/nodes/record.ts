@@ -4,7 +4,7 @@ import { templateOf } from '../gce/groups.ts';
 import { isCordonedByOperator, OUTDATED, readAnnotation, SURGE } from '../kube/annotations.ts';
 import type { NodeIndex } from '../kube/node-index.ts';
 import { isReady, kubeletVersion } from '../kube/types.ts';
-import { type GroupRecord, groupRecordSchema, type Journal } from '../state/journal.ts';
+import { type GroupRecord, groupRecordSchema, type Journal, surgeLeft } from '../state/journal.ts';
 import { isUnfinished } from '../state/progress.ts';
 import type { GroupTarget } from './types.ts';
 
@@ -17,12 +17,6 @@ export function knownRecord(group: Group, journal: Journal, nodes: NodeIndex): G
   );
   const [copy] = copies.sort((a, b) => (b.surge?.spares ?? 0) - (a.surge?.spares ?? 0));
   return copy ?? written;
-}
-
-/** A record of a surge may be ahead of the resize, or behind a deletion. The group's size settles it. */
-export function surgeLeft(size: number, surge: GroupRecord['surge']): GroupRecord['surge'] {
-  const spares = surge ? Math.min(surge.spares, size - surge.size) : 0;
-  return spares > 0 ? { size: size - spares, spares } : undefined;
 }
 
 /** The record with which an upgrade starts or carries on. */

@@ -66,9 +66,8 @@ export function surgeVmToRemove(group: GroupRoll): string | undefined {
     if (hasAnnotation(node, SURGE) && (isNew || !group.record.strategy)) return 1;
     return isNew && !group.isKept(vm) ? 2 : 3;
   };
-  const isDeferred = (vm: string) => group.roll.outcome.deferred.some(({ name }) => name === vm);
   return group.memberList
     .names()
-    .filter((vm) => !isDeferred(vm))
+    .filter((vm) => !group.isDeferred(vm))
     .sort((a, b) => cost(a) - cost(b))[0];
 }

@@ -1,6 +1,6 @@
 import type { Member } from '../gce/groups.ts';
 import type { NodeWatch } from '../kube/node-watch.ts';
-import { type LockedRun, revise } from '../session/session.ts';
+import { type LockedRun, until } from '../session/session.ts';
 import type { Journal } from '../state/journal.ts';
 import type { Canaries } from './canary.ts';
 import type { RollHealth } from './health.ts';
@@ -38,5 +38,4 @@ export interface Roll {
 }
 
 /** The session for work that ends at the first failure. */
-export const untilHalted = ({ session, halted }: Roll): LockedRun =>
-  revise(session, { signal: AbortSignal.any([session.signal, halted.signal]) });
+export const untilHalted = ({ session, halted }: Roll): LockedRun => until(session, halted.signal);

@@ -5,7 +5,7 @@ import { CORDON, OUTDATED, SURGE } from '../kube/annotations.ts';
 import { pointBack, resumeResizing } from '../machine/group-settings.ts';
 import { isOverdue, timeIsUp } from '../machine/max-duration.ts';
 import { noteFailure } from '../machine/rollback-due.ts';
-import { cleanUp, type LockedRun, revise } from '../session/session.ts';
+import { cleanUp, type LockedRun, until } from '../session/session.ts';
 import { isUnfinished } from '../state/progress.ts';
 import { fillQueue, recordAndMakeTemplates } from './begin.ts';
 import { shiftToNewSet } from './blue-green.ts';
@@ -40,7 +40,7 @@ export async function rollNodes(run: LockedRun, plan: NodePlan): Promise<NodesRo
   await recordAndMakeTemplates(run, plan);
 
   const ended = new AbortController();
-  const session = revise(run, { signal: AbortSignal.any([run.signal, ended.signal]) });
+  const session = until(run, ended.signal);
   let stages: StageRoll[] = [];
   let current: StageRoll | undefined;
   try {
@@ -148,9 +148,7 @@ async function finish(roll: Roll, groups: GroupRoll[], plan: NodePlan): Promise<
   const { session, outcome } = roll;
   await roll.watch.catchUp();
   for (const group of groups) {
-    const members = group.memberList.names();
-
-    if (outcome.deferred.some(({ name }) => members.includes(name)))
+    if (group.memberList.names().some((vm) => group.isDeferred(vm)))
       await cleanNodes(group, when(!group.record.surge, SURGE));
     else await close(group, FINAL_STATE[plan.kind]);
   }

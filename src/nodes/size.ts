@@ -12,8 +12,7 @@ import { destroy } from '../machine/destroy.ts';
 import type { Drain } from '../machine/drain.ts';
 import { suspendResizing } from '../machine/group-settings.ts';
 import { growGroup, targetSizeOf } from '../machine/grow.ts';
-import type { GroupRecord } from '../state/journal.ts';
-import { surgeLeft } from './record.ts';
+import { type GroupRecord, surgeLeft } from '../state/journal.ts';
 import type { Roll } from './roll.ts';
 import type { MemberList } from './member-list.ts';
 

@@ -1,5 +1,6 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Group } from '../cluster/groups.ts';
+import { timestamp } from '../core/clock.ts';
 import { omit } from '../core/collections.ts';
 import { failure } from '../core/errors.ts';
 import { nameOf } from '../gce/paths.ts';
@@ -69,7 +70,7 @@ export async function planNodeAbort(cluster: Cluster, pools?: string[]): Promise
       const target = targetAsIs(group.template);
       const known =
         snapshot.known.get(group) ??
-        upgradeRecord({ group, target }, undefined, nodes, new Date(cluster.clock.now()).toISOString());
+        upgradeRecord({ group, target }, undefined, nodes, timestamp(cluster.clock));
       return {
         group,
         target,

@@ -20,11 +20,10 @@ export async function lookAgain({ watch }: Roll, groups: GroupRoll[]): Promise<v
 export async function verify(roll: Roll, groups: GroupRoll[], kind: NodePlan['kind']): Promise<void> {
   const { outcome, watch } = roll;
   await lookAgain(roll, groups);
-  const isDeferred = (vm: string) => outcome.deferred.some(({ name }) => name === vm);
   const problems = groups.flatMap((group) => {
     const { name, memberList, record, target } = group;
     outcome.down.push(...memberList.names().filter((vm) => !isReady(group.nodeOf(vm))));
-    const isClosed = !memberList.names().some(isDeferred);
+    const isClosed = !memberList.names().some((vm) => group.isDeferred(vm));
     const outdated =
       kind === 'abort'
         ? []
@@ -32,7 +31,7 @@ export async function verify(roll: Roll, groups: GroupRoll[], kind: NodePlan['ki
     const lists = {
       'not from the new template, or not at its version': outdated
         .map((member) => member.name)
-        .filter((vm) => !isDeferred(vm)),
+        .filter((vm) => !group.isDeferred(vm)),
       'still annotated by this run': memberList
         .names()
         .filter((vm) => isClosed && hasRollAnnotation(group.nodeOf(vm))),

@@ -4,7 +4,7 @@ import { error } from '../core/findings.ts';
 import { listed } from '../core/words.ts';
 import { forbids, remedyForConstraint } from '../gce/constraints.ts';
 import { locate } from '../gce/paths.ts';
-import { bootDiskOf } from '../gce/types.ts';
+import { attachedBootDisk, bootDiskOf } from '../gce/types.ts';
 import { imagePath } from '../machine/image.ts';
 import { type Check, findEach, type NewMachines } from './impact.ts';
 
@@ -29,7 +29,7 @@ function traitsOf({ properties: vm }: NewMachines, project: string): Trait[] {
       constraint: 'compute.requireShieldedVm',
       what: 'without Secure Boot',
     }),
-    ...when(!vm.disks?.find(({ boot }) => boot)?.diskEncryptionKey, {
+    ...when(!attachedBootDisk(vm)?.diskEncryptionKey, {
       constraint: 'gcp.restrictNonCmekServices',
       value: 'compute.googleapis.com',
       what: 'whose disks have no customer-managed key',

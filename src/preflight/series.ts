@@ -5,7 +5,8 @@ import { error, type Finding, warning } from '../core/findings.ts';
 import { counted, listed } from '../core/words.ts';
 import { inZone, nameOf, regionOf } from '../gce/paths.ts';
 import { isArm, refusesDisk, type Series, seriesName, seriesOf } from '../gce/series.ts';
-import type { Disk, InstanceProperties, MachineType } from '../gce/types.ts';
+import { attachedBootDisk, type Disk, type InstanceProperties, type MachineType } from '../gce/types.ts';
+import { keyToGive } from '../machine/body.ts';
 import { objectionsTo } from '../machine/suitability.ts';
 import { type Check, findEach, type Impact, type NewMachines } from './impact.ts';
 
@@ -134,14 +135,13 @@ async function lackingPlatform(
   return [error('machine-type', `Zone ${zone} has no CPU platform ${wanted}.`, remedy)];
 }
 
-const keyOf = (disk?: Pick<Disk, 'diskEncryptionKey'>) =>
-  disk?.diskEncryptionKey?.kmsKeyName?.replace(/\/cryptoKeyVersions\/.*/, '');
+const keyOf = (disk?: Pick<Disk, 'diskEncryptionKey'>) => keyToGive(disk?.diskEncryptionKey)?.kmsKeyName;
 
 /** A regional key serves its own region alone, and a disk keeps the key that it was made with. */
 export const checkDiskKeys: Check = (impact, { compute }) =>
   findEach(impact.creates, async (machines) => {
     const { name, zones, properties, replaces } = machines;
-    const [key, former] = [properties, replaces].map((vm) => keyOf(vm?.disks?.find(({ boot }) => boot)));
+    const [key, former] = [properties, replaces].map((vm) => keyOf(attachedBootDisk(vm)));
     if (!key || key === former) return [];
     const [location = '', region] = [key.split('/')[3], regionOf(zones[0] ?? '')];
     if (/^[a-z]+-[a-z]+\d+$/.test(location) && location !== region) {

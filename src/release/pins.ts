@@ -1,4 +1,4 @@
-import { KuberollError } from '../core/errors.ts';
+import { failure, KuberollError } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
 
 /** The versions of all that boots beside Kubernetes itself. The first three are image tags. */
@@ -64,10 +64,10 @@ export function pinsFor(version: string, byHand: Partial<Pins> = {}): Pins {
 export function minorAndPatch(version: string): [number, number] {
   const [, minor, patch] = /^v1\.(\d+)\.(\d+)(?:-[a-z]+\.\d+)?$/.exec(version) ?? [];
   if (Number(minor) >= OLDEST_MINOR) return [Number(minor), Number(patch)];
-  throw new KuberollError(
+  throw failure(
     'version-unsupported',
     `kuberoll's own boot scripts need a release of Kubernetes 1.${OLDEST_MINOR} or later, not ${version}.`,
-    { remedy: `Name a full release, such as ${NEWEST_VERSION}.` },
+    `Name a full release, such as ${NEWEST_VERSION}.`,
   );
 }
 
@@ -76,11 +76,9 @@ function unpinned(version: string, missing: string[]): KuberollError {
     missing.map((name) => `pins.${name}`),
     NAMES.length,
   );
-  return new KuberollError(
+  return failure(
     'version-unpinned',
     `This kuberoll has no pins for ${version}: its newest are for ${NEWEST_VERSION}.`,
-    {
-      remedy: `Update kuberoll, or set ${keys} in cluster.yaml. That release's \`kubeadm config images list\` gives the image tags.`,
-    },
+    `Update kuberoll, or set ${keys} in cluster.yaml. That release's \`kubeadm config images list\` gives the image tags.`,
   );
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { pipeline } from 'node:stream/promises';
 import { Parser, type ReadEntry } from 'tar';
-import { KuberollError, unless } from '../core/errors.ts';
+import { failure, KuberollError, unless } from '../core/errors.ts';
 import { withRetries } from '../core/retry.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { publicPart } from '../core/secrets.ts';
@@ -34,7 +34,7 @@ export class ReleaseSite {
   async published(url: string): Promise<string> {
     const version = (await this.text(url)).trim();
     if (isVersion(version)) return version;
-    throw new KuberollError('bad-release', `${publicPart(url)} does not hold a version.`);
+    throw failure('bad-release', `${publicPart(url)} does not hold a version.`);
   }
 
   async assertExists(url: string): Promise<void> {
@@ -46,7 +46,7 @@ export class ReleaseSite {
     const url = `${fileUrl}.${algorithm}`;
     const [hex = ''] = (await this.text(url)).trim().toLowerCase().split(/\s/);
     if (/^[\da-f]+$/.test(hex) && hex.length === HEX_DIGITS[algorithm]) return hex;
-    throw new KuberollError('bad-release', `${publicPart(url)} does not hold a checksum.`);
+    throw failure('bad-release', `${publicPart(url)} does not hold a checksum.`);
   }
 
   /** For a file that may have no checksum beside it: the published one, else its own. */
@@ -103,16 +103,20 @@ export class ReleaseSite {
             transient: true,
           });
         }
-        throw new KuberollError('no-release', `${publicPart(url)} is not there (${status}).`, {
-          remedy: 'Check the version, and that any mirror has this file.',
-        });
+        throw failure(
+          'no-release',
+          `${publicPart(url)} is not there (${status}).`,
+          'Check the version, and that any mirror has this file.',
+        );
       }),
     );
   }
 }
 
 function mismatch(url: string): KuberollError {
-  return new KuberollError('bad-release', `${publicPart(url)} does not match its published checksum.`, {
-    remedy: 'If it comes from a mirror, copy it there again.',
-  });
+  return failure(
+    'bad-release',
+    `${publicPart(url)} does not match its published checksum.`,
+    'If it comes from a mirror, copy it there again.',
+  );
 }

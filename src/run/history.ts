@@ -1,3 +1,4 @@
+import { timestamp } from '../core/clock.ts';
 import { isMapping } from '../core/collections.ts';
 import { withDeadline } from '../core/deadline.ts';
 import { SECOND } from '../core/duration.ts';
@@ -97,7 +98,7 @@ export class HistoryEntry {
 
   async #end(ending: Ending): Promise<void> {
     if (!this.#run) return;
-    const endedAt = new Date(this.session.clock.now()).toISOString();
+    const endedAt = timestamp(this.session.clock);
     const position = ending.outcome === 'done' ? undefined : this.position;
     const run = { ...this.#run, ...ending, endedAt, position };
     // A history that has gone since was deleted with the cluster, and must not come back.

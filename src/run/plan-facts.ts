@@ -7,7 +7,7 @@ import { locate, nameOf, pathOf } from '../gce/paths.ts';
 import type { InstanceProperties } from '../gce/types.ts';
 import { STAMP_LABEL } from '../machine/body.ts';
 import { digestOf } from '../machine/properties.ts';
-import { type Subject, userMetadata } from '../machine/user-metadata.ts';
+import { subjectsOf, userMetadata } from '../machine/user-metadata.ts';
 import type { Impact } from '../preflight/impact.ts';
 
 // What makes two plans the same. It comes from the Impact, so it holds for every command. Each fact is a
@@ -103,11 +103,7 @@ export async function inputsOf(
   };
   const inputs = { 'the settings': fingerprint(settings) };
   const read = userMetadata(spec, options, cwd);
-  const subjects: Subject[] = [
-    { role: 'master' },
-    ...spec.nodePools.map((pool): Subject => ({ role: 'node', pool })),
-  ];
-  for (const subject of subjects) {
+  for (const subject of subjectsOf(spec, spec.nodePools)) {
     // The version is among the steps. Files that cannot be read have already refused a run that needs them.
     const values = (await unless(['refused'], read(subject, 'v1.0.0'))) ?? [];
     const whose = subject.pool ? `pool ${subject.pool.name}` : 'the masters';

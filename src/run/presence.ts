@@ -4,7 +4,7 @@ import { withDeadline } from '../core/deadline.ts';
 import { SECOND } from '../core/duration.ts';
 import { hasCode, messageOf } from '../core/errors.ts';
 import { warn } from '../core/report.ts';
-import { type BucketHome, type LockedRun, revise, type Session } from '../session/session.ts';
+import { type BucketHome, type LockedRun, revise, type Session, until } from '../session/session.ts';
 import { type Holder, isAlive, LEASE_MS, lockedError, RENEW_MS } from '../state/lock.ts';
 import { processTableId } from '../state/process-table.ts';
 import {
@@ -123,8 +123,7 @@ export class Presence {
     try {
       await renew();
       renewing = keepRenewing().catch(() => undefined);
-      const signal = AbortSignal.any([run.signal, overtaken.signal]);
-      return await work(revise({ ...run, lock }, { signal }));
+      return await work(until({ ...run, lock }, overtaken.signal));
     } catch (error) {
       throw overtaken.signal.aborted ? overtaken.signal.reason : error;
     } finally {

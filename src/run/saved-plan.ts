@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts';
+import { timestamp } from '../core/clock.ts';
 import { unique } from '../core/collections.ts';
 import { failure, unless } from '../core/errors.ts';
 import { listed } from '../core/words.ts';
@@ -40,7 +41,7 @@ export async function savePlan(
     command,
     cluster: spec.name,
     project: spec.project,
-    createdAt: new Date(clock.now()).toISOString(),
+    createdAt: timestamp(clock),
     options: file.options,
     inputs: await inputsOf(spec, options, cwd),
     steps: allSteps(subject),

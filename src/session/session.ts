@@ -106,6 +106,10 @@ export function revise<Base extends Basis>(session: Base, changes: Partial<Basis
   };
 }
 
+/** The same session, which also stops when `signal` aborts. */
+export const until = <Base extends Session>(session: Base, signal: AbortSignal): Base =>
+  revise(session, { signal: AbortSignal.any([session.signal, signal]) });
+
 /** Cleans up after a failure or an interrupt, briefly, and only while the lock is still ours. It never throws. */
 export async function cleanUp(run: LockedRun, work: (run: LockedRun) => Promise<void>): Promise<void> {
   if (run.lock.lost.aborted) return;

@@ -1,9 +1,10 @@
 import { Readable } from 'node:stream';
 import { MINUTE } from '../core/duration.ts';
-import { hasCode, KuberollError, unless } from '../core/errors.ts';
+import { failure, hasCode, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { storage_v1 } from '../gce/apis.ts';
-import { type Google, rootUrlOf } from '../gce/google.ts';
+import { type CallOptions, type Google, GoogleApi, rootUrlOf } from '../gce/google.ts';
+import { type Binding, POLICY_VERSION } from '../gce/policy.ts';
 import { Projects } from '../gce/projects.ts';
 import type { Store, Stored } from './store.ts';
 
@@ -20,16 +21,17 @@ const TRANSFER_MS = 30 * MINUTE;
 const timeoutFor = (bytes: number) => (bytes > 1_000_000 ? TRANSFER_MS : undefined);
 
 /** State in Cloud Storage. */
-export class BucketStore implements Store {
+export class BucketStore extends GoogleApi implements Store {
   readonly location: string;
   readonly api: storage_v1.Storage;
   readonly #rootUrl: string;
 
   constructor(
     readonly place: BucketPlace,
-    private readonly google: Google,
-    private readonly runtime: Runtime,
+    google: Google,
+    runtime: Runtime,
   ) {
+    super(google, runtime);
     this.location = `gs://${place.bucket}/${place.folder}`;
     this.#rootUrl = rootUrlOf('storage', google.env);
     this.api = new storage_v1.Storage({ rootUrl: this.#rootUrl });
@@ -54,7 +56,7 @@ export class BucketStore implements Store {
       labels: { 'made-by': 'kuberoll' },
       iamConfiguration,
     };
-    const creation = this.google.call(this.runtime, { what: `create bucket ${bucket}` }, (options) =>
+    const creation = this.call(`create bucket ${bucket}`, (options) =>
       this.api.buckets.insert({ project, requestBody }, options),
     );
     // Whoever was quicker must pass the same inspection.
@@ -63,27 +65,21 @@ export class BucketStore implements Store {
 
   /** The object's metadata, or `undefined` if there is no such object. */
   stat(name: string): Promise<storage_v1.Schema$Object | undefined> {
-    const call = { what: `read ${this.location}/${name}` };
-    return unless(
-      ['not-found'],
-      this.google.call(this.runtime, call, (options) => this.api.objects.get(this.#object(name), options)),
+    const reading = this.call(`read ${this.location}/${name}`, (options) =>
+      this.api.objects.get(this.#object(name), options),
     );
+    return unless(['not-found'], reading);
   }
 
   async read(name: string): Promise<Stored | undefined> {
-    const target = this.#object(name);
-    const call = { what: `read ${this.location}/${name}` };
     const found = await this.stat(name);
     if (!found) return undefined;
     const generation = String(found.generation);
-    const download = this.google.call(
-      this.runtime,
-      { ...call, timeoutMs: timeoutFor(Number(found.size)) },
-      (options) =>
-        this.api.objects.get(
-          { ...target, generation, alt: 'media' },
-          { ...options, responseType: 'arraybuffer' },
-        ),
+    const target = { ...this.#object(name), generation, alt: 'media' };
+    const download = this.call(
+      `read ${this.location}/${name}`,
+      (options) => this.api.objects.get(target, { ...options, responseType: 'arraybuffer' }),
+      timeoutFor(Number(found.size)),
     );
     const content = await unless(['not-found'], download);
     // That generation was replaced between the two requests.
@@ -93,14 +89,16 @@ export class BucketStore implements Store {
   async write(name: string, data: Buffer | string, ifGenerationMatch?: string): Promise<string> {
     const { bucket, object } = this.#object(name);
     const bytes = Buffer.from(data);
-    const call = { what: `write ${this.location}/${name}`, timeoutMs: timeoutFor(bytes.length) };
+    const upload = (options: CallOptions) => {
+      const media = { mimeType: 'application/octet-stream', body: Readable.from([bytes]) };
+      // Uploads take their address from the call, not from the client.
+      return this.api.objects.insert(
+        { bucket, name: object, ifGenerationMatch, media },
+        { ...options, rootUrl: this.#rootUrl },
+      );
+    };
     try {
-      const written = await this.google.call(this.runtime, call, (options) => {
-        const media = { mimeType: 'application/octet-stream', body: Readable.from([bytes]) };
-        // Uploads take their address from the call, not from the client.
-        const upload = { ...options, rootUrl: this.#rootUrl };
-        return this.api.objects.insert({ bucket, name: object, ifGenerationMatch, media }, upload);
-      });
+      const written = await this.call(`write ${this.location}/${name}`, upload, timeoutFor(bytes.length));
       return String(written.generation);
     } catch (error) {
       // When a reply is lost, the retry fails its condition against our own write.
@@ -111,7 +109,7 @@ export class BucketStore implements Store {
   }
 
   async delete(name: string, ifGenerationMatch?: string): Promise<void> {
-    const deletion = this.google.call(this.runtime, { what: `delete ${this.location}/${name}` }, (options) =>
+    const deletion = this.call(`delete ${this.location}/${name}`, (options) =>
       this.api.objects.delete({ ...this.#object(name), ifGenerationMatch }, options),
     );
     await unless(['not-found'], deletion);
@@ -136,24 +134,39 @@ export class BucketStore implements Store {
   /** Bucket names are global, so anyone could have taken ours, and would then read what we store. */
   async exists(): Promise<boolean> {
     const { project, bucket } = this.place;
-    const found = await unless(
-      ['not-found'],
-      this.google.call(this.runtime, { what: `read bucket ${bucket}` }, (options) =>
-        this.api.buckets.get({ bucket }, options),
-      ),
-    );
+    const found = await this.findBucket();
     if (!found) return false;
     if (String(found.projectNumber) !== (await new Projects(this.google, this.runtime).numberOf(project))) {
-      throw new KuberollError('foreign-bucket', `Bucket ${bucket} does not belong to project ${project}.`, {
-        remedy: 'Name another bucket with --state gs://BUCKET.',
-      });
+      throw failure(
+        'foreign-bucket',
+        `Bucket ${bucket} does not belong to project ${project}.`,
+        'Name another bucket with --state gs://BUCKET.',
+      );
     }
     if (found.iamConfiguration?.publicAccessPrevention !== 'enforced' && (await this.#mayBePublic(found))) {
-      throw new KuberollError('public-bucket', `Bucket ${bucket} is not private.`, {
-        remedy: `Run \`gcloud storage buckets update gs://${bucket} --public-access-prevention\`, or name another with --state.`,
-      });
+      throw failure(
+        'public-bucket',
+        `Bucket ${bucket} is not private.`,
+        `Run \`gcloud storage buckets update gs://${bucket} --public-access-prevention\`, or name another with --state.`,
+      );
     }
     return true;
+  }
+
+  findBucket(projection?: 'full'): Promise<storage_v1.Schema$Bucket | undefined> {
+    const { bucket } = this.place;
+    const reading = this.call(`read bucket ${bucket}`, (options) =>
+      this.api.buckets.get({ bucket, projection }, options),
+    );
+    return unless(['not-found'], reading);
+  }
+
+  async policy() {
+    const { bucket } = this.place;
+    const { etag, bindings } = await this.call(`read who may use bucket ${bucket}`, (options) =>
+      this.api.buckets.getIamPolicy({ bucket, optionsRequestedPolicyVersion: POLICY_VERSION }, options),
+    );
+    return { etag, bindings: (bindings ?? []) as Binding[] };
   }
 
   #object(name: string) {
@@ -161,19 +174,13 @@ export class BucketStore implements Store {
   }
 
   async #mayBePublic({ iamConfiguration }: storage_v1.Schema$Bucket): Promise<boolean> {
-    const { bucket } = this.place;
-    const call = { what: `read who may use bucket ${bucket}` };
-    const policy = await this.google.call(this.runtime, call, (options) =>
-      this.api.buckets.getIamPolicy({ bucket, optionsRequestedPolicyVersion: 3 }, options),
-    );
+    const { bindings } = await this.policy();
     // Without uniform access, new objects also take the bucket's default access list.
     const full = iamConfiguration?.uniformBucketLevelAccess?.enabled
       ? undefined
-      : await this.google.call(this.runtime, call, (options) =>
-          this.api.buckets.get({ bucket, projection: 'full' }, options),
-        );
+      : await this.findBucket('full');
     const readers = [
-      ...(policy.bindings ?? []).flatMap((binding) => binding.members ?? []),
+      ...bindings.flatMap((binding) => binding.members),
       ...(full?.defaultObjectAcl ?? []).map((entry) => entry.entity),
     ];
     return readers.some((reader) => reader === 'allUsers' || reader === 'allAuthenticatedUsers');

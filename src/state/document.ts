@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import { packageVersion } from '../core/package.ts';
 import { ParseError, parseJson } from '../core/parse.ts';
 import { decodeLeniently, MIB } from '../core/text.ts';
@@ -26,8 +26,7 @@ export async function readDocument<T>(store: StoreReader, kind: DocumentKind<T>)
   const stored = await store.read(kind.name);
   if (!stored) return { generation: ABSENT };
   const where = `${store.location}/${kind.name}`;
-  const unreadable = (problem: string) =>
-    new KuberollError('bad-state', `Cannot read ${problem}`, { remedy: kind.remedy });
+  const unreadable = (problem: string) => failure('bad-state', `Cannot read ${problem}`, kind.remedy);
   if (stored.data.length > MOST_MIB * MIB) throw unreadable(`${where}: it is larger than ${MOST_MIB} MiB.`);
   let json: { format?: unknown; writtenBy?: unknown } | null;
   try {
@@ -36,12 +35,10 @@ export async function readDocument<T>(store: StoreReader, kind: DocumentKind<T>)
     throw error instanceof ParseError ? unreadable(error.message) : error;
   }
   if (typeof json?.format === 'number' && json.format > kind.format) {
-    throw new KuberollError(
+    throw failure(
       'newer-state',
       `${where} has format ${json.format}; this kuberoll reads up to ${kind.format}.`,
-      {
-        remedy: `Use kuberoll ${String(json.writtenBy)} or later. The file was left as it is.`,
-      },
+      `Use kuberoll ${String(json.writtenBy)} or later. The file was left as it is.`,
     );
   }
   const parsed = kind.schema.safeParse(withoutNulls(json));

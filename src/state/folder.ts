@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { hasCode, KuberollError, messageOf, unless } from '../core/errors.ts';
+import { failure, hasCode, KuberollError, messageOf, unless } from '../core/errors.ts';
 import { ABSENT, type Store, type Stored } from './store.ts';
 
 const generationOf = (data: Buffer | string) => createHash('sha256').update(data).digest('hex');
@@ -66,13 +66,15 @@ export class FolderStore implements Store {
   }
 
   #changed(): KuberollError {
-    return new KuberollError('precondition-failed', `Something else changed the state in ${this.location}.`);
+    return failure('precondition-failed', `Something else changed the state in ${this.location}.`);
   }
 
   #unusable(cause: string): KuberollError {
-    return new KuberollError('bad-state', `Cannot keep state in ${this.location}: ${cause}.`, {
-      remedy: 'Give --state a folder that you can write to.',
-    });
+    return failure(
+      'bad-state',
+      `Cannot keep state in ${this.location}: ${cause}.`,
+      'Give --state a folder that you can write to.',
+    );
   }
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { unique } from '../core/collections.ts';
-import { type DocumentKind, readDocument, writeDocument } from './document.ts';
+import { type DocumentKind, readDocument } from './document.ts';
+import { Progress } from './progress.ts';
 import type { Store, StoreReader } from './store.ts';
 
 // IAM cannot be asked where a member has roles, and a pool that is gone no longer names its service account.
@@ -19,11 +20,7 @@ export async function accountsGrantedOn(store: StoreReader): Promise<string[]> {
 
 export async function recordGrantsOn(store: Store, emails: string[]): Promise<void> {
   if (emails.length === 0) return;
-  const { content, generation } = await readDocument(store, GRANTS);
-  await writeDocument(
-    store,
-    GRANTS,
-    { accounts: unique([...(content?.accounts ?? []), ...emails]) },
-    generation,
-  );
+  const grants = await Progress.read(store, GRANTS, { accounts: [] });
+  grants.content.accounts = unique([...grants.content.accounts, ...emails]);
+  await grants.save(store);
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { by } from '../core/collections.ts';
-import { hasCode } from '../core/errors.ts';
+import { retryOnConflict } from '../core/retry.ts';
 import { type DocumentKind, readDocument, writeDocument } from './document.ts';
 import { type Holder, isAlive, LEASE_MS, LOCK, positionSchema } from './lock.ts';
 import type { Store, StoreReader } from './store.ts';
@@ -49,7 +49,6 @@ const HISTORY: DocumentKind<{ runs: PastRun[] }> = {
 };
 
 export const MOST_RUNS = 200;
-const MOST_CONFLICTS = 3;
 
 export function runOf({ id, command, user, host, since, position }: Holder): PastRun {
   return { id, command, by: `${user}@${host}`, startedAt: since, outcome: 'running', position };
@@ -98,19 +97,10 @@ export async function readHistory(store: StoreReader, now: number): Promise<Past
  * Needs no lock: it writes only over what it has read, and starts again if someone was quicker.
  * `edit` gets `undefined` where there is no history, and answers so to write nothing.
  */
-export async function editHistory(
-  store: Store,
-  edit: (runs?: PastRun[]) => PastRun[] | undefined,
-): Promise<void> {
-  for (let conflicts = 0; ; conflicts++) {
+export function editHistory(store: Store, edit: (runs?: PastRun[]) => PastRun[] | undefined): Promise<void> {
+  return retryOnConflict(['precondition-failed'], async () => {
     const { content, generation } = await readDocument(store, HISTORY);
     const runs = edit(content?.runs);
-    if (!runs || runs === content?.runs) return;
-    try {
-      await writeDocument(store, HISTORY, { runs }, generation);
-      return;
-    } catch (error) {
-      if (!hasCode(error, 'precondition-failed') || conflicts === MOST_CONFLICTS) throw error;
-    }
-  }
+    if (runs && runs !== content?.runs) await writeDocument(store, HISTORY, { runs }, generation);
+  });
 }

@@ -94,3 +94,9 @@ export const readJournal = (store: StoreReader) =>
 
 export const hooksOf = ({ hooks }: Spec['upgrade']): string[] =>
   (['preDrain', 'postReady'] as const).filter((name) => hooks[name]);
+
+/** A record of a surge may be ahead of the resize, or behind a deletion. The group's size settles it. */
+export function surgeLeft(size: number, surge: GroupRecord['surge']): GroupRecord['surge'] {
+  const spares = surge ? Math.min(surge.spares, size - surge.size) : 0;
+  return spares > 0 ? { size: size - spares, spares } : undefined;
+}

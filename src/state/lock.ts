@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { z } from 'zod';
+import { timestamp } from '../core/clock.ts';
 import { inTurn } from '../core/collections.ts';
 import { SECOND } from '../core/duration.ts';
-import { hasCode, KuberollError, unless } from '../core/errors.ts';
+import { failure, hasCode, KuberollError, unless } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import { type Document, type DocumentKind, readDocument, writeDocument } from './document.ts';
 import { processTableId } from './process-table.ts';
@@ -69,9 +70,11 @@ export function isAlive(holder: Holder, now: number): boolean {
 
 export function lockedError(holder: Holder): KuberollError {
   const state = holder.state ? ` It keeps its state in ${holder.state}.` : '';
-  return new KuberollError('locked', `The cluster is locked by ${describeHolder(holder)}.${state}`, {
-    remedy: `Wait for that run. If it is dead, its lease ends at ${holder.expires}, or \`kuberoll unlock --yes\` breaks it now.`,
-  });
+  return failure(
+    'locked',
+    `The cluster is locked by ${describeHolder(holder)}.${state}`,
+    `Wait for that run. If it is dead, its lease ends at ${holder.expires}, or \`kuberoll unlock --yes\` breaks it now.`,
+  );
 }
 
 /** Fails if a run holds the lock. Otherwise, what there is to write over. */
@@ -111,7 +114,7 @@ export class Lock {
   ): Promise<Lock> {
     const { content: dead, generation } = await expectUnlocked(store, clock.now());
     if (dead) await onTakeover?.(dead);
-    const since = new Date(clock.now()).toISOString();
+    const since = timestamp(clock);
     const holder = {
       id: randomUUID(),
       user: userOf(env),
@@ -173,8 +176,6 @@ export class Lock {
 
   #lose(cause: string): void {
     const remedy = 'Nothing more was changed. Once no other run is under way, run the same command again.';
-    this.#lost.abort(
-      new KuberollError('lock-lost', `This run lost the cluster's lock: ${cause}.`, { remedy }),
-    );
+    this.#lost.abort(failure('lock-lost', `This run lost the cluster's lock: ${cause}.`, remedy));
   }
 }

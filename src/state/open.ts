@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { KuberollError } from '../core/errors.ts';
+import { failure } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Google } from '../gce/google.ts';
 import { regionOf } from '../gce/paths.ts';
@@ -20,9 +20,11 @@ export function openStore({ project, zone, name, state }: Owner, google: Google,
   if (!/^[a-z\d]+:\/\//i.test(place)) return new FolderStore(resolve(runtime.cwd, place, project, name));
   const [, bucket, within = ''] = /^gs:\/\/([a-z\d][-\w.]{1,220}[a-z\d])(\/.*)?$/.exec(place) ?? [];
   if (!bucket) {
-    throw new KuberollError('bad-state', `Cannot keep state in ${place}.`, {
-      remedy: 'Give --state a folder, gs://BUCKET or gs://BUCKET/FOLDER.',
-    });
+    throw failure(
+      'bad-state',
+      `Cannot keep state in ${place}.`,
+      'Give --state a folder, gs://BUCKET or gs://BUCKET/FOLDER.',
+    );
   }
   const folder = [...within.split('/'), name].filter(Boolean).join('/');
   return new BucketStore({ project, region: regionOf(zone), bucket, folder }, google, runtime);

@@ -1,6 +1,6 @@
-import { hasCode, unless } from '../core/errors.ts';
+import { hasCode } from '../core/errors.ts';
 import type { Runtime } from '../core/runtime.ts';
-import type { Google } from '../gce/google.ts';
+import { type Google, GoogleApi } from '../gce/google.ts';
 import { type Binding, editPolicy, type PolicyHolder, withBinding } from '../gce/policy.ts';
 import type { BucketPlace, BucketStore } from './bucket.ts';
 
@@ -19,42 +19,40 @@ export interface Grant {
 }
 
 /** Who may use a bucket. Several clusters may share it, and so its one policy. */
-export class Sharing {
+export class Sharing extends GoogleApi {
   constructor(
     private readonly store: BucketStore,
-    private readonly google: Google,
-    private readonly runtime: Runtime,
-  ) {}
+    google: Google,
+    runtime: Runtime,
+  ) {
+    super(google, runtime);
+  }
 
   /** `undefined` if there is no such bucket. */
   async read(): Promise<BucketView | undefined> {
-    const { api, place } = this.store;
-    const reading = this.google.call(this.runtime, { what: `read bucket ${place.bucket}` }, (options) =>
-      api.buckets.get({ bucket: place.bucket }, options),
-    );
-    const found = await unless(['not-found'], reading);
+    const found = await this.store.findBucket();
     if (!found) return undefined;
     return {
       isOurs: found.labels?.['made-by'] === 'kuberoll',
       isUniform: found.iamConfiguration?.uniformBucketLevelAccess?.enabled === true,
-      bindings: (await this.#policy()).bindings,
+      bindings: (await this.store.policy()).bindings,
     };
   }
 
   edit(change: (bindings: Binding[]) => Binding[]): Promise<void> {
     const { bucket } = this.store.place;
     const write: PolicyHolder['write'] = (requestBody) =>
-      this.google.call(this.runtime, { what: `set who may use bucket ${bucket}` }, (options) =>
+      this.call(`set who may use bucket ${bucket}`, (options) =>
         this.store.api.buckets.setIamPolicy({ bucket, requestBody }, options),
       );
-    return editPolicy({ read: () => this.#policy(), write }, change);
+    return editPolicy({ read: () => this.store.policy(), write }, change);
   }
 
   /** Whether it is gone. Storage itself refuses to delete a bucket that holds anything. */
   async deleteIfEmpty(): Promise<boolean> {
     const { bucket } = this.store.place;
     try {
-      await this.google.call(this.runtime, { what: `delete bucket ${bucket}` }, (options) =>
+      await this.call(`delete bucket ${bucket}`, (options) =>
         this.store.api.buckets.delete({ bucket }, options),
       );
       return true;
@@ -62,16 +60,6 @@ export class Sharing {
       if (!hasCode(error, 'not-found', 'already-exists')) throw error;
       return hasCode(error, 'not-found');
     }
-  }
-
-  async #policy() {
-    const { bucket } = this.store.place;
-    const { etag, bindings } = await this.google.call(
-      this.runtime,
-      { what: `read who may use bucket ${bucket}` },
-      (options) => this.store.api.buckets.getIamPolicy({ bucket, optionsRequestedPolicyVersion: 3 }, options),
-    );
-    return { etag, bindings: (bindings ?? []) as Binding[] };
   }
 }
 

@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { readConfigFile } from '../../config/file.ts';
 import { validate } from '../../config/validate.ts';
-import { hasCode, KuberollError, messageOf } from '../../core/errors.ts';
+import { failure, hasCode, messageOf } from '../../core/errors.ts';
 import { openSandbox } from '../../sandbox/sandbox.ts';
 import { scenarioSchema } from '../../sandbox/scenario.ts';
 import { shellQuote } from '../../shell/quote.ts';
@@ -54,8 +54,10 @@ async function run(
     return signal === null ? status : 128 + constants.signals[signal];
   } catch (error) {
     const reason = hasCode(error, 'ENOENT') ? 'there is no such program' : messageOf(error);
-    throw new KuberollError('bad-command', `Cannot run ${program}: ${reason}.`, {
-      remedy: 'Name a program on the PATH, or give its path.',
-    });
+    throw failure(
+      'bad-command',
+      `Cannot run ${program}: ${reason}.`,
+      'Name a program on the PATH, or give its path.',
+    );
   }
 }

@@ -1,12 +1,14 @@
+import pMap from 'p-map';
 import { prefixOf } from '../../cluster/groups.ts';
 import { unless } from '../../core/errors.ts';
+import type { ComputeReader } from '../../gce/compute.ts';
 import { listMembers } from '../../gce/groups.ts';
 import { isOwnedBy } from '../../gce/ownership.ts';
 import { pathOf } from '../../gce/paths.ts';
 import type { Instance, Resource } from '../../gce/types.ts';
 import type { Reader } from '../../session/session.ts';
 import { Inventory, type Kind, KIND_NAMES, kindOf, ofKind } from '../inventory.ts';
-import { type Kept, namesakes, keptResources } from './kept.ts';
+import { type Kept, keptResources, namesakes } from './kept.ts';
 import { serviceBalancers, volumeDisks } from './made-by-kubernetes.ts';
 import { judgeNetworks } from './network.ts';
 import { madeByOriginals } from './originals.ts';
@@ -65,16 +67,17 @@ export async function planDeletion(
   return { inventory, toDelete, kept, isOurs, isWhole: true };
 }
 
+async function vmsOf(compute: ComputeReader, groups: Resource[]): Promise<string[]> {
+  const listings = await pMap(groups, ({ selfLink }) =>
+    unless(['not-found'], listMembers(compute, selfLink)),
+  );
+  return listings.flatMap((members = []) => members.map(({ path }) => path));
+}
+
 /** The inventory has only the VMs that are named after the cluster, but any VM can be on its network. */
 async function otherVms({ compute, spec }: Reader, going: Resource[]): Promise<Instance[]> {
   const groups = ofKind(going, 'instanceGroupManagers');
-  const members = await Promise.all(
-    groups.map(({ selfLink }) => unless(['not-found'], listMembers(compute, selfLink))),
-  );
-  const ours = new Set([
-    ...going.map(({ selfLink }) => pathOf(selfLink)),
-    ...members.flatMap((list) => list?.map(({ path }) => path) ?? []),
-  ]);
+  const ours = new Set([...going.map(({ selfLink }) => pathOf(selfLink)), ...(await vmsOf(compute, groups))]);
   const all = await compute.listEverywhere<Instance>(spec.project, 'instances');
   return all.filter(({ selfLink }) => !ours.has(pathOf(selfLink)));
 }
@@ -88,11 +91,8 @@ async function withoutParts({ compute, spec }: Reader, inventory: Inventory, res
   const groups = inventory
     .all('instanceGroupManagers')
     .filter((group) => resources.includes(group) || starts.some((start) => group.name.startsWith(start)));
-  const members = await Promise.all(
-    groups.map(({ selfLink }) => unless(['not-found'], listMembers(compute, selfLink))),
-  );
   const paths = new Set([
-    ...members.flatMap((list) => list?.map(({ path }) => path) ?? []),
+    ...(await vmsOf(compute, groups)),
     ...groups.map(({ selfLink }) => pathOf(selfLink).replace('/instanceGroupManagers/', '/instanceGroups/')),
     ...inventory
       .all('instances')

@@ -11,6 +11,7 @@ import type { DeletePlan } from '../../infrastructure/delete/plan.ts';
 import type { Remains } from '../../infrastructure/delete/remains.ts';
 import { ofKind } from '../../infrastructure/inventory.ts';
 import { PROTECTION_LABEL } from '../../infrastructure/masters.ts';
+import { growthOf } from '../../infrastructure/groups.ts';
 import type { CreatePlan } from '../../infrastructure/plan.ts';
 import type { RolePlan } from '../../infrastructure/roles.ts';
 import { templateStem } from '../../infrastructure/templates.ts';
@@ -37,9 +38,7 @@ export function impactOfCreation({ spec }: Reader, plan: CreatePlan): Partial<Im
     boot: running ? bootOf(properties) : newVmBoot(subject.role),
   });
   const growing = pools.flatMap((pool) =>
-    pool.groups
-      .filter(({ size, live }) => !live || size > (live.targetSize ?? 0))
-      .map((group) => ({ pool, ...group })),
+    pool.groups.filter((group) => !group.live || growthOf(group) > 0).map((group) => ({ pool, ...group })),
   );
   const templates = [masters, ...pools]
     .filter(({ running }) => !running)

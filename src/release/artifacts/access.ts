@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { Registry } from '../../config/sections/artifacts.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure, KuberollError } from '../../core/errors.ts';
 import type { Environment } from '../../core/runtime.ts';
 import { readText } from '../../core/text.ts';
 
@@ -51,5 +51,5 @@ function certificatesIn(text: string): string {
 }
 
 function unreadable(key: string, reason: string, remedy: string): KuberollError {
-  return new KuberollError('bad-registry-access', `Cannot read registry.${key}: ${reason}.`, { remedy });
+  return failure('bad-registry-access', `Cannot read registry.${key}: ${reason}.`, remedy);
 }

@@ -1,5 +1,5 @@
 import { unique } from '../../core/collections.ts';
-import { KuberollError } from '../../core/errors.ts';
+import { failure } from '../../core/errors.ts';
 import type { Artifact, Download } from './types.ts';
 
 /** The SHA-256 of each download, by its destination. */
@@ -28,7 +28,9 @@ export function checksumIn(text: string, { destination, checksum }: Download): s
     const [, hash, file] = /^([0-9a-f]{64})(?:\s+\*?(.+))?$/i.exec(line.trim()) ?? [];
     if (hash && (!file || baseName(file) === baseName(destination))) return hash.toLowerCase();
   }
-  throw new KuberollError('bad-checksum-file', `${checksum} holds no SHA-256 for ${baseName(destination)}.`, {
-    remedy: 'Copy that file again from its source, which `kuberoll artifacts --json` names.',
-  });
+  throw failure(
+    'bad-checksum-file',
+    `${checksum} holds no SHA-256 for ${baseName(destination)}.`,
+    'Copy that file again from its source, which `kuberoll artifacts --json` names.',
+  );
 }

@@ -1,4 +1,4 @@
-import { KuberollError } from '../../core/errors.ts';
+import { clauseOf, failure, KuberollError } from '../../core/errors.ts';
 
 /** `invalid`: it is there, but would not serve, as with an image for another architecture. */
 export type Fault = 'missing' | 'forbidden' | 'unreachable' | 'invalid';
@@ -8,7 +8,7 @@ export type Verdict = { status: 'present' } | { status: Fault; reason: string };
 const FAULTS: string[] = ['missing', 'forbidden', 'unreachable', 'invalid'] satisfies Fault[];
 
 /** `reason` completes "…, since". */
-export const fault = (code: Fault, reason: string) => new KuberollError(code, reason);
+export const fault = (code: Fault, reason: string) => failure(code, reason);
 
 export function faultOfStatus(host: string, status: number): KuberollError {
   const reason = `${host} answered ${status}`;
@@ -23,6 +23,6 @@ export async function verdictOf(probe: Promise<void>): Promise<Verdict> {
   } catch (error) {
     if (!(error instanceof KuberollError)) throw error;
     const status = FAULTS.includes(error.code) ? (error.code as Fault) : 'unreachable';
-    return { status, reason: error.message.replace(/\.$/, '') };
+    return { status, reason: clauseOf(error) };
   }
 }
