@@ -8,7 +8,7 @@ import { tryJson } from '../core/json.ts';
 import { nameOf } from '../gce/paths.ts';
 import { Routes } from '../net/routes.ts';
 import type { Reader } from '../session/session.ts';
-import { directly, throughPod } from './routes.ts';
+import { directly, identityOf, keeper, throughPod } from './routes.ts';
 
 export interface ApiState {
   version?: string;
@@ -18,13 +18,18 @@ export interface ApiState {
   isPassing?: boolean;
 }
 
+/** The ways to one server, and the certificate that it last showed. */
+interface Reach {
+  routes: Routes;
+  seen: { certificate?: PeerCertificate };
+}
+
 const MOST_TRIES = 4;
+
+const keptReach = keeper<Reach>();
 
 /** One master's own API server, never whichever a balancer picks, and always over verified TLS. */
 export class ApiServer {
-  #routes?: Promise<Routes>;
-  #certificate?: PeerCertificate;
-
   constructor(
     private readonly reader: Reader,
     private readonly master: Located,
@@ -62,8 +67,7 @@ export class ApiServer {
 
   /** When the certificate that it serves ends. kubeadm issues a master's others together with it. */
   async certificateExpiry(): Promise<number> {
-    await this.#get('/version');
-    return Date.parse(this.#certificate?.valid_to ?? '');
+    return Date.parse((await this.#get('/version')).certificate?.valid_to ?? '');
   }
 
   /** In Prometheus' text format. */
@@ -74,25 +78,28 @@ export class ApiServer {
     throw failure('kube-rejected', message, 'That takes the right to get the non-resource URL /metrics.');
   }
 
-  async #get(path: string): Promise<{ status: number; text: string }> {
+  async #get(path: string) {
     const { connection, signal } = this.reader;
     const link = connection.link();
     const request = { headers: (await link).access.headers, signal, timeoutMs: 10 * SECOND };
-    const routes = await (this.#routes ??= this.#findRoutes());
+    const { routes, seen } = await keptReach(link, [...identityOf(this.master), this.isAlone], async () => {
+      const fresh = {};
+      return { routes: await this.#findRoutes(fresh), seen: fresh };
+    });
     return routes.send(path, request, async ({ statusCode: status, body }) => {
       // A token can lapse while a master boots.
       if (status === 401) connection.expire(link);
-      return { status, text: await body.text() };
+      return { status, text: await body.text(), ...seen };
     });
   }
 
-  async #findRoutes(): Promise<Routes> {
+  async #findRoutes(seen: Reach['seen']): Promise<Routes> {
     const { reader, master } = this;
     const { server, tls: given, proxyUrl } = await reader.kube.access();
     const tls = {
       ...given,
       checkServerIdentity: (host: string, certificate: PeerCertificate) =>
-        checkServerIdentity(host, (this.#certificate = certificate)),
+        checkServerIdentity(host, (seen.certificate = certificate)),
     };
     if (this.isAlone && tls.rejectUnauthorized !== false)
       return new Routes([directly(reader, server, tls, proxyUrl)]);

@@ -1,9 +1,11 @@
 import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
+import pMap from 'p-map';
 import { bootOf } from '../boot/boot.ts';
 import { hostOf, type Located } from '../cluster/masters.ts';
 import type { Source } from '../config/values.ts';
-import { DAY } from '../core/duration.ts';
+import { when } from '../core/collections.ts';
+import { DAY, HOUR } from '../core/duration.ts';
 import { failure, type KuberollError, messageOf } from '../core/errors.ts';
 import { decodeText, readBytes } from '../core/text.ts';
 import { type Endpoint, Etcd } from '../etcd/etcd.ts';
@@ -14,13 +16,16 @@ import { Routes } from '../net/routes.ts';
 import { issueClientCertificate } from '../pki/certificates.ts';
 import type { Reader } from '../session/session.ts';
 import type { Membership } from '../state/masters.ts';
-import { directly, throughPod } from './routes.ts';
+import { directly, identityOf, keeper, throughPod } from './routes.ts';
 
 const MAIN_ETCD = 'etcd';
 const EVENTS_ETCD = 'etcd-events';
 
 const CLIENT_PORT = 2379;
 const EVENTS_PORT = 4002;
+
+const keptRoutes = keeper<Routes>();
+const keptTls = keeper<Tls | undefined>();
 
 export const podOf = ({ path, vm }: Located, which: 'etcdPod' | 'eventsPod') =>
   `${bootOf(vm).controlPlane?.[which]}-${nameOf(path)}`;
@@ -49,26 +54,38 @@ export async function openEtcd(reader: Reader, masters: Located[]): Promise<Etcd
   if (masters.length === 0) throw noEtcd(reader);
   return new Etcd(
     MAIN_ETCD,
-    masters.map((master) => endpointOn(reader, master, podOf(master, 'etcdPod'), CLIENT_PORT, tls)),
+    await pMap(masters, (master) => endpointOn(reader, master, podOf(master, 'etcdPod'), CLIENT_PORT, tls)),
     undefined,
     isEtcdClosed(reader, masters) ? CLOSED_REMEDY : undefined,
   );
 }
 
 /** The second etcd of a cluster that kube-up made. It has members of its own, and never TLS. */
-export function openEventsEtcd(reader: Reader, masters: Located[]): Etcd {
+export async function openEventsEtcd(reader: Reader, masters: Located[]): Promise<Etcd> {
   return new Etcd(
     EVENTS_ETCD,
-    masters.map((master) => endpointOn(reader, master, podOf(master, 'eventsPod'), EVENTS_PORT)),
+    await pMap(masters, (master) => endpointOn(reader, master, podOf(master, 'eventsPod'), EVENTS_PORT)),
   );
 }
 
-function endpointOn(reader: Reader, master: Located, pod: string, port: number, tls?: Tls): Endpoint {
+async function endpointOn(
+  reader: Reader,
+  master: Located,
+  pod: string,
+  port: number,
+  tls?: Tls,
+): Promise<Endpoint> {
   const { name, addresses } = hostOf(master);
-  const routes = [throughPod(reader, pod, port, tls)];
-  if (bootOf(master.vm).controlPlane?.exposesEtcd)
-    routes.push(directly(reader, `https://${addresses[0]}:${port}`, tls));
-  return { gateway: new Gateway(name, new Routes(routes), reader.signal), addresses };
+  const routes = await keptRoutes(
+    reader.connection,
+    [...identityOf(master), port, tls?.ca, tls?.cert],
+    () => {
+      const { exposesEtcd } = bootOf(master.vm).controlPlane ?? {};
+      const direct = when(exposesEtcd, directly(reader, `https://${addresses[0]}:${port}`, tls));
+      return new Routes([throughPod(reader, pod, port, tls), ...direct]);
+    },
+  );
+  return { gateway: new Gateway(name, routes, reader.signal), addresses };
 }
 
 function configuredTls({ spec }: Reader): Tls | undefined {
@@ -92,11 +109,15 @@ function configuredTls({ spec }: Reader): Tls | undefined {
 }
 
 /** A certificate for this run, which never leaves memory. None where etcd has no TLS. */
-async function issuedTls(reader: Reader, master: Located): Promise<Tls | undefined> {
-  const authority = await bootOf(master.vm).controlPlane?.etcdAuthority(reader);
-  if (!authority) return undefined;
-  const client = { commonName: 'kuberoll', validMs: DAY };
-  return { ca: authority.cert, ...(await issueClientCertificate(authority, client, reader.clock.now())) };
+function issuedTls(reader: Reader, master: Located): Promise<Tls | undefined> {
+  const now = reader.clock.now();
+  // A long run gets a new one well before the last ends.
+  return keptTls(reader.connection, [...identityOf(master), Math.floor(now / HOUR)], async () => {
+    const authority = await bootOf(master.vm).controlPlane?.etcdAuthority(reader);
+    if (!authority) return undefined;
+    const client = { commonName: 'kuberoll', validMs: DAY };
+    return { ca: authority.cert, ...(await issueClientCertificate(authority, client, now)) };
+  });
 }
 
 function noEtcd({ spec }: Reader): KuberollError {

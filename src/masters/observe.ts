@@ -71,7 +71,7 @@ export async function observeEtcds(reader: Reader, masters: Located[], hasApi: b
   const mayHaveTwo = first && hasApi && masters.length > 1 && bootOf(first.vm).controlPlane?.eventsPod;
   // `etcd.endpoints` lead only to the main one.
   if (mayHaveTwo && forwardsPorts(masters) && (await findEtcdPod(reader, first, 'eventsPod')))
-    etcds.push(openEventsEtcd(reader, masters));
+    etcds.push(await openEventsEtcd(reader, masters));
   return Promise.all(etcds.map(async (etcd) => ({ etcd, view: await etcd.observe() })));
 }
 
