@@ -3,7 +3,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { runInContext } from 'node:vm';
 import { build, stop } from 'esbuild';
 import { TestEnvironment } from 'jest-environment-node';
-// The commands run outside jest's context, where its setup files do not reach.
+// The commands and the sandbox run outside jest's context, where its setup files do not reach.
 import './loopback-only.cjs';
 
 const BUILT_INS = `Array, ArrayBuffer, Boolean, DataView, Error, JSON, Map, Math, Number, Object, Promise, Reflect,
@@ -11,11 +11,11 @@ const BUILT_INS = `Array, ArrayBuffer, Boolean, DataView, Error, JSON, Map, Math
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
-/** Jest would load the product and Google's clients again for each suite, at several seconds a time. */
-async function loadCommands() {
-  const outfile = here(`../../node_modules/.cache/kuberoll/commands-${process.pid}.mjs`);
+/** Jest would load the product, the sandbox and Google's clients again for each suite, at several seconds a time. */
+async function preload() {
+  const outfile = here(`../../node_modules/.cache/kuberoll/preloaded-${process.pid}.mjs`);
   await build({
-    entryPoints: [here('commands.ts')],
+    entryPoints: [here('preloaded.ts')],
     outfile,
     alias: { 'node:crypto': here('recycled-keys.js') },
     bundle: true,
@@ -28,13 +28,13 @@ async function loadCommands() {
   return import(pathToFileURL(outfile).href).finally(() => rmSync(outfile));
 }
 
-let commands;
+let preloaded;
 
 export default class extends TestEnvironment {
   constructor(...args) {
     super(...args);
     // Inside jest's context, each use of a global is a call into Node. As constants, they cost nothing.
     runInContext(`const { ${BUILT_INS} } = globalThis;`, this.getVmContext());
-    this.global.loadCommands = () => (commands ??= loadCommands());
+    this.global.preloaded = () => (preloaded ??= preload());
   }
 }

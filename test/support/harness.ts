@@ -8,8 +8,7 @@ import { testRuntime } from './runtime.ts';
 import { startSandbox } from './sandbox.ts';
 import { simulatedClock } from './simulated-clock.ts';
 
-/** Those of commands.ts, which environment.js loads once for all suites. */
-const commands = await globalThis.loadCommands();
+const { commands } = await globalThis.preloaded();
 
 export const OLD = 'v1.33.4';
 export const NEW = 'v1.34.3';

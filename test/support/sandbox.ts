@@ -1,11 +1,16 @@
-import { publishImage } from '../../src/sandbox/compute/catalog.ts';
-import { deleteMember } from '../../src/sandbox/compute/groups/members.ts';
-import { resize, setTargetSize } from '../../src/sandbox/compute/groups/sizing.ts';
-import { deleteVm, stopVm } from '../../src/sandbox/compute/power.ts';
-import { usageOf } from '../../src/sandbox/compute/quotas.ts';
-import { openSandbox } from '../../src/sandbox/sandbox.ts';
-import { addBucket } from '../../src/sandbox/storage/buckets.ts';
 import { clusterViews } from './views.ts';
+
+const {
+  addBucket,
+  deleteMember,
+  deleteVm,
+  openSandbox,
+  publishImage,
+  resize,
+  setTargetSize,
+  stopVm,
+  usageOf,
+} = await globalThis.preloaded();
 
 const open = new Set();
 let shared = new Set();
