@@ -34,6 +34,7 @@ jobs:
       - run: npm run lint
       - run: npm run typecheck
       - run: npm test
+      - run: npm run test:sweeps -- '\.long\.test'
       - name: Take over from the first release
         if: runner.os == 'Linux'
         run: >-

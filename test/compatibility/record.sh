@@ -6,4 +6,5 @@ cd "$(dirname "$0")/../.."
 
 KUBEROLL_RECORD_FROM=$(bash test/real/install.sh release)/kuberoll-v0.1.0
 export KUBEROLL_RECORD_FROM
-exec node --experimental-vm-modules --no-warnings node_modules/jest/bin/jest.js --runInBand test/compatibility/ "$@"
+exec node --experimental-vm-modules --no-warnings node_modules/jest/bin/jest.js --runInBand \
+  --testPathIgnorePatterns=/node_modules/ --testPathPatterns=test/compatibility/ "$@"

@@ -3,6 +3,6 @@ import base from '../../jest.config.js';
 export default {
   ...base,
   rootDir: '../..',
-  testMatch: ['<rootDir>/test/sweeps/**/*.test.ts'],
+  testMatch: ['<rootDir>/test/sweeps/**/*.test.ts', '<rootDir>/test/**/*.long.test.ts'],
   testPathIgnorePatterns: [],
 };

@@ -17,6 +17,10 @@ const COMMANDS = {
     given(as({ masters: { count: 3, ...machine } }).upgrade, { only: 'masters', version: NEW }),
   'upgrade -N': (as, machine) =>
     given(as({ nodePools: [{ ...POOL, diskSizeGb: 50, ...machine }] }).upgrade, { only: 'nodes' }),
+  'apply a new pool': (as, machine) =>
+    as({ nodePools: [POOL, { name: 'more', count: 1, ...machine }] }).apply,
+  'apply a setting': (as, machine) => as({ nodePools: [{ ...POOL, diskSizeGb: 50, ...machine }] }).apply,
+  'apply a shrink': (as) => given(as({ nodePools: [{ ...POOL, count: 0 }] }).apply, { waive: ['capacity'] }),
   rollback: (as) => as().rollback,
   abort: (as) => as().abort,
   'remove NODE': (as, _, box) => given(as().remove, { vm: box.vmNames().at(-1) }),
@@ -26,8 +30,10 @@ const COMMANDS = {
   down: (as) => as().down,
 };
 const ALL = Object.keys(COMMANDS);
-const UPGRADES = ['upgrade -M', 'upgrade -N'];
-const REMOVALS = ['remove NODE', 'remove MASTER'];
+const CREATIONS = ['up', 'apply a new pool'];
+const UPGRADES = ['upgrade -M', 'upgrade -N', 'apply a setting'];
+const REMOVALS = ['remove NODE', 'remove MASTER', 'apply a shrink'];
+const APPLIES = ALL.filter((name) => name.startsWith('apply'));
 
 const given = (command, fixed) => (options, runtime) => command({ ...fixed, ...options }, runtime);
 
@@ -115,27 +121,27 @@ const RULES = {
     code: 'quota',
     spoil: noQuota,
     // A restore goes on without the backup of what it replaces.
-    refusedBy: ['up', ...UPGRADES, 'rollback', 'remove MASTER'],
+    refusedBy: [...CREATIONS, ...UPGRADES, 'rollback', 'remove MASTER'],
   },
   'a machine type that the zone lacks': {
     code: 'machine-type',
     machine: { machineType: 'e9-huge-1' },
-    refusedBy: ['up', ...UPGRADES],
+    refusedBy: [...CREATIONS, ...UPGRADES],
   },
   'an image that does not exist': {
     code: 'image',
     machine: { image: 'ubuntu-os-cloud/no-such-image' },
-    refusedBy: ['up', ...UPGRADES],
+    refusedBy: [...CREATIONS, ...UPGRADES],
   },
   'a running image that has become obsolete': {
     code: 'image',
     spoil: obsoleteImages,
-    refusedBy: ['up', ...UPGRADES, 'rollback', 'etcd restore'],
+    refusedBy: [...CREATIONS, ...UPGRADES, 'rollback', 'etcd restore'],
   },
   'no permission to create a VM': {
     code: 'permissions',
     spoil: denied('compute.instances.create'),
-    refusedBy: ['up', ...UPGRADES, 'rollback', 'etcd restore'],
+    refusedBy: [...CREATIONS, ...UPGRADES, 'rollback', 'etcd restore'],
   },
   'no permission to delete a VM, or to change a group': {
     code: 'permissions',
@@ -145,7 +151,8 @@ const RULES = {
   'a missing artifact': {
     code: 'artifacts',
     spoil: (box) => box.withhold('^pause:'),
-    refusedBy: ['up', ...UPGRADES, 'rollback', 'etcd restore'],
+    // `apply` has to draft every template, to know that it replaces no machine.
+    refusedBy: [...CREATIONS, ...UPGRADES, 'apply a shrink', 'rollback', 'etcd restore'],
   },
   'a PodDisruptionBudget that can never allow an eviction': {
     code: 'disruption-budget',
@@ -169,7 +176,7 @@ describe('a cluster with an upgrade to roll back and a backup to restore', () =>
   test("another cluster's kubeconfig context", async () => {
     const { other, env } = await foreignKubeconfig();
     // `up` writes a context of its own. A restore and `down` need none, and a snapshot knows etcd by its CA.
-    const refusedBy = [...UPGRADES, 'rollback', 'abort', ...REMOVALS];
+    const refusedBy = [...UPGRADES, 'apply a new pool', 'rollback', 'abort', ...REMOVALS];
     await expectRule(box, { code: 'wrong-context', env, refusedBy });
     expect(other.writes()).toEqual([]);
   });
@@ -193,8 +200,8 @@ describe('a cluster with an upgrade to roll back and a backup to restore', () =>
     });
     afterAll(() => box.abort());
 
-    test("refuses what would change that group's size", () =>
-      expectRule(box, { code: 'unfinished', refusedBy: ['remove NODE'] }));
+    test("refuses what would change that group's size, or undo the roll", () =>
+      expectRule(box, { code: 'unfinished', refusedBy: ['remove NODE', ...APPLIES] }));
 
     test.each(Object.entries(RULES).filter(([, { code }]) => !['permissions', 'bad-waiver'].includes(code)))(
       'can be aborted in spite of %s',
@@ -219,7 +226,7 @@ describe('a cluster with an upgrade to roll back and a backup to restore', () =>
     });
 
     test('refuses all but its own rerun and the ways of recovery', () =>
-      expectRule(box, { code: 'unfinished', refusedBy: ['up', 'upgrade -N', ...REMOVALS] }));
+      expectRule(box, { code: 'unfinished', refusedBy: ['up', 'upgrade -N', ...APPLIES, ...REMOVALS] }));
 
     test('is resumed, rolled back, aborted or restored with no quota left, since its backup is taken', () =>
       expectRule(box, { spoil: noQuota, refusedBy: [] }, [
