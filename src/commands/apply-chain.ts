@@ -1,6 +1,7 @@
 import type { Runtime } from '../core/runtime.ts';
 import type { Operation, Planned } from '../run/runner.ts';
-import { resumeApply, type StageOptions } from './apply-stages.ts';
+import { resumeApply } from './apply-builds.ts';
+import type { StageOptions } from './apply-step.ts';
 import { listedGroups } from './chain-route.ts';
 import { chained } from './chain.ts';
 import type { RollResult, RunOptions } from './roll.ts';

@@ -20,8 +20,16 @@ import type { Operation, Planned } from '../run/runner.ts';
 import { closeUpgrade, specAfterUp } from '../run/stored-spec.ts';
 import { connectionTo, type LockedRun, revise, type Session } from '../session/session.ts';
 import { CLUSTER } from '../state/cluster.ts';
+import {
+  addBalancer,
+  finishMasters,
+  makeMissing,
+  replaceLoneMaster,
+  replaceMachines,
+} from './apply-builds.ts';
 import { chainedApply } from './apply-chain.ts';
-import { type Done, situationOf, STAGES, type Step } from './apply-stages.ts';
+import { removeAddons, removeAutoscaler, removeNodes, removeOtherComponents } from './apply-removals.ts';
+import { type Done, situationOf, type Stage, type Step } from './apply-step.ts';
 import { runOrRollBack } from './on-failure.ts';
 import { describePlan, type Plan } from './roll-plan.ts';
 import type { RollResult } from './roll.ts';
@@ -68,6 +76,19 @@ interface PlannedApply extends Planned {
   version?: string;
   isNew: boolean;
 }
+
+/** `up`, `upgrade` and a shrink, in an order in which capacity comes before any goes. */
+const STAGES: Stage[] = [
+  finishMasters,
+  addBalancer,
+  replaceLoneMaster,
+  makeMissing,
+  removeAutoscaler,
+  removeAddons,
+  replaceMachines,
+  removeNodes,
+  removeOtherComponents,
+];
 
 const NEEDS_FILE = error(
   'needs-file',

@@ -6,6 +6,7 @@ import { counted, listed } from '../../core/words.ts';
 import { EXIT, type Host, type HostOptions, inTerminal } from '../host.ts';
 import { formatPlan, formatReview } from '../roll/plan-view.ts';
 import { exitOfPlan, type ReviewFlags, savedNote } from '../roll/plan.ts';
+import { nodeNotes } from '../roll/report.ts';
 import { fold } from '../style.ts';
 import { changeTable } from './view.ts';
 
@@ -69,8 +70,7 @@ function summary({ status, paused, changed, masters, nodes, kubeconfig, elapsedM
     ...when(paused, `${paused?.reason}. To go on, run it again with no --pause-after.`),
     ...when(masters.backup, `Backup ${masters.backup} was taken first.`),
     ...when(kubeconfig, `Its context is ${kubeconfig?.context}, in ${kubeconfig?.file}.`),
-    ...nodes.deferred.map(({ name, reason }) => `Deferred: ${name}. ${reason}`),
-    ...when(nodes.down.length, `Not Ready: ${listed(nodes.down, 20)}.`),
+    ...nodeNotes(nodes),
     ...when(changed && status === 'partial', 'Run the same command again to go on.'),
   ].join('\n');
 }

@@ -2,6 +2,7 @@ import type { RollResult, RunOptions } from '../../commands/roll.ts';
 import { when } from '../../core/collections.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { counted, listed } from '../../core/words.ts';
+import type { NodesOutcome } from '../../nodes/roll.ts';
 import { EXIT, type Host, type HostOptions, inTerminal } from '../host.ts';
 import { fold } from '../style.ts';
 import { formatPlan } from './plan-view.ts';
@@ -45,7 +46,7 @@ function summary(action: Action, result: RollResult): string {
   const templates = action === 'upgrade' ? plan.templates.filter(({ role }) => role === 'node') : [];
   const lines = templates.map(({ name }) => `Instance template name: ${name}`);
   if (templates.length > 0 && !plan.nodes) return lines.join('\n');
-  const { replaced, gone, deferred, down, unhealthy } = nodes;
+  const { replaced, deferred } = nodes;
   const counts = [
     ...(plan.masters ? [counted(masters.replaced.length, 'master')] : []),
     ...(plan.nodes ? [counted(replaced.length, 'node')] : []),
@@ -60,14 +61,19 @@ function summary(action: Action, result: RollResult): string {
     : NOTHING_TO_DO[action];
   lines.push(changed ? `${VERDICTS[status]}: ${did}, in ${formatDuration(elapsedMs)}.` : idle);
   if (action === 'upgrade' && masters.backup) lines.push(`Backup ${masters.backup} was taken first.`);
-  if (gone.length > 0) lines.push(`Removed by something else meanwhile: ${listed(gone)}.`);
-  for (const { name, reason } of deferred) lines.push(`Deferred: ${name}. ${reason}`);
+  lines.push(...nodeNotes(nodes));
   if (deferred.length > 0) lines.push('Run the same command again once they can be drained.');
-  if (down.length > 0) lines.push(`Not Ready: ${listed(down, 20)}.`);
-  if (unhealthy) lines.push(`Not Ready again: ${listed(unhealthy, 20)}.`);
   if (paused)
     lines.push(
       `${paused.reason}. To go on, run the upgrade again, with no --pause-after. To go back, run \`kuberoll rollback\`.`,
     );
   return lines.join('\n');
 }
+
+/** The nodes and workloads that did not simply end well. */
+export const nodeNotes = ({ gone, deferred, down, unhealthy = [] }: NodesOutcome) => [
+  ...when(gone.length > 0, `Removed by something else meanwhile: ${listed(gone)}.`),
+  ...when(down.length > 0, `Not Ready: ${listed(down, 20)}.`),
+  ...when(unhealthy.length > 0, `Not Ready again: ${listed(unhealthy, 20)}.`),
+  ...deferred.map(({ name, reason }) => `Deferred: ${name}. ${reason}`),
+];
