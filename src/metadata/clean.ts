@@ -8,10 +8,10 @@ import { type MetadataValue, nameOf } from './value.ts';
 export function valueFromBytes(key: string, bytes: Uint8Array, file: string): MetadataValue {
   const { decoded, text, quirks } = decodeText(bytes, file);
   const isWindows = languageOf({ key, text, file }) === 'windows';
-  const mended = quirks.filter((quirk) => !isWindows || quirk !== 'CRLF');
-  const message = `${nameOf({ key, file })} is saved with ${listed(mended)}; it is read as plain UTF-8${isWindows ? '' : ' with LF'}.`;
+  const fixed = quirks.filter((quirk) => !isWindows || quirk !== 'CRLF');
+  const message = `${nameOf({ key, file })} is saved with ${listed(fixed)}; it is read as plain UTF-8${isWindows ? '' : ' with LF'}.`;
   const findings: Finding[] =
-    mended.length > 0 ? [{ severity: 'notice', code: 'normalized', message, file }] : [];
+    fixed.length > 0 ? [{ severity: 'notice', code: 'normalized', message, file }] : [];
   return withFinalNewline({ key, file, text: isWindows ? decoded : text, findings });
 }
 

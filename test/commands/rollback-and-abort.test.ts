@@ -45,7 +45,7 @@ test('the former template is kept until the next upgrade', async () => {
 });
 
 test('a second attempt with another script still rolls back to what ran before the first', async () => {
-  const box = await nodeCluster({}, {}, { 'note.txt': 'mended\n' });
+  const box = await nodeCluster({}, {}, { 'note.txt': 'fixed\n' });
   await interruptAfter(box, /recreateInstances/, (runtime) => box.upgrade(IN_PLACE, runtime));
   await box.settled();
   await box.upgrade({ ...IN_PLACE, metadataFromFile: ['note=note.txt'] });

@@ -10,7 +10,7 @@ test.each([
   ['node', (machine) => !isMaster(machine)],
 ])('a %s that fails to boot shows its console at once, and a rerun restarts it', async (_, when) => {
   const box = await project();
-  const mend = box.breakBoots('the mirror was down', when);
+  const fix = box.breakBoots('the mirror was down', when);
   // The boot timeout is 15 minutes, far more than this test has.
   const error = await box.up().catch((failure) => failure);
   expect(error.code).toBe('boot-failed');
@@ -23,7 +23,7 @@ test.each([
       .filter(when)
       .every(({ name }) => box.serial(name).includes('failed')),
   );
-  mend();
+  fix();
   const { status, changes } = await box.up();
   expect(status).toBe('done');
   expect(changes.map(({ name }) => name).sort(byName)).toEqual(
@@ -41,9 +41,9 @@ test('with nodes allowed to stay out, one that fails makes the result partial', 
 
 test('a zone with no machines to spare is named as such, and a rerun carries on', async () => {
   const box = await project({ nodePools: [{ name: 'minion', count: 1, zones: ['us-central1-a'] }] });
-  const mend = box.stockout('us-central1-a');
+  const fix = box.stockout('us-central1-a');
   await expect(box.up()).rejects.toMatchObject({ code: 'stockout' });
-  mend();
+  fix();
   await box.settled();
   expect((await box.up()).status).toBe('done');
 });

@@ -134,7 +134,7 @@ describe('one master', () => {
     expect(sources()).toEqual(['0.0.0.0/1', '128.0.0.0/1']);
   });
 
-  test('with its CA lost it is refused, not made anew', async () => {
+  test('with its CA lost it is refused, not made again', async () => {
     box.buckets.get('demo-kuberoll').objects.clear();
     expect(await refusals(box, () => box.up())).toEqual([
       expect.stringMatching(/^lost-secrets: .*pki\/ca.crt/),

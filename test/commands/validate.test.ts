@@ -24,10 +24,10 @@ test.each(['kube-up-2016', 'kube-up-2026'])(
 
 test('a VM that its group cannot make counts, and waiting sees it arrive', async () => {
   const box = await harness({ cluster: { madeBy: 'kube-up-2026', nodes: 1 }, bootSeconds: 0.01 });
-  const mend = box.stockout();
+  const fix = box.stockout();
   box.resize('kubernetes-minion-group', 2);
   expect(await box.validate()).toMatchObject({ status: 'unhealthy', expected: 3, ready: 2 });
-  box.after(/componentstatuses/, mend);
+  box.after(/componentstatuses/, fix);
   expect((await box.validate({ wait: '100s' })).status).toBe('healthy');
 });
 

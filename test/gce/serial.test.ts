@@ -21,8 +21,8 @@ test('it gives whole lines, and does not fetch them all again', async () => {
 
 test.each([
   ['goes on', 'boot 1 failed\nboot 2 is ready\n', 'boot 2 is ready\n'],
-  ['starts anew', 'boot 2\n', 'boot 2\n'],
-  ['starts anew, and is already longer than it was', 'boot 2 is ready\n', 'boot 2 is ready\n'],
+  ['starts again', 'boot 2\n', 'boot 2\n'],
+  ['starts again, and is already longer than it was', 'boot 2 is ready\n', 'boot 2 is ready\n'],
 ])('after a restart, a console that %s shows the new boot alone', async (_, text, shown) => {
   const { vm, serial } = consoleOf('boot 1 failed\n');
   await serial.skip();

@@ -45,7 +45,7 @@ describe('named files', () => {
     ['BOM', ['bom']],
     ['BOM and CRLF', ['bom', 'crlf']],
     ['UTF-16', ['bom', 'crlf']],
-  ])('%s is a fault as it is, and mended by --minify', async (way, expected) => {
+  ])('%s is a fault as it is, and fixed by --minify', async (way, expected) => {
     const files = { 'a.sh': SAVED_AS[way](SCRIPT) };
     const asIs = await check(files);
     expect([asIs.ok, codes(asIs), asIs.entries[0].bytes]).toEqual([false, expected, files['a.sh'].length]);

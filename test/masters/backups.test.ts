@@ -143,11 +143,11 @@ test('a lone master that has lost its disk comes back through `up` and a restore
 test('a restore that fails names what was kept, and can be tried again', async () => {
   const box = await ownCluster();
   await box.etcdSnapshot();
-  const mend = box.breakBoots('no room on the disk');
+  const fix = box.breakBoots('no room on the disk');
   await expect(box.etcdRestore({ backup: 'latest' })).rejects.toMatchObject({
     remedy: expect.stringContaining('holds what was there'),
   });
-  mend();
+  fix();
   await box.etcdRestore({ backup: 'latest' });
   expectMastersHealthy(box, OLD);
   expect((await box.etcdBackups()).map(({ reason }) => reason)).toEqual(['snapshot', 'restore', 'restore']);

@@ -13,7 +13,7 @@ const deleted = (box) =>
 test('a replacement that fails to boot is put back, the others are not touched, and a rerun finishes', async () => {
   const box = await ownCluster(3);
   const before = box.masterIdentities();
-  const mend = box.breakBoots('the disk is on fire', bootsAt(NEW));
+  const fix = box.breakBoots('the disk is on fire', bootsAt(NEW));
 
   await expect(box.upgrade()).rejects.toMatchObject({
     code: 'master-unhealthy',
@@ -24,7 +24,7 @@ test('a replacement that fails to boot is put back, the others are not touched, 
   expectMastersHealthy(box, OLD);
   expect(box.masterIdentities()).toEqual(before);
 
-  mend();
+  fix();
   await box.upgrade({ version: undefined });
   expectMastersHealthy(box, NEW);
   expect(box.masterIdentities()).toEqual(before);
@@ -124,11 +124,11 @@ test('a master whose former images have left the mirror is not promised a way ba
 test('`up` restarts a master that it was adding back and that could not pull an image', async () => {
   const box = await ownCluster(3);
   await box.remove({ vm: `${MASTER}-002` });
-  let mend;
-  box.before(CREATION, () => void (mend = box.withhold('^kube-scheduler:')));
+  let fix;
+  box.before(CREATION, () => void (fix = box.withhold('^kube-scheduler:')));
   await expect(box.up()).rejects.toMatchObject({ code: 'boot-failed' });
 
-  mend();
+  fix();
   expect((await box.up()).changes).toMatchObject([
     { name: `${MASTER}-002`, detail: expect.stringContaining('restart') },
   ]);

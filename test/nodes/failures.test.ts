@@ -21,7 +21,7 @@ describe('a replacement that never joins', () => {
     const token = /KUBE_PROXY_TOKEN: '(\w+)'/.exec(
       box.metadata(box.list('instanceTemplates').find(({ name }) => name.includes('minion')))['kube-env'],
     )[1];
-    const mend = box.breakBoots(`+ curl -H 'Bearer ${token}': no route to host`);
+    const fix = box.breakBoots(`+ curl -H 'Bearer ${token}': no route to host`);
 
     const error = await box.upgrade({ ...limits, bootTimeout: '30s' }).catch((thrown) => thrown);
 
@@ -34,7 +34,7 @@ describe('a replacement that never joins', () => {
     expect(box.boots).toHaveLength(1);
     expect(size(box)).toBe(3);
 
-    mend();
+    fix();
     await box.upgrade(limits);
     expectNodesHealthy(box, { size: 3 });
     expect(box.nodeVersions()).toEqual([NEW, NEW, NEW]);
@@ -42,11 +42,11 @@ describe('a replacement that never joins', () => {
 
   test('a rollback is not refused over the node that it left down', async () => {
     const box = await nodeCluster({}, { manifests: web(), kubernetes: { timings: { notReadyMs: 50 } } });
-    const mend = box.breakBoots('broken');
+    const fix = box.breakBoots('broken');
     await expect(box.upgrade({ ...IN_PLACE, bootTimeout: '30s' })).rejects.toMatchObject({
       code: 'never-joined',
     });
-    mend();
+    fix();
 
     const { nodes } = await box.rollback();
 

@@ -91,7 +91,7 @@ test('a regional group does not redistribute while it surges, and ends as even a
   expectRolled(box, { size: 6 });
 });
 
-test('an autoscaler is off only while the group surges, and only the spare is shielded from scale-down', async () => {
+test('an autoscaler is off only while the group surges, and only the surge VM is shielded from scale-down', async () => {
   const box = await nodeCluster({ autoscaler: { min: 3, max: 3, mode: 'ONLY_SCALE_OUT' } });
   const originals = box.vmNames();
   let shielded;

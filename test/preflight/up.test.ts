@@ -93,7 +93,7 @@ test('a cluster that the original made is not built over', async () => {
 });
 
 test.each(['compute', 'iam', 'storage'])(
-  'a new project with the %s API off gets the command that mends it',
+  'a new project with the %s API off gets the command that fixes it',
   async (api) => {
     const box = await project({}, { disabledApis: [`${api}.googleapis.com`] });
     await expect(box.up()).rejects.toMatchObject({

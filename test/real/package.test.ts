@@ -21,7 +21,7 @@ function installInEmptyFolder(source) {
   return dir;
 }
 
-/** Packing builds anew, which must not take `dist/` from under the other tests. */
+/** Packing builds again, which must not take `dist/` from under the other tests. */
 function copyOfProject() {
   const copy = scratch();
   cpSync(ROOT, copy, {

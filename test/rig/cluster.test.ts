@@ -417,7 +417,7 @@ test('a download that has changed since it was pinned fails the boot, and is not
   expect(await rig.vms(machine.name)[0].shell('ls /usr/local/bin')).not.toMatch(/^runc$/m);
 });
 
-test('that node tries again by itself, and gets further once the mirror is mended', async () => {
+test('that node tries again by itself, and gets further once the mirror is fixed', async () => {
   await rig.stock(NEW);
   const [vm] = rig.vms('minion');
   // What its timer would start in five minutes.

@@ -95,14 +95,14 @@ describe('--on-failure rollback', () => {
 
   test('of the masters, killed at its very end, does not refuse upgrades for ever', async () => {
     const box = await made([pool('minion')]);
-    const mend = box.breakBoots('no', ({ metadata }) => JSON.stringify(metadata).includes(NEW));
+    const fix = box.breakBoots('no', ({ metadata }) => JSON.stringify(metadata).includes(NEW));
     const options = { ...AUTOMATIC, version: NEW };
     const isRolledBack = ({ method }) =>
       method !== 'GET' &&
       box.objectNames().includes(RECORD) &&
       JSON.parse(box.objectText(RECORD)).upgrade?.state === 'rolled-back';
     expect(await killAfter(box, isRolledBack, 1, (runtime) => box.upgrade(options, runtime))).toBe(true);
-    mend();
+    fix();
     await expect(box.upgrade(options)).rejects.toMatchObject({ code: 'master-unhealthy' });
 
     expect(await box.upgrade(options)).toMatchObject({ status: 'done' });

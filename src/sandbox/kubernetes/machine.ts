@@ -14,7 +14,7 @@ export interface Machine {
   memoryMb: number;
   version: string;
   boot: 'kube-env' | 'kubeadm' | 'custom';
-  /** Changes when the boot disk is made anew. The same value again means a reboot. */
+  /** Changes when the boot disk is made again. The same value again means a reboot. */
   bootDisk: string;
   nodeName?: string;
   labels?: Record<string, string>;

@@ -15,7 +15,7 @@ function componentsOf({ machine, isMaster }: Kubelet): Record<string, string> {
   };
 }
 
-/** Shows the machine's static pods in the API. One whose manifest has changed is made anew. */
+/** Shows the machine's static pods in the API. One whose manifest has changed is made again. */
 export function mirrorStaticPods(store: Store, kubelet: Kubelet): void {
   const nodeName = nodeNameOf(kubelet.machine);
   const node = store.nodes.get(nodeName);
