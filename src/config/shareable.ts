@@ -38,6 +38,8 @@ export async function shareable(spec: Spec, earlier?: Shareable): Promise<Sharea
     masters: without(given.masters, PRIVATE),
     nodePools: given.nodePools.map((pool) => without(pool, PRIVATE)),
     network: { ...network, proxyUrl: network.proxyUrl && publicPart(network.proxyUrl) },
+    // Without it, a colleague's backup would delete all but the default number.
+    etcd: isMapping(given.etcd) && given.etcd.keep ? { keep: spec.etcd.keep } : undefined,
     // The bucket holds the CA and the credentials.
     registry: registry && { host: registry.host, insecure: registry.insecure },
     // Hooks are commands, and nobody should run one because a bucket says so.

@@ -22,7 +22,7 @@ export interface Roles {
 
 const ROLE_KEYS = [...ROLLED_SETTINGS, 'nodeLabels', 'nodeTaints', 'kubeadm', 'upgrade'];
 const CLUSTER_KEYS = ['pins', 'images', 'registry', 'downloads'];
-const POLICY_KEYS = ['upgrade', 'limit'];
+const POLICY_KEYS = ['upgrade', 'limit', 'etcd'];
 
 function copy(to: unknown, from: unknown, keys: string[]): Tree {
   const [base = {}, source = {}] = [to, from].map((tree) => (isMapping(tree) ? tree : {}));

@@ -2,7 +2,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { computeOf, ZONE } from '../sandbox/client.ts';
 import { codesOf, expectMastersHealthy } from '../support/expectations.ts';
-import { IN_PLACE, kubeUpCluster, OLD, ownCluster } from '../support/harness.ts';
+import { IN_PLACE, kubeUpCluster, OLD, operator, ownCluster } from '../support/harness.ts';
 import { killAfter } from '../support/interruptions.ts';
 import { GROUP, MASTER } from '../support/views.ts';
 
@@ -87,6 +87,13 @@ test("a restore does not take the backup's word for a dead kubelet, and leaves a
   const { nodes } = await box.etcdRestore({ backup: 'latest', bootTimeout: '30s' });
   expect(nodes).toEqual({ restarted: [], deleted: [], notReady: [name] });
   expect((await box.status()).stopped).toBeUndefined();
+});
+
+test("a colleague with no file keeps as many backups as the cluster's file says", async () => {
+  const box = await ownCluster(1, { etcd: { keep: 6 } });
+  const colleague = operator(box);
+  for (let taken = 0; taken < 7; taken++) await colleague.etcdSnapshot();
+  expect(await box.etcdBackups()).toHaveLength(6);
 });
 
 test('a snapshot is copied to a private file, and a file is restored only if it is whole', async () => {

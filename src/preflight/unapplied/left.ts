@@ -101,7 +101,7 @@ const FEATURE_KEYS = {
 };
 
 function leftFeatures({ spec }: Cluster, { subject, live }: Running): string[] {
-  // The stored spec has no `etcd`.
+  // The stored spec has no `etcd.schedule`.
   if (!spec.file) return [];
   const [has, needs] = [bootOf(live).record, featuresOf(spec, subject.pool)];
   return (Object.keys(FEATURE_KEYS) as (keyof typeof FEATURE_KEYS)[])
