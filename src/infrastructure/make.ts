@@ -2,8 +2,7 @@ import { memoize } from '../core/collections.ts';
 import { MINUTE } from '../core/duration.ts';
 import { say } from '../core/report.ts';
 import { together } from '../core/together.ts';
-import { Pending, waitFor } from '../core/wait.ts';
-import { counted } from '../core/words.ts';
+import { Pending, type Wait, waitFor } from '../core/wait.ts';
 import { onceAccountsAreKnown } from '../gce/accounts.ts';
 import { onceFree } from '../gce/busy.ts';
 import { nameOf } from '../gce/paths.ts';
@@ -37,12 +36,13 @@ export async function repair(
 }
 
 /** The plan may be minutes old. A group that something else has made larger meanwhile stays so. */
-function growTo(run: LockedRun, group: string, size: number): Promise<void> {
-  return waitFor(run, { what: `${nameOf(group)} to grow`, timeoutMs: MINUTE, code: 'resized' }, async () => {
+async function growTo(run: LockedRun, group: string, size: number): Promise<void> {
+  const wait: Wait = { what: `${nameOf(group)} to grow`, timeoutMs: MINUTE, code: 'resized' };
+  const reached = await waitFor(run, wait, async () => {
     const from = await targetSizeOf(run.compute, group);
-    if (from >= size) return say(run, group, `has ${counted(from, 'VM')} already`);
-    return (await growGroup(run, group, from, size))
-      ? say(run, group, `grow from ${from} to ${size}`)
-      : new Pending('something else keeps resizing it');
+    if (from < size) await growGroup(run, group, from, size);
+    const now = await targetSizeOf(run.compute, group);
+    return now < size ? new Pending('something else keeps resizing it') : now;
   });
+  say(run, group, `grown to ${reached}`);
 }

@@ -39,3 +39,13 @@ test('`apply` does not take away, unasked, what something else added meanwhile',
 
   expect(box.members(GROUP)).toHaveLength(4);
 });
+
+test('a group is seen to have grown, though it was resized between two attempts', async () => {
+  const box = await ownCluster();
+  box.configure({ nodePools: [{ name: 'minion', count: 3 }] });
+  box.fault({ match: /resize/, status: 503, times: 1 });
+
+  await box.up({}, { emit: ({ kind }) => kind === 'retry' && box.resize(GROUP, 2) });
+
+  expect(box.members(GROUP)).toHaveLength(3);
+});
