@@ -38,11 +38,13 @@ async function planAbort(cluster: Cluster, pools?: string[]): Promise<PlannedAbo
   // The masters come first: until they are back, the nodes cannot even be looked at.
   if (stopped) {
     const nodesLater = stopped.kind === 'removal' ? undefined : planNodeAbort;
+    const record = await cluster.masterRecord();
+    const hasNoNode = stopped.kind === 'removal' && record.content.removal?.node === undefined;
     return {
-      impact: combine(),
+      impact: combine(hasNoNode ? {} : { usesContext: true }),
       question,
       nodesLater,
-      stopped: { record: await cluster.masterRecord(), masters: await cluster.masters() },
+      stopped: { record, masters: await cluster.masters() },
     };
   }
   const nodes = await planNodeAbort(cluster, pools);

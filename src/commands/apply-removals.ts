@@ -1,6 +1,7 @@
 import { addonIn } from '../boot/addons.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import { removeComponents } from '../components/install.ts';
-import { changesToRemove, type ComponentPlan, type Removal } from '../components/plan.ts';
+import { changesToRemove, checkUnused, type ComponentPlan, type Removal } from '../components/plan.ts';
 import { droppedAddons, objectsToPrune, pruneAddons } from '../components/prune.ts';
 import { warning } from '../core/findings.ts';
 import { counted } from '../core/words.ts';
@@ -8,7 +9,7 @@ import { awaitServing } from '../infrastructure/arrival.ts';
 import { type Change, changeTo } from '../infrastructure/change.ts';
 import { planShrink, type Shrink } from '../nodes/shrink-plan.ts';
 import { shrinkGroups } from '../nodes/shrink.ts';
-import { combine } from '../preflight/impact.ts';
+import { combine, findEach } from '../preflight/impact.ts';
 import { impactOfMetadata, impactOfRemovingComponents } from '../preflight/impact/components.ts';
 import { impactOfShrink, lossOf } from '../preflight/impact/shrink.ts';
 import { unlistedPool } from '../preflight/unapplied/checks.ts';
@@ -100,11 +101,15 @@ const removing =
     const removal = partOf(plan);
     const changes = changesToRemove(removal);
     if (changes.length === 0) return undefined;
-    return {
-      impact: impactOfRemovingComponents(cluster.spec, removal),
+    const inUse = ({ kube }: Cluster) => findEach(removal.removed, ({ name }) => checkUnused(kube, name));
+    const findings = await inUse(cluster);
+    const step: Step = {
+      impact: impactOfRemovingComponents(cluster.spec, removal, findings),
       changes,
       run: (run) => removeComponents(run, removal).then(() => ({})),
+      refresh: async (now) => ((await inUse(now)).length > findings.length ? undefined : step),
     };
+    return step;
   };
 
 /** Before any drain, or it would go on sizing its groups by their former bounds. */

@@ -141,7 +141,10 @@ function applyOperation(
       const shows = (findings: Finding[]) =>
         show(run.spec, { steps: [step], changes: step.changes, version: plan.version }, findings);
       if (done.length > 0)
-        await checkLater(situation.cluster, combine(step.impact), plan.isWhole ? undefined : shows);
+        await checkLater(situation.cluster, combine(step.impact), {
+          show: plan.isWhole ? undefined : shows,
+          isWhole: plan.isWhole,
+        });
       const outcome = await step.run(run, checkLater);
       done.push(outcome);
       if (outcome.isPartial || plan.isNew) return done;

@@ -178,9 +178,9 @@ async function runChain<Result>(
   const check = async <Outcome>(operation: AnyOperation<Outcome>, version: string) => {
     const cluster = observe(at(version));
     const part = await planPart(operation, cluster, version);
-    await checkLater(cluster, part.plan.impact, (findings) =>
-      operation.show?.(cluster.spec, part.plan, findings),
-    );
+    await checkLater(cluster, part.plan.impact, {
+      show: (findings) => operation.show?.(cluster.spec, part.plan, findings),
+    });
     return part;
   };
   if (!first) return carryOut(chain.last as Part<Result>, locked);

@@ -17,16 +17,16 @@ export async function runOrRollBack<Plan extends Planned, Applied, Result>(
   runtime: Runtime,
 ): Promise<Result> {
   let scope: Intent['scope'];
-  const plan = async (cluster: Cluster) => {
+  const divert = async (cluster: Cluster) => {
     const stopped =
       options.dryRun || options.only === 'templates' ? undefined : await stoppedRollback(cluster);
-    if (!stopped) return operation.plan(cluster);
+    if (!stopped) return;
     // This command may be for other pools than the upgrade that failed.
     scope = { only: undefined, pools: undefined, ...stopped.scope };
     throw new RollbackDue(stopped.code as Code, stopped.message);
   };
   try {
-    return await runOperation({ ...operation, plan }, options, runtime);
+    return await runOperation({ ...operation, divert }, options, runtime);
   } catch (error) {
     if (!(error instanceof RollbackDue)) throw error;
     warn(runtime, error.code, error, 'Rolling the upgrade back.');

@@ -106,9 +106,9 @@ async function nodesToRoll(run: LockedRun, parts: PlannedRoll, { show, checkLate
   const cluster = observe(run);
   const nodes = await parts.nodesLater(cluster);
   const impact = combine(await impactOfNodes(cluster, nodes));
-  await checkLater(cluster, impact, (findings) =>
-    show(run.spec, { version: parts.version, nodes }, findings),
-  );
+  await checkLater(cluster, impact, {
+    show: (findings) => show(run.spec, { version: parts.version, nodes }, findings),
+  });
   return nodes;
 }
 

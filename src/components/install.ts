@@ -1,5 +1,6 @@
 import { type ClusterFacts, componentImages } from '../boot/new-cluster.ts';
 import { MINUTE } from '../core/duration.ts';
+import { refuseOnErrors } from '../core/errors.ts';
 import { orWarn, say } from '../core/report.ts';
 import { type Wait, waitFor } from '../core/wait.ts';
 import { manifestOf } from '../kube/manifests.ts';
@@ -7,9 +8,14 @@ import { rolloutPending } from '../kube/rollout.ts';
 import type { Session } from '../session/session.ts';
 import { CATALOG } from './catalog.ts';
 import { deleteObject } from './objects.ts';
-import { outdated, placesOf, type Removal, type Rendered } from './plan.ts';
+import { checkNamesFree, outdated, placesOf, type Removal, type Rendered } from './plan.ts';
 import { installedComponents, renderComponent } from './render.ts';
 import { revokeRoles } from './roles.ts';
+
+/** The plan could not look if the API server was down, or if the current context was another cluster's. */
+export async function refuseConflicts({ kube }: Session, components: Rendered[]): Promise<void> {
+  for (const one of components) refuseOnErrors(checkNamesFree(one.name, await outdated(kube, one)));
+}
 
 /** Applies what is missing or differs. */
 export async function installComponents(session: Session, components: Rendered[]): Promise<void> {

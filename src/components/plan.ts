@@ -119,7 +119,6 @@ export async function planComponents(reader: Reader, wish: Wish): Promise<Compon
         names.includes('cloudController') && !installed.has('cloudController'),
         ...hostRoles(spec, wish),
       ),
-      ...(await pMap(removed, ({ name }) => checkUnused(reader.kube, name))).flat(),
     ],
   };
 }
@@ -169,7 +168,7 @@ function detailOf(name: ComponentName, { groups }: Wish, objects: Place[]): stri
 }
 
 /** Two controllers would fight over the same Services, disks or groups. */
-function checkNamesFree(name: ComponentName, objects: Outdated[]): Finding[] {
+export function checkNamesFree(name: ComponentName, objects: Outdated[]): Finding[] {
   const foreign = objects.filter(({ live }) => live && !live.metadata?.labels?.[COMPONENT_LABEL]);
   const message = `The built-in ${CATALOG[name].title} would overwrite ${describe(foreign)}, which kuberoll did not make.`;
   const remedy = 'Remove your own installation of it first, or keep that and leave this one out of the file.';
@@ -201,7 +200,7 @@ interface Service extends Pick<PersistentVolume, 'metadata'> {
 }
 
 /** Nothing would be left to update or delete these, nor to let a pod with a volume move. */
-async function checkUnused(kube: KubeReader, name: ComponentName): Promise<Finding[]> {
+export async function checkUnused(kube: KubeReader, name: ComponentName): Promise<Finding[]> {
   if (name === 'autoscaler') return [];
   const users =
     name === 'cloudController'

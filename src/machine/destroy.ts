@@ -26,7 +26,7 @@ export type Destruction = {
   /** Returns once etcd can do without the VM. */
   quorum?: (run: LockedRun) => Promise<void>;
   /** Throws if the caller no longer wants it gone. */
-  precondition?: () => Promise<void>;
+  precondition?: () => Promise<unknown>;
 } & ({ exception: Undrained } | { drain: Drain; exceptions: Excuse[] });
 
 const MOST_DRAINS = 5;

@@ -170,7 +170,14 @@ export class Drain {
     return Relocation.alone(run, nameOf(this.vm), !group, async (own) => {
       await own.begin(node);
       await this.#evictAll(run, name, own);
-      await own.awaitReplacements(run);
+      // Where the VM comes back, so does its capacity.
+      if ((await own.awaitReplacements(run)) || this.options.template) return;
+      warn(
+        run,
+        'capacity',
+        `Pods that were evicted from ${name} have no node to go to.`,
+        'They stay Pending until a node is added.',
+      );
     });
   }
 

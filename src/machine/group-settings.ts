@@ -14,7 +14,7 @@ type Restore = GroupRecord['restore'];
 
 /** The settings that a roll may change, as they are now. What an earlier run recorded is older, and wins. */
 export function settingsToRestore(
-  { manager, autoscaler }: Group,
+  { manager, autoscaler }: Pick<Group, 'manager' | 'autoscaler'>,
   target: string,
   surges: boolean,
   earlier: Restore,

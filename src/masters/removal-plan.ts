@@ -7,8 +7,8 @@ import { failure, type KuberollError, unless } from '../core/errors.ts';
 import { membersOn } from '../etcd/match.ts';
 import { templateOf } from '../gce/groups.ts';
 import { metadataValue } from '../gce/metadata.ts';
-import { nameOf, pathOf, regionOf } from '../gce/paths.ts';
-import type { Instance } from '../gce/types.ts';
+import { locate, nameOf, pathOf, regionOf } from '../gce/paths.ts';
+import type { Autoscaler, Instance, InstanceGroupManager } from '../gce/types.ts';
 import type { Node } from '../kube/types.ts';
 import { dataDiskOf } from '../machine/body.ts';
 import { settingsToRestore } from '../machine/group-settings.ts';
@@ -66,23 +66,30 @@ export async function planRemoval(cluster: Cluster, name: string): Promise<Remov
     isMaster || hasEndpoints ? await observeEtcds(cluster, masters, kubernetes !== undefined) : [];
   const held = etcds.filter(({ view }) => role !== 'node' || membersOn(view, hostOf(vm)).length > 0);
 
+  const manager = group?.path ?? managerOf(cluster, instance);
   const removal: RemovalRecord = {
     state: 'removing',
     path: vm.path,
     role,
     node: isMaster && !kubernetes ? name : node?.metadata.name,
-    manager: group?.path ?? managerOf(cluster, instance),
+    manager,
     groups: group ? [] : await groupsHolding(cluster, vm.path),
-    // Only a regional group would make up for the VM by deleting another.
-    restore: group?.manager.region
-      ? settingsToRestore(group, templateOf(group.manager), true, {})
-      : undefined,
+    restore: await resizingOf(cluster, manager),
     members: membershipsOf(held, vm),
     // Only a master's address stays reserved, so that no other member can come to have it.
     addresses: isMaster ? hostOf(vm).addresses : undefined,
     dataDisk: isMaster ? dataDiskOf(instance)?.source : undefined,
   };
   return { record, removal, masters, instance, group, node, etcds: held, version: kubernetes?.version };
+}
+
+/** The settings to suspend and restore. Only a regional group would make up for the VM by deleting another. */
+async function resizingOf({ compute }: Reader, group?: string): Promise<RemovalRecord['restore']> {
+  if (!group || !locate(group).region) return undefined;
+  const manager = await compute.get<InstanceGroupManager>(group);
+  const attached = manager.status?.autoscaler;
+  const autoscaler = attached ? await compute.find<Autoscaler>(attached) : undefined;
+  return settingsToRestore({ manager, autoscaler }, templateOf(manager), true, {});
 }
 
 /** A group would make a deleted member again. It names the project by number. */

@@ -13,6 +13,7 @@ import { withNodeEvents } from '../machine/events.ts';
 import { restoreResizing, suspendResizing } from '../machine/group-settings.ts';
 import { leaveGroups, settledVm } from '../machine/vm.ts';
 import type { LockedRun } from '../session/session.ts';
+import { isInKubernetes } from '../state/masters.ts';
 import { pruneBackups, takeBackup } from './backup.ts';
 import { openEtcdsOf, type OpenMembership } from './etcd-access.ts';
 import type { RemovalPlan } from './removal-plan.ts';
@@ -69,7 +70,6 @@ async function withdrawAndDelete(
     group: role === 'node' ? nameOf(manager ?? '') : undefined,
     startsOver: true,
   });
-  const isInKubernetes = role !== 'etcd' || node !== undefined;
   // Until etcd is asked to forget the member, a failure leaves the VM at work as before.
   let isCommitted = false;
   const quorum = async () => {
@@ -82,7 +82,7 @@ async function withdrawAndDelete(
       ? (await listStaying(compute, manager)).some((member) => member.path === path)
       : settledVm(run, path);
   try {
-    if (isInKubernetes && (await settledVm(run, path))) await drain.start();
+    if (isInKubernetes(removal) && (await settledVm(run, path))) await drain.start();
     await leaveGroups(run, removal);
     // Someone may have deleted the VM since the last run, and its member would stay a voter.
     await quorum();
@@ -94,7 +94,7 @@ async function withdrawAndDelete(
   if (await isLeft()) {
     if (manager && removal.restore) await suspendResizing(compute, manager, removal.restore);
     say(run, path, manager ? `leaving ${nameOf(manager)}` : 'deleting the VM');
-    const safety = isInKubernetes
+    const safety = isInKubernetes(removal)
       ? { drain, exceptions: ['no-node' as const] }
       : { exception: 'etcd-host' as const };
     await destroy(run, { path, group: manager, quorum, ...safety });

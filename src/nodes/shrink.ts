@@ -98,6 +98,8 @@ const drainOf = (run: LockedRun, { group, member, node }: Leaver) =>
     startsOver: true,
   });
 
+class SmallEnough extends Error {}
+
 /** False if it was kept, since its group is small enough without that. */
 async function removeVm(
   run: LockedRun,
@@ -105,18 +107,29 @@ async function removeVm(
   drain: Drain,
 ): Promise<boolean> {
   // An autoscaler may have taken this VM away since the plan, or another in its place.
-  const staying = () => listStaying(run.compute, group.path);
-  const isThere = async () => (await staying()).some((one) => one.path === path);
-  if ((await isThere()) && (await staying()).length <= size) return drain.undo().then(() => false);
-  await withNodeEvents(run, { node: node?.metadata.name, action: 'remove' }, async () => {
-    await drain.start();
-    if (await isThere()) {
-      say(run, path, `leaving ${group.name}`);
-      await destroy(run, { path, group: group.path, drain, exceptions: ['no-node'] });
-    }
-    await awaitGone(run, path, drain.node);
-  });
-  return true;
+  const isDue = async () => {
+    const staying = await listStaying(run.compute, group.path);
+    const isThere = staying.some((one) => one.path === path);
+    if (isThere && staying.length <= size) throw new SmallEnough();
+    return isThere;
+  };
+  try {
+    await isDue();
+    await withNodeEvents(run, { node: node?.metadata.name, action: 'remove' }, async () => {
+      await drain.start();
+      if (await isDue()) {
+        say(run, path, `leaving ${group.name}`);
+        await destroy(run, { path, group: group.path, drain, exceptions: ['no-node'], precondition: isDue });
+      }
+      await awaitGone(run, path, drain.node);
+    });
+    return true;
+  } catch (error) {
+    if (!(error instanceof SmallEnough)) throw error;
+    drain.isCommitted = false;
+    await drain.undo();
+    return false;
+  }
 }
 
 async function awaitGone(run: LockedRun, vm: string, node?: Node): Promise<void> {

@@ -88,6 +88,8 @@ export interface Impact {
   /** How long its machines may take. */
   durationMs: number;
   runsHooks?: boolean;
+  /** It writes through the user's kubeconfig context, though it names no drain and no right. */
+  usesContext?: true;
   /** What planning itself found. */
   findings: Finding[];
   /** The plans themselves, for the checks that are about one scheduler's own state. */
@@ -119,6 +121,9 @@ export function combine(...parts: (Partial<Impact> | undefined)[]): Impact {
     durationMs: sum(parts, (part) => part?.durationMs ?? 0),
   };
 }
+
+export const usesKubernetes = ({ drains, rights, masters, usesContext }: Impact) =>
+  usesContext ?? (drains.length + rights.length > 0 || masters !== undefined);
 
 /** A rollback, or the resumption of a stopped run. */
 export function isRecovery({ nodes, masters }: Impact): boolean {

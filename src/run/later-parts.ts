@@ -8,15 +8,15 @@ import { preflight } from '../preflight/registry.ts';
 import type { PlanFile } from './plan-file.ts';
 import { expectWithinPlan } from './saved-plan.ts';
 
-/**
- * Checks a part of a run that is planned again under the lock, perhaps hours after the question. `show` gets all
- * its findings before any refuses.
- */
-export type CheckLater = (
-  cluster: Cluster,
-  impact: Impact,
-  show?: (findings: Finding[]) => void,
-) => Promise<void>;
+interface LaterPart {
+  /** Gets all its findings, before any refuses. */
+  show?: (findings: Finding[]) => void;
+  /** Whether a plan that was checked had all of this part. Default: that of the run. */
+  isWhole?: boolean;
+}
+
+/** Checks a part of a run that is planned again under the lock, perhaps hours after the question. */
+export type CheckLater = (cluster: Cluster, impact: Impact, part: LaterPart) => Promise<void>;
 
 /** What the user saw and agreed to before the run began. */
 interface Agreed {
@@ -28,10 +28,10 @@ interface Agreed {
 }
 
 /** A later part gets the same preflight, repeats no warning, and takes nothing away unasked. */
-export function laterChecks({ impacts, findings, isWhole, planFile }: Agreed): CheckLater {
+export function laterChecks({ impacts, findings, planFile, ...run }: Agreed): CheckLater {
   const said = new Set(findings.map(({ message }) => message));
   const agreed = new Set(impacts.flatMap(({ losses }) => losses));
-  return async (cluster, impact, show) => {
+  return async (cluster, impact, { show, isWhole = run.isWhole }) => {
     const found = await preflight(impact, cluster);
     show?.(found);
     report(

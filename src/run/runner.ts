@@ -15,7 +15,8 @@ import { errorsIn, type Finding } from '../core/findings.ts';
 import { report, warn } from '../core/report.ts';
 import type { Runtime } from '../core/runtime.ts';
 import type { Change } from '../infrastructure/change.ts';
-import { combine, type Impact } from '../preflight/impact.ts';
+import { hasApi } from '../kube/nodes.ts';
+import { combine, type Impact, usesKubernetes } from '../preflight/impact.ts';
 import { assertWaivable, preflight } from '../preflight/registry.ts';
 import { type LockedRun, revise, type Session } from '../session/session.ts';
 import { BucketStore } from '../state/bucket.ts';
@@ -55,6 +56,8 @@ export interface Operation<Plan extends Planned, Applied, Result> {
   variables?: string[];
   /** Judges the user's own input, before any request. */
   read?(spec: Spec): Promise<Finding[]>;
+  /** Throws if another operation is to run in its place. */
+  divert?(cluster: Cluster): Promise<void>;
   plan(cluster: Cluster): Promise<Plan>;
   /** Called before the plan is refused or confirmed. */
   show?(spec: Spec, plan: Plan, findings: Finding[]): void;
@@ -95,6 +98,7 @@ export async function planOperation<Plan extends Planned>(
     const other = (await unfinished()).find((run) => run && !isResumed(run));
     if (other) await refuseIfLocked(unfinishedError(other));
   };
+  await operation.divert?.(cluster);
   await refuseBeside(() => unfinishedRuns(cluster));
   const groups = resumesOwnOnly ? await cluster.existingGroups() : [];
   await refuseBeside(async () => [
@@ -105,6 +109,10 @@ export async function planOperation<Plan extends Planned>(
   ]);
   const plan = await operation.plan(cluster);
   await refuseBeside(async () => [await unfinishedRoll(cluster, plan.impact.resizes)]);
+
+  // Drains and rights are planned from the Nodes, which has proven the context already.
+  if (plan.impact.usesContext)
+    await ((await hasApi(cluster.kube)) ? cluster.kubernetes() : cluster.assertOwnContext());
 
   const writes = plan.writes ?? plan.question !== undefined;
   // The first run to take the lock makes the bucket for it.
@@ -199,9 +207,8 @@ function intentionOf(
 
 async function expectNoOtherRun(session: Session, cluster: Cluster, impact: Impact): Promise<Presence> {
   await expectUnlocked(session.store, session.clock.now());
-  const usesKubernetes = impact.drains.length + impact.rights.length > 0 || impact.masters !== undefined;
   const presence = await Presence.of(session, cluster, {
-    usesKubernetes,
+    usesKubernetes: usesKubernetes(impact),
     mayCreate: impact.infrastructure !== undefined,
   });
   await presence.expectNoOtherRun();

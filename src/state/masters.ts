@@ -118,3 +118,6 @@ const MASTERS: DocumentKind<Content> = {
 export type MasterRecord = Progress<Content>;
 
 export const readMasterRecord = (store: StoreReader) => Progress.read(store, MASTERS, {});
+
+/** An etcd host may have nothing to do with Kubernetes. */
+export const isInKubernetes = ({ role, node }: RemovalRecord) => role !== 'etcd' || node !== undefined;

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { powerOn } from '../../src/sandbox/compute/power.ts';
+import { deployment } from '../sandbox/kubernetes/support/objects.ts';
 import { expectMastersHealthy } from '../support/expectations.ts';
 import { kubeUpCluster, NEW, OLD, ownCluster, web } from '../support/harness.ts';
 import { killAfter } from '../support/interruptions.ts';
@@ -20,6 +21,17 @@ test('a node is drained, and its group shrinks by exactly that VM', async () => 
   expect(box.nodeOf(vm)).toBeUndefined();
   expect(box.ledger()).toMatchObject({ killedPods: [], brokenBudgets: [] });
   expect(await box.remove({ vm })).toMatchObject({ changed: false });
+});
+
+test('pods that a removal leaves with no node are warned of', async () => {
+  const box = await kubeUpCluster({ nodes: 1 }, { manifests: [deployment('web', 1)] });
+  await box.remove({ vm: box.vmNames()[0], waive: ['capacity'] });
+  expect(box.findings()).toContainEqual(
+    expect.objectContaining({
+      severity: 'warning',
+      message: expect.stringContaining('have no node to go to'),
+    }),
+  );
 });
 
 test('a node whose drain cannot finish is kept, and takes pods again', async () => {
@@ -86,20 +98,40 @@ test("a replica that kube-up made is matched by its host's name, and leaves the 
   expect(box.list('targetPools')[0].instances).not.toContain(selfLink);
 });
 
-test('an etcd host that Kubernetes does not list is removed through the endpoints of cluster.yaml', async () => {
-  const box = await kubeUpCluster({ etcdHosts: 3 });
-  const vm = 'kubernetes-etcd-2';
-  await expect(box.remove({ vm })).rejects.toMatchObject({ code: 'not-ours' });
-
+function configureEndpoints(box) {
   const pem = (name) => readFileSync(join(box.dir, 'etcd', name), 'utf8');
   const endpoints = [1, 2, 3].map(
     (number) =>
       `https://${box.get('instances', `kubernetes-etcd-${number}`).networkInterfaces[0].networkIP}:2379`,
   );
   box.configure({ etcd: { endpoints, ca: pem('ca.crt'), cert: pem('client.crt'), key: pem('client.key') } });
+}
+
+test('an etcd host that Kubernetes does not list is removed through the endpoints of cluster.yaml', async () => {
+  const box = await kubeUpCluster({ etcdHosts: 3 });
+  const vm = 'kubernetes-etcd-2';
+  await expect(box.remove({ vm })).rejects.toMatchObject({ code: 'not-ours' });
+
+  configureEndpoints(box);
   expect(await box.remove({ vm })).toMatchObject({ role: 'etcd' });
   expect(box.etcdMember(vm)).toBeUndefined();
   expect(vmNames(box)).not.toContain(vm);
+});
+
+test('the redistribution of a regional group of etcd hosts is to be suspended, as for nodes', async () => {
+  const box = await kubeUpCluster({ etcdHosts: 3, regional: true });
+  const vm = 'kubernetes-etcd-2';
+  // The sandbox's etcd hosts belong to no group, so this one is only labelled as a member.
+  box.get('instances', vm).metadata = {
+    items: [{ key: 'created-by', value: box.get('instanceGroupManagers', GROUP).selfLink }],
+  };
+  configureEndpoints(box);
+
+  await killAfter(box, /masters\.json&/, 1, (runtime) => box.remove({ vm }, runtime));
+
+  expect(JSON.parse(box.objectText('kubernetes/masters.json')).removal.restore).toEqual({
+    redistribution: 'PROACTIVE',
+  });
 });
 
 test.each([

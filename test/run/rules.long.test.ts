@@ -1,9 +1,6 @@
 // A rule that one command has, every command has. Each bad input is given to every command.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { dump } from 'js-yaml';
 import { budget, deployment } from '../sandbox/kubernetes/support/objects.ts';
-import { kubeUpCluster, NEW, operator, ownCluster } from '../support/harness.ts';
+import { foreignKubeconfig, NEW, operator, ownCluster } from '../support/harness.ts';
 import { interruptAfter } from '../support/interruptions.ts';
 import { CREATION, MASTER } from '../support/views.ts';
 
@@ -104,16 +101,6 @@ function obsoleteImages(box) {
   const images = box.list('images');
   for (const image of images) image.deprecated = { state: 'OBSOLETE' };
   return () => images.forEach((image) => delete image.deprecated);
-}
-
-/** A kubeconfig whose context has this cluster's name, and leads to another. */
-async function foreignKubeconfig() {
-  const other = await kubeUpCluster({}, { project: 'other' });
-  const config = other.readKubeconfig();
-  config.clusters[0].cluster['proxy-url'] = other.env.HTTPS_PROXY;
-  const path = join(other.cwd, 'kubeconfig');
-  writeFileSync(path, dump(config));
-  return { other, env: { KUBECONFIG: path } };
 }
 
 const RULES = {

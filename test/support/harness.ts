@@ -122,3 +122,13 @@ export async function ownCluster(masters = 1, config = {}, scenario = {}) {
   box.clearHistory();
   return box;
 }
+
+/** A kubeconfig whose context has this cluster's name, and leads to another. */
+export async function foreignKubeconfig() {
+  const other = await kubeUpCluster({}, { project: 'other' });
+  const config = other.readKubeconfig();
+  config.clusters[0].cluster['proxy-url'] = other.env.HTTPS_PROXY;
+  const path = join(other.cwd, 'kubeconfig');
+  writeFileSync(path, dump(config));
+  return { other, env: { KUBECONFIG: path } };
+}

@@ -1,10 +1,12 @@
 // The stages of `apply` that are planned again in mid-run are held to what the user agreed to.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { deployment } from '../sandbox/kubernetes/support/objects.ts';
 import { refusals } from '../support/expectations.ts';
 import { NEW, OLD, project } from '../support/harness.ts';
 import { interruptAfter } from '../support/interruptions.ts';
 import { CREATION, GROUP } from '../support/views.ts';
+import { failsOnNew } from '../support/workloads.ts';
 
 const [SAVE, PLAN] = [{ dryRun: true, out: 'plan.json' }, { plan: 'plan.json' }];
 const PRUNE = { prune: true };
@@ -121,3 +123,71 @@ describe('a chain', () => {
     expect(await refusals(box, () => box.apply(CHAIN))).toEqual([expect.stringMatching(/^unfinished/)]);
   });
 });
+
+test('a chain that is resumed does not shrink a pool that someone grows in its last step', async () => {
+  const box = await edited({ version: 'v1.32.3' }, { version: NEW });
+  await interruptAfter(box, CREATION, (runtime) => box.apply({ chain: true }, runtime));
+  await box.settled();
+  const isLastMaster = ({ method, path, body }) => CREATION.test(`${method} ${path}`) && body.includes(NEW);
+  box.after(isLastMaster, () => box.resize(GROUP, 2));
+
+  await expect(box.apply({ chain: true })).rejects.toMatchObject(stale(`shrink ${GROUP}`));
+  expect(sizeOf(box)).toBe(2);
+});
+
+test('a component that has gained a user since the question is not removed', async () => {
+  const box = await edited(
+    { components: { cloudController: true } },
+    { components: { cloudController: false } },
+  );
+  const spec = { type: 'LoadBalancer', ports: [{ port: 80 }] };
+  // The nodes are replaced first, and the controller goes last.
+  box.after(/deleteInstances/, () =>
+    box.cluster.apply([{ kind: 'Service', metadata: { name: 'web' }, spec }]),
+  );
+
+  await expect(box.apply()).rejects.toMatchObject({ findings: [{ code: 'component-in-use' }] });
+  expect(box.cluster.list('daemonsets')).toHaveLength(1);
+});
+
+test('a shrink keeps a drained VM if something else has taken another away meanwhile', async () => {
+  const box = await edited({ nodePools: [pool('minion', { count: 2 })] }, { nodePools: [pool('minion')] });
+  box.before(/^POST \S+\/events/, () =>
+    box.scaleAway(box.vmNames().find((vm) => !box.cordoned().includes(vm))),
+  );
+
+  await box.apply();
+
+  expect([sizeOf(box), box.cordoned()]).toEqual([1, []]);
+});
+
+test.each([
+  ['nodes', 'workload-unhealthy'],
+  ['masters', 'master-unhealthy'],
+])(
+  'a rollback of the %s after a failure, if it is stopped, is finished by the same `apply`',
+  async (role, code) => {
+    const upgrade = { onFailure: 'rollback', healthTimeout: '5s' };
+    const box = await edited({ masters: { count: role === 'masters' ? 3 : 1 } }, { version: NEW, upgrade });
+    box.cluster.apply([deployment('web', 1, failsOnNew())]);
+    box.cluster.settle();
+    box.breakBoots(
+      'no',
+      ({ name, metadata }) => name.endsWith('-003') && JSON.stringify(metadata).includes(NEW),
+    );
+    await interruptAfter(
+      box,
+      ({ body }) => body.includes('"rolling-back"'),
+      (runtime) => box.apply({}, runtime),
+    );
+    await box.settled();
+    expect((await box.status()).resume).toMatch(/^kuberoll rollback/);
+
+    await expect(box.apply()).rejects.toMatchObject({
+      code,
+      remedy: expect.stringContaining('was rolled back.'),
+    });
+
+    expect(new Set([...box.masterVersions(), ...box.nodeVersions()])).toEqual(new Set([OLD]));
+  },
+);

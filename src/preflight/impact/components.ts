@@ -4,6 +4,7 @@ import type { ComponentPlan, Removal } from '../../components/plan.ts';
 import { permissionsFor } from '../../components/roles.ts';
 import type { Spec } from '../../config/spec.ts';
 import { when } from '../../core/collections.ts';
+import type { Finding } from '../../core/findings.ts';
 import type { Right } from '../../kube/rights.ts';
 import type { Impact } from '../impact.ts';
 
@@ -20,7 +21,9 @@ export function impactOfComponents(spec: Spec, plan?: ComponentPlan): Partial<Im
 export const impactOfRemovingComponents = (
   spec: Spec,
   { removed, revocations }: Removal,
+  findings: Finding[],
 ): Partial<Impact> => ({
+  findings,
   losses: removed.map(({ name }) => `remove the ${CATALOG[name].title}`),
   permissions: permissionsFor(spec, revocations),
   rights: when<Right>(removed.length > 0, 'delete clusterroles', 'delete daemonsets in kube-system'),
@@ -33,4 +36,4 @@ export const impactOfMetadata = (vms: string[]): Partial<Impact> => ({
 });
 
 export const impactOfAddons = (plan?: AddonPlan): Partial<Impact> =>
-  plan ? { ...impactOfMetadata(plan.masters), findings: plan.findings } : {};
+  plan ? { ...impactOfMetadata(plan.masters), findings: plan.findings, usesContext: true } : {};

@@ -16,6 +16,7 @@ import { addressesIn } from '../../masters/surroundings.ts';
 import type { Role } from '../../release/artifacts/types.ts';
 import { minorOf } from '../../release/version.ts';
 import type { Reader } from '../../session/session.ts';
+import { isInKubernetes } from '../../state/masters.ts';
 import { combine, type Impact, newTemplates, type NodeDrain, type ResourceChange } from '../impact.ts';
 
 // A backup, a deletion and a boot, with some margin.
@@ -90,6 +91,7 @@ export async function impactOfRemoval(cluster: Cluster, plan: RemovalPlan): Prom
     ],
     durationMs: node ? TIME_PER_MASTER : 0,
     runsHooks: role === 'node',
+    ...(isInKubernetes(plan.removal) && { usesContext: true }),
   });
 }
 
