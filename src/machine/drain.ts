@@ -176,7 +176,7 @@ export class Drain {
         run,
         'capacity',
         `Pods that were evicted from ${name} have no node to go to.`,
-        'They stay Pending until a node is added.',
+        'They may stay Pending until a node is added.',
       );
     });
   }
