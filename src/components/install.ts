@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { type ClusterFacts, componentImages } from '../boot/new-cluster.ts';
 import { MINUTE } from '../core/duration.ts';
 import { refuseOnErrors } from '../core/errors.ts';
@@ -12,18 +13,22 @@ import { checkNamesFree, outdated, placesOf, type Removal, type Rendered } from 
 import { installedComponents, renderComponent } from './render.ts';
 import { revokeRoles } from './roles.ts';
 
-/** The plan could not look if the API server was down, or if the current context was another cluster's. */
-export async function refuseConflicts({ kube }: Session, components: Rendered[]): Promise<void> {
-  for (const one of components) refuseOnErrors(checkNamesFree(one.name, await outdated(kube, one)));
+/** What is missing or differs, of each component. */
+const dueOf = ({ kube }: Session, components: Rendered[]) =>
+  pMap(components, async (one) => ({ name: one.name, objects: await outdated(kube, one) }));
+
+async function applyDue(session: Session, due: Awaited<ReturnType<typeof dueOf>>): Promise<void> {
+  for (const { name, objects } of due) {
+    for (const { path, object } of objects) await session.kube.apply(path, manifestOf(object).text);
+    if (objects.length > 0) say(session, CATALOG[name].title, 'applied');
+  }
 }
 
-/** Applies what is missing or differs. */
 export async function installComponents(session: Session, components: Rendered[]): Promise<void> {
-  for (const component of components) {
-    const objects = await outdated(session.kube, component);
-    for (const { path, object } of objects) await session.kube.apply(path, manifestOf(object).text);
-    if (objects.length > 0) say(session, CATALOG[component.name].title, 'applied');
-  }
+  const due = await dueOf(session, components);
+  // The plan could not look if the API server was down, or if the current context was another cluster's.
+  for (const { name, objects } of due) refuseOnErrors(checkNamesFree(name, objects));
+  await applyDue(session, due);
 }
 
 /** Returns once each runs on every master. One dead node can hold up a node agent for ever, so that only warns. */
@@ -58,7 +63,7 @@ export async function moveComponents(session: Session, masters: ClusterFacts & {
     name,
     objects: renderComponent(name, settings, componentImages(session.spec, masters.version, [name], masters)),
   }));
-  await installComponents(session, components);
+  await applyDue(session, await dueOf(session, components));
   await awaitComponents(session, components);
 }
 

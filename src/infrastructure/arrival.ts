@@ -2,7 +2,7 @@ import { bootOf } from '../boot/boot.ts';
 import { APPLIED_CONFIG_MAP } from '../boot/layout.ts';
 import type { BootRecord } from '../boot/new-cluster.ts';
 import { observe } from '../cluster/cluster.ts';
-import { awaitComponents, installComponents, refuseConflicts } from '../components/install.ts';
+import { awaitComponents, installComponents } from '../components/install.ts';
 import { uniqueBy } from '../core/collections.ts';
 import { MINUTE, SECOND } from '../core/duration.ts';
 import { clauseOf, failure, hasCode, KuberollError } from '../core/errors.ts';
@@ -59,7 +59,6 @@ export async function awaitFleet(
   const fleet = new Fleet(session, machines, allowedNotReady, new Set(ignored));
   await awaitApi(session, fleet, (await session.kube.access()).server, apiTimeoutMs);
   await allowJoining(session, machines.templates);
-  await refuseConflicts(session, machines.components ?? []);
   await installComponents(session, machines.components ?? []);
   await awaitMachines(session, fleet);
   await awaitComponents(session, machines.components ?? []);

@@ -28,9 +28,9 @@ export async function makeAll(session: Session, missing: Wanted[]): Promise<void
 
 export async function repair(
   run: LockedRun,
-  { path, what, method, body, params, size }: Repair,
+  { path, what, method, body, params, size = 0 }: Repair,
 ): Promise<void> {
-  if (size) return growTo(run, path, size);
+  if (method === 'grow') return growTo(run, path, size);
   await run.compute.act(path, method, { body, params, beforeAttempt: () => run.lock.assertHeld() });
   say(run, path, what);
 }

@@ -98,17 +98,13 @@ export async function planOperation<Plan extends Planned>(
     const other = (await unfinished()).find((run) => run && !isResumed(run));
     if (other) await refuseIfLocked(unfinishedError(other));
   };
+  const refuseBesideRoll = (groups: string[]) =>
+    refuseBeside(async () => [await unfinishedRoll(cluster, groups)]);
   await operation.divert?.(cluster);
   await refuseBeside(() => unfinishedRuns(cluster));
-  const groups = resumesOwnOnly ? await cluster.existingGroups() : [];
-  await refuseBeside(async () => [
-    await unfinishedRoll(
-      cluster,
-      groups.map(({ path }) => path),
-    ),
-  ]);
+  if (resumesOwnOnly) await refuseBesideRoll((await cluster.existingGroups()).map(({ path }) => path));
   const plan = await operation.plan(cluster);
-  await refuseBeside(async () => [await unfinishedRoll(cluster, plan.impact.resizes)]);
+  await refuseBesideRoll(plan.impact.resizes);
 
   // Drains and rights are planned from the Nodes, which has proven the context already.
   if (plan.impact.usesContext)
@@ -119,10 +115,11 @@ export async function planOperation<Plan extends Planned>(
   const makesBucket = writes && session.store instanceof BucketStore && !(await session.store.exists());
   const impact = combine(plan.impact, { permissions: when(makesBucket, 'storage.buckets.create') });
   const { planFile } = options;
+  const impacts = [plan.impact, ...(plan.later ?? [])];
   const subject = {
     command,
     cluster,
-    impacts: [plan.impact, ...(plan.later ?? [])],
+    impacts,
     changes: plan.changes,
     writes,
     options,
@@ -134,7 +131,7 @@ export async function planOperation<Plan extends Planned>(
   const findings = uniqueBy(found, (finding) => JSON.stringify(finding));
   if (planFile && !planFile.saved && errorsIn(findings).length === 0)
     await savePlan(subject, planFile, operation.describe?.(session.spec, plan, findings));
-  return { session, cluster, plan, writes, findings };
+  return { session, cluster, plan, impacts, writes, findings };
 }
 
 export async function runOperation<Plan extends Planned, Applied, Result>(
@@ -142,7 +139,11 @@ export async function runOperation<Plan extends Planned, Applied, Result>(
   options: Options,
   runtime: Runtime,
 ): Promise<Result> {
-  const { session, cluster, plan, writes, findings } = await planOperation(operation, options, runtime);
+  const { session, cluster, plan, impacts, writes, findings } = await planOperation(
+    operation,
+    options,
+    runtime,
+  );
   const { name, project } = session.spec;
   const proceeds = writes && !options.dryRun;
   // Before the findings: a run that is under way makes a cluster look unhealthy.
@@ -167,7 +168,6 @@ export async function runOperation<Plan extends Planned, Applied, Result>(
         'Nothing was changed. Run the same command again.',
       );
     entry.hasBegun = true;
-    const impacts = [plan.impact, ...(plan.later ?? [])];
     const { isWhole = true } = plan;
     return operation.apply(
       run,
